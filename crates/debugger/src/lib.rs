@@ -1,0 +1,1 @@
+//! Back ends, breakpoints, stepping and expressions behind one facade.

@@ -1,0 +1,1 @@
+//! The virtual kernel driver and the launcher.

@@ -1,0 +1,1 @@
+//! The software GPU: lowering, waves, memory, queues, schedulers and observers.

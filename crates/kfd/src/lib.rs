@@ -1,0 +1,1 @@
+//! The ABI of the Linux amdkfd driver.

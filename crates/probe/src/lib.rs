@@ -1,0 +1,1 @@
+//! The library that reports allocations and launches from inside the program.

@@ -1,0 +1,1 @@
+//! DWARF for host and GPU: lines, types, locations and unwinding.

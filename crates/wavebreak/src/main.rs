@@ -1,0 +1,3 @@
+//! A debugger for AMD GPU programs that needs no GPU.
+
+fn main() {}

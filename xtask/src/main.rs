@@ -1,0 +1,3 @@
+//! Set-up, demo, tests, benchmark and generators.
+
+fn main() {}
