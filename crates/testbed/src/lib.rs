@@ -1,0 +1,17 @@
+//! Installs the ROCm stacks that Wavebreak is tested on, and builds and runs programs on them.
+//!
+//! A [`Program`] is compiled for a [`Stack`], the stack gives a `Command`, and [`Run`] runs that
+//! under a time limit. `docs/development.md` shows a whole test.
+
+mod compile;
+mod folders;
+mod install;
+mod run;
+mod stack;
+mod view;
+
+pub use compile::Program;
+pub use folders::{checkout, target_folder};
+pub use install::install;
+pub use run::{Finished, Run, Running};
+pub use stack::{Stack, tool};
