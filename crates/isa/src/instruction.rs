@@ -1,5 +1,8 @@
 //! A decoded instruction: the same shape for every family, with operands named by their role.
 
+use crate::Target;
+use crate::table::{Opcode, Role};
+
 /// Numbers of the named registers in the scalar file, the same for every family.
 pub mod sreg {
     /// Only gfx9 keeps FLAT_SCRATCH here; later families have ordinary SGPRs at 102 to 105.
@@ -10,6 +13,10 @@ pub mod sreg {
     pub const M0: u8 = 124;
     pub const EXEC: u8 = 126;
 }
+
+/// The last is 1/(2π), as the ISA rounds it for a double.
+pub(crate) const INLINE_FLOATS: [f64; 9] =
+    [0.5, -0.5, 1.0, -1.0, 2.0, -2.0, 4.0, -4.0, f64::from_bits(0x3fc4_5f30_6dc9_c882)];
 
 /// A register range or constant. Counts are in dwords.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -105,6 +112,41 @@ pub struct Instruction {
     pub memory: Memory,
     /// The Y half of a dual-issue pair, of which this is the X half.
     pub dual: Option<Box<Instruction>>,
+    pub matrix: Option<Matrix>,
+    pub image: Option<Box<Image>>,
+    pub target: Target,
+    pub(crate) opcode: &'static Opcode,
+}
+
+impl Instruction {
+    pub(crate) fn set(&mut self, role: Role, operand: Operand) {
+        let place = match role {
+            Role::Dst => &mut self.dst,
+            Role::Carry => &mut self.carry,
+            Role::Src0 => &mut self.src[0],
+            Role::Src1 => &mut self.src[1],
+            Role::Src2 => &mut self.src[2],
+            Role::Vaddr => &mut self.memory.vaddr,
+            Role::Base => &mut self.memory.base,
+            Role::Soffset => &mut self.memory.soffset,
+            Role::Sampler => &mut self.image.get_or_insert_default().sampler,
+            Role::Immediate => return,
+        };
+        *place = Some(operand);
+    }
+
+    pub(crate) fn operand(&self, role: Role) -> Option<Operand> {
+        match role {
+            Role::Dst => self.dst,
+            Role::Carry => self.carry,
+            Role::Src0 | Role::Src1 | Role::Src2 => self.src[role.source()?],
+            Role::Vaddr => self.memory.vaddr,
+            Role::Base => self.memory.base,
+            Role::Soffset => self.memory.soffset,
+            Role::Sampler => self.image.as_ref()?.sampler,
+            Role::Immediate => None,
+        }
+    }
 }
 
 /// Vector ALU modifiers, from whichever encoding carried them. Masks have a bit per source.
@@ -171,4 +213,33 @@ pub struct Memory {
     pub tfe: bool,
     /// MTBUF's format field.
     pub format: u8,
+}
+
+/// How a matrix instruction shares its inputs between blocks of lanes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Matrix {
+    /// One block of A is broadcast to each run of `1 << cbsz` blocks.
+    pub cbsz: u8,
+    /// Which block of the run that is.
+    pub abid: u8,
+    /// The pattern in which B's lanes are rearranged.
+    pub blgp: u8,
+}
+
+/// What an image instruction has beyond [`Memory`].
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Image {
+    pub sampler: Option<Operand>,
+    /// The addresses after `vaddr`, when they are not in the registers that follow it.
+    pub more_addresses: [Option<Operand>; 4],
+    /// A bit for each component that is read or written.
+    pub dmask: u8,
+    /// The image's shape, from 0 for 1D to 7 for a multisampled array. gfx9 has only `array`.
+    pub dim: u8,
+    pub array: bool,
+    pub unorm: bool,
+    pub r128: bool,
+    pub a16: bool,
+    pub d16: bool,
+    pub lwe: bool,
 }

@@ -1,9 +1,17 @@
 //! Decodes and prints AMDGPU instructions.
 
+mod decode;
+mod flow;
 mod instruction;
+mod print;
+mod table;
 mod target;
 
+pub use decode::{DecodeError, MAX_INSTRUCTION_BYTES, decode};
+pub use flow::Flow;
+use instruction::INLINE_FLOATS;
 pub use instruction::{
-    Dpp, Encoding, Instruction, Memory, Modifiers, Operand, Sdwa, Special, sreg,
+    Dpp, Encoding, Image, Instruction, Matrix, Memory, Modifiers, Operand, Sdwa, Special, sreg,
 };
+pub use table::mnemonics;
 pub use target::{Family, Target, UnknownTarget, WaveSize};

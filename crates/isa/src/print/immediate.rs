@@ -1,0 +1,206 @@
+//! The 16-bit immediates of scalar instructions, many of which pack named fields.
+
+use std::fmt::Result;
+
+use super::Printer;
+use crate::Family;
+use crate::table::Style;
+
+impl Printer<'_, '_> {
+    pub(super) fn immediate(&mut self, style: Style, value: u16) -> Result {
+        match style {
+            Style::Branch | Style::Optional => write!(self, "{value}"),
+            Style::Number if value <= 64 => write!(self, "{value}"),
+            Style::Number | Style::Hex => write!(self, "{value:#x}"),
+            Style::Hwreg => self.hardware_register(value),
+            Style::Waitcnt => self.wait_counts(value),
+            Style::Sendmsg => self.message(value),
+            Style::Depctr => self.dependency_counts(value),
+            Style::Delay => self.delay(value),
+            Style::GprIdx => self.indexing_mode(value),
+            Style::Version => self.version(value),
+        }
+    }
+
+    fn family(&self) -> Family {
+        self.instruction.target.family()
+    }
+
+    fn hardware_register(&mut self, value: u16) -> Result {
+        use Family::*;
+        let (id, offset, width) = (field(value, 0, 6), field(value, 6, 5), field(value, 11, 5) + 1);
+        let name = match (id, self.family()) {
+            (1, _) => "MODE",
+            (2, _) => "STATUS",
+            (3, _) => "TRAPSTS",
+            (4, Gfx9) => "HW_ID",
+            (5, _) => "GPR_ALLOC",
+            (6, _) => "LDS_ALLOC",
+            (7, _) => "IB_STS",
+            (15, _) => "SH_MEM_BASES",
+            (16, Gfx9) => "TBA_LO",
+            (17, Gfx9) => "TBA_HI",
+            (18, Gfx9) => "TMA_LO",
+            (19, Gfx9) => "TMA_HI",
+            (18, Gfx11) => "PERF_SNAPSHOT_PC_LO",
+            (19, Gfx11) => "PERF_SNAPSHOT_PC_HI",
+            (20, Gfx11) => "FLAT_SCR_LO",
+            (21, Gfx11) => "FLAT_SCR_HI",
+            (23, Gfx11) => "HW_ID1",
+            (24, Gfx11) => "HW_ID2",
+            (27, Gfx11) => "PERF_SNAPSHOT_DATA",
+            (28, Gfx11) => "IB_STS2",
+            (29, Gfx11) => "SHADER_CYCLES",
+            _ => "",
+        };
+        match name {
+            "" => write!(self, "hwreg({id}"),
+            _ => write!(self, "hwreg(HW_REG_{name}"),
+        }?;
+        if (offset, width) != (0, 32) {
+            write!(self, ", {offset}, {width}")?;
+        }
+        write!(self, ")")
+    }
+
+    fn wait_counts(&mut self, value: u16) -> Result {
+        let counts = |bits| match self.family() {
+            Family::Gfx9 => {
+                [field(bits, 0, 4) | field(bits, 14, 2) << 4, field(bits, 4, 3), field(bits, 8, 4)]
+            }
+            Family::Gfx11 => [field(bits, 10, 6), field(bits, 0, 3), field(bits, 4, 6)],
+        };
+        self.counters(["vmcnt", "expcnt", "lgkmcnt"], counts(value), counts(u16::MAX))
+    }
+
+    fn dependency_counts(&mut self, value: u16) -> Result {
+        if field(value, 5, 2) != 0 {
+            return write!(self, "{value:#x}");
+        }
+        let fields = [
+            ("depctr_hold_cnt", 7, 1),
+            ("depctr_sa_sdst", 0, 1),
+            ("depctr_va_vdst", 12, 4),
+            ("depctr_va_sdst", 9, 3),
+            ("depctr_va_ssrc", 8, 1),
+            ("depctr_va_vcc", 1, 1),
+            ("depctr_vm_vsrc", 2, 3),
+        ];
+        let counts = |bits| fields.map(|(_, shift, width)| field(bits, shift, width));
+        self.counters(fields.map(|(name, ..)| name), counts(value), counts(u16::MAX))
+    }
+
+    /// The counters that are waited for, or all of them if none is.
+    fn counters<const N: usize>(
+        &mut self,
+        names: [&str; N],
+        counts: [u16; N],
+        limits: [u16; N],
+    ) -> Result {
+        let shown = (0..N).filter(|&index| counts == limits || counts[index] != limits[index]);
+        self.list(" ", shown.map(|index| format!("{}({})", names[index], counts[index])))
+    }
+
+    fn message(&mut self, value: u16) -> Result {
+        use Family::*;
+        let (id, operation, stream) = match self.family() {
+            Gfx9 => (field(value, 0, 4), field(value, 4, 3), field(value, 8, 2)),
+            Gfx11 => (field(value, 0, 8), 0, 0),
+        };
+        let name = match (id, self.family()) {
+            (1, _) => "INTERRUPT",
+            (2, Gfx9) => "GS",
+            (3, Gfx9) => "GS_DONE",
+            (2, Gfx11) => "HS_TESSFACTOR",
+            (3, Gfx11) => "DEALLOC_VGPRS",
+            (4, Gfx9) => "SAVEWAVE",
+            (5, _) => "STALL_WAVE_GEN",
+            (6, _) => "HALT_WAVES",
+            (7, Gfx9) => "ORDERED_PS_DONE",
+            (8, Gfx9) => "EARLY_PRIM_DEALLOC",
+            (9, _) => "GS_ALLOC_REQ",
+            (10, Gfx9) => "GET_DOORBELL",
+            (15, Gfx9) => "SYSMSG",
+            (128, _) => "RTN_GET_DOORBELL",
+            (129, _) => "RTN_GET_DDID",
+            (130, _) => "RTN_GET_TMA",
+            (131, _) => "RTN_GET_REALTIME",
+            (132, _) => "RTN_SAVE_WAVE",
+            (133, _) => "RTN_GET_TBA",
+            (134, _) => "RTN_GET_TBA_TO_PC",
+            _ => "",
+        };
+        match (name, operation, stream) {
+            ("GS" | "GS_DONE", 1..=3, _) => {
+                let operation = ["CUT", "EMIT", "EMIT_CUT"][usize::from(operation - 1)];
+                write!(self, "sendmsg(MSG_{name}, GS_OP_{operation}, {stream})")
+            }
+            ("GS_DONE", 0, 0) => write!(self, "sendmsg(MSG_GS_DONE, GS_OP_NOP)"),
+            ("SYSMSG", 1 | 2 | 4, 0) => {
+                let names = ["ECC_ERR_INTERRUPT", "REG_RD", "TTRACE_PC"];
+                write!(self, "sendmsg(MSG_SYSMSG, SYSMSG_OP_{})", names[usize::from(operation / 2)])
+            }
+            (_, 0, 0) if !matches!(name, "" | "GS" | "SYSMSG") => {
+                write!(self, "sendmsg(MSG_{name})")
+            }
+            _ if value == id | operation << 4 | stream << 8 => {
+                write!(self, "sendmsg({id}, {operation}, {stream})")
+            }
+            _ => write!(self, "{value}"),
+        }
+    }
+
+    fn delay(&mut self, value: u16) -> Result {
+        let dependency = |name, id| match id {
+            0 => None,
+            1..=4 => Some(format!("{name}(VALU_DEP_{id})")),
+            5..=7 => Some(format!("{name}(TRANS32_DEP_{})", id - 4)),
+            8 => Some(format!("{name}(FMA_ACCUM_CYCLE_1)")),
+            9..=11 => Some(format!("{name}(SALU_CYCLE_{})", id - 8)),
+            _ => Some(format!("{name}({id})")),
+        };
+        let skip = match field(value, 4, 3) {
+            0 => None,
+            1 => Some("instskip(NEXT)".into()),
+            skip => Some(format!("instskip(SKIP_{})", skip - 1)),
+        };
+        let first = dependency("instid0", field(value, 0, 4));
+        match [first, skip, dependency("instid1", field(value, 7, 4))] {
+            [None, None, None] => write!(self, "0"),
+            parts => self.list(" | ", parts.into_iter().flatten()),
+        }
+    }
+
+    fn indexing_mode(&mut self, value: u16) -> Result {
+        if value > 0xf {
+            return write!(self, "{value:#x}");
+        }
+        write!(self, "gpr_idx(")?;
+        self.list(",", set_bits(value, ["SRC0", "SRC1", "SRC2", "DST"]))?;
+        write!(self, ")")
+    }
+
+    fn version(&mut self, value: u16) -> Result {
+        if field(value, 8, 5) != 0 {
+            return write!(self, "{value:#x}");
+        }
+        match field(value, 0, 8) {
+            0 => write!(self, "UC_VERSION_GFX7"),
+            4 => write!(self, "UC_VERSION_GFX10"),
+            6 => write!(self, "UC_VERSION_GFX11"),
+            9 => write!(self, "UC_VERSION_GFX12"),
+            other => write!(self, "{other}"),
+        }?;
+        set_bits(value >> 13, ["W64", "W32", "MDP"])
+            .try_for_each(|name| write!(self, "|UC_VERSION_{name}_BIT"))
+    }
+}
+
+fn field(value: u16, shift: u16, width: u16) -> u16 {
+    value >> shift & ((1 << width) - 1)
+}
+
+/// The names of the bits that are set, from the lowest.
+fn set_bits<const N: usize>(bits: u16, names: [&str; N]) -> impl Iterator<Item = &str> {
+    names.into_iter().enumerate().filter(move |(bit, _)| bits >> bit & 1 != 0).map(|(_, name)| name)
+}
