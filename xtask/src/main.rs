@@ -1,13 +1,29 @@
 //! Set-up, demo, tests, benchmark and generators.
 
+mod bench;
+mod cargo;
+mod demo;
 mod on;
+mod test;
+
+use std::path::Path;
+use std::process::Command;
 
 use anyhow::Result;
 use clap::Parser;
+use wavebreak_testbed::{Run, Stack, install_while};
 
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Task {
+    /// Open the debugger in the kernel of a sample program with a bug
+    Demo,
+    /// Install what is missing, then run the linters and every test
+    Test,
+    /// Time the workloads beside PoCL and Oclgrind
+    Bench(bench::Arguments),
+    /// Format the Rust, C, HIP and OpenCL sources
+    Format,
     /// Install the stacks that the tests need
     Setup,
     /// Run a command on a stack
@@ -18,8 +34,17 @@ enum Task {
 
 fn main() -> Result<()> {
     match Task::parse() {
-        Task::Setup => wavebreak_testbed::install(&wavebreak_testbed::Stack::ALL),
+        Task::Demo => demo::run(),
+        Task::Test => test::run(),
+        Task::Bench(arguments) => bench::run(arguments),
+        Task::Format => test::format(),
+        Task::Setup => install_while(&Stack::ALL, || Ok(())),
         Task::On(arguments) => on::run(arguments),
         Task::Compile(arguments) => on::compile(arguments),
     }
+}
+
+/// The binary's version, and the vector path that it takes on this machine.
+fn describe_wavebreak(binary: &Path) -> Result<String> {
+    Ok(Command::new(binary).arg("--version").run()?.success()?.stdout)
 }

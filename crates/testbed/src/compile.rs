@@ -35,6 +35,11 @@ impl Program {
         Self { source: folders::checkout().join(source), targets: Vec::new(), flags: Vec::new() }
     }
 
+    /// The sample program that `cargo xtask demo` debugs.
+    pub fn demo() -> Self {
+        Self::new("examples/smooth.hip").flags(&["-g", "-O0"])
+    }
+
     /// Adds a GPU to compile for. With none, it is gfx90a.
     pub fn target(mut self, target: &str) -> Self {
         self.targets.push(target.into());
@@ -168,6 +173,10 @@ fn opencl_compiler(stack: Stack, target: &str) -> Result<Command> {
     let mut command = stack.command(clang)?;
     command.args(["--target=amdgcn-amd-amdhsa", &format!("-mcpu={target}")]);
     command.arg(format!("--rocm-device-lib-path={}", device_libraries.display()));
+    if stack == Stack::C {
+        // clang 22 keeps a callable copy of each kernel, then warns if that copy uses local memory.
+        command.args(["-mllvm", "-amdgpu-internalize-symbols"]);
+    }
     Ok(command)
 }
 

@@ -21,6 +21,24 @@ pub fn target_folder() -> Result<PathBuf> {
         .into())
 }
 
+/// The files with one of `extensions` in a folder of the checkout and below it, in order.
+pub fn files(folder: &Path, extensions: &[&str]) -> Result<Vec<PathBuf>> {
+    let mut found = Vec::new();
+    for entry in fs::read_dir(checkout().join(folder))? {
+        let path = entry?.path();
+        if path.is_dir() {
+            found.extend(files(&path, extensions)?);
+        } else if path
+            .extension()
+            .is_some_and(|extension| extensions.iter().any(|wanted| extension == *wanted))
+        {
+            found.push(path);
+        }
+    }
+    found.sort();
+    Ok(found)
+}
+
 /// The folder that holds every install, in the user's cache.
 pub(crate) fn stacks() -> Result<PathBuf> {
     let chosen =

@@ -6,12 +6,15 @@
 mod compile;
 mod folders;
 mod install;
+pub mod llvm_mc;
 mod run;
 mod stack;
 mod view;
+mod workload;
 
 pub use compile::Program;
-pub use folders::{checkout, target_folder};
-pub use install::install;
+pub use folders::{checkout, files, target_folder};
+pub use install::install_while;
 pub use run::{Finished, Run, Running};
 pub use stack::{Stack, tool};
+pub use workload::{Device, Measurement, Workload};

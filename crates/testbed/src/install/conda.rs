@@ -1,12 +1,17 @@
 //! Environments of conda-forge packages.
 
 use std::fs;
+use std::path::Path;
 use std::process::Command;
 
 use anyhow::Result;
 
 use super::{Log, Recipe};
 use crate::folders;
+
+const RATTLER: &str = "rattler-bin@0.5.14";
+const RATTLER_BUILD_PACKAGES: [&str; 6] =
+    ["ca-certificates", "cmake", "g++", "libssl-dev", "make", "pkgconf"];
 
 pub(crate) struct Environment {
     name: &'static str,
@@ -30,24 +35,53 @@ impl Recipe for Environment {
     }
 
     fn host_packages(&self) -> Vec<&'static str> {
-        Vec::new()
+        if has_micromamba() { Vec::new() } else { RATTLER_BUILD_PACKAGES.into() }
     }
 
     fn create(&self, log: &Log) -> Result<()> {
         let folder = self.folder()?;
-        let downloads = folders::stacks()?.join("conda");
-        let _lock = folders::lock(&downloads)?;
+        let home = folders::stacks()?.join("conda");
+        let _lock = folders::lock(&home)?;
         if folder.exists() {
             fs::remove_dir_all(&folder)?;
         }
-        log.run(
-            Command::new("micromamba")
-                .args(["create", "--yes", "--override-channels", "--channel=conda-forge"])
-                .arg("--root-prefix")
-                .arg(downloads)
-                .arg("--prefix")
-                .arg(folder)
-                .args(self.packages),
-        )
+        let mut create =
+            if has_micromamba() { micromamba_create(&home) } else { rattler_create(&home, log)? };
+        log.run(create.arg("--channel=conda-forge").arg("--prefix").arg(folder).args(self.packages))
     }
+}
+
+fn has_micromamba() -> bool {
+    Command::new("micromamba").arg("--version").output().is_ok_and(|output| output.status.success())
+}
+
+fn micromamba_create(home: &Path) -> Command {
+    let mut command = Command::new("micromamba");
+    command.args(["create", "--yes", "--override-channels", "--root-prefix"]).arg(home);
+    command
+}
+
+/// Debian and Ubuntu package no conda installer, but Cargo can build the conda project's own.
+fn rattler_create(home: &Path, log: &Log) -> Result<Command> {
+    let rattler = home.join("bin/rattler");
+    if !rattler.exists() {
+        eprintln!(
+            "Building {RATTLER}, which takes some minutes. With micromamba on PATH, it is not needed."
+        );
+        let mut cargo = Command::new(env!("CARGO"));
+        cargo.args([
+            "install",
+            RATTLER,
+            "--locked",
+            "--debug",
+            "--no-default-features",
+            "--features=native-tls",
+        ]);
+        // The workspace's build folder is busy meanwhile.
+        cargo.env_remove("CARGO_TARGET_DIR").env("CARGO_PROFILE_DEV_DEBUG", "false");
+        log.run(cargo.arg("--root").arg(home))?;
+    }
+    let mut command = Command::new(rattler);
+    command.arg("create").env("RATTLER_CACHE_DIR", home);
+    Ok(command)
 }

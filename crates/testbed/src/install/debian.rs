@@ -5,7 +5,7 @@ use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use nix::unistd::{getgid, getuid};
 
 use super::{Log, Recipe};
@@ -175,6 +175,16 @@ pub(super) fn install_on_host(mut packages: BTreeSet<&str>) -> Result<()> {
         eprintln!("warning: {error:#}");
     }
     log.run(apt_get().args(["install", "--no-install-recommends"]).args(packages))
+}
+
+/// Lets sudo ask for the password now, before other output would bury its prompt.
+pub(super) fn ask_for_root() -> Result<()> {
+    let granted = as_root("true").status().is_ok_and(|status| status.success());
+    ensure!(
+        granted,
+        "installing packages needs root: install sudo and let this user run it, or run as root"
+    );
+    Ok(())
 }
 
 fn as_root(program: &str) -> Command {

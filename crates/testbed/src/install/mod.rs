@@ -6,6 +6,7 @@ mod debian;
 use std::fs::{self, File};
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
+use std::thread::{self, ScopedJoinHandle};
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
@@ -15,18 +16,32 @@ pub(crate) use debian::{ROCM_52, ROCM_57, System, TOOLS};
 
 use crate::{Stack, folders};
 
-/// Installs whatever `stacks` need and this machine lacks, several things at a time.
-pub fn install(stacks: &[Stack]) -> Result<()> {
+/// Installs whatever `stacks` need and this machine lacks, and does `other_work` meanwhile.
+pub fn install_while<T>(stacks: &[Stack], other_work: impl FnOnce() -> Result<T>) -> Result<T> {
     ensure!(cfg!(target_arch = "x86_64"), "the ROCm stacks need an x86-64 machine");
     let mut recipes: Vec<_> = stacks.iter().flat_map(|stack| stack.recipes()).collect();
     recipes.sort_by_key(|recipe| recipe.name());
     recipes.dedup_by_key(|recipe| recipe.name());
-    // apt-get runs only once at a time, and the other installers come from it.
-    debian::install_on_host(recipes.iter().flat_map(|recipe| recipe.host_packages()).collect())?;
-    std::thread::scope(|scope| {
-        let jobs: Vec<_> = recipes.iter().map(|recipe| scope.spawn(|| recipe.install())).collect();
-        jobs.into_iter().try_for_each(|job| job.join().expect("an installer panicked"))
+    if !recipes.iter().all(|recipe| recipe.is_installed().unwrap_or(false)) {
+        debian::ask_for_root()?;
+    }
+    thread::scope(|scope| {
+        let installing = scope.spawn(|| {
+            // apt-get runs only once at a time, and the other installers come from it.
+            debian::install_on_host(
+                recipes.iter().flat_map(|recipe| recipe.host_packages()).collect(),
+            )?;
+            let jobs: Vec<_> =
+                recipes.iter().map(|recipe| scope.spawn(|| recipe.install())).collect();
+            jobs.into_iter().try_for_each(join)
+        });
+        let result = other_work();
+        join(installing).and(result)
     })
+}
+
+fn join(job: ScopedJoinHandle<Result<()>>) -> Result<()> {
+    job.join().expect("an installer panicked")
 }
 
 /// Something to install. Its stamp, written last, holds the recipe's text, so an install that was

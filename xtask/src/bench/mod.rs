@@ -1,0 +1,102 @@
+//! `cargo xtask bench`: times the workloads on the software GPU, PoCL and Oclgrind.
+
+mod table;
+
+use std::num::NonZero;
+use std::{fs, thread};
+
+use anyhow::{Context, Result, ensure};
+use wavebreak_testbed::{Device, Measurement, Stack, Workload, install_while};
+
+use crate::cargo::{self, Profile};
+use table::{Row, Table};
+
+/// About how long one launch on Oclgrind should take, for its fixed costs not to count.
+const OCLGRIND_SECONDS: f64 = 0.5;
+
+/// Set WAVEBREAK_SIMD to time a vector path other than the best that this CPU has.
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Kernels, or folders of kernels, by name [default: all]
+    kernels: Vec<String>,
+    /// The GPUs to time
+    #[arg(long, value_delimiter = ',', default_value = "gfx90a,gfx1100")]
+    gpu: Vec<String>,
+    /// Leave out Oclgrind, which takes most of the time
+    #[arg(long)]
+    no_oclgrind: bool,
+}
+
+pub fn run(arguments: Arguments) -> Result<()> {
+    let workloads = choose(&arguments.kernels)?;
+    let binary =
+        install_while(&[Stack::B, Stack::Pocl], || cargo::build_wavebreak(Profile::Release))?;
+    let cores = u32::try_from(thread::available_parallelism().map_or(1, NonZero::get))?;
+    print!("\n{}", crate::describe_wavebreak(&binary)?);
+    println!("CPU: {}, {cores} cores", cpu_name()?);
+
+    let table = Table { targets: &arguments.gpu, has_oclgrind: !arguments.no_oclgrind };
+    let mut failures = 0;
+    // One wrong kernel should not hide the times of the others.
+    let mut unless_failed = |what: String, result: Result<Measurement>| {
+        failures += usize::from(result.is_err());
+        result.inspect_err(|error| eprintln!("{what}: {error:#}")).ok()
+    };
+    for set in workloads.chunk_by(|left, right| left.set == right.set) {
+        table.print_heading(&set[0].set);
+        let mut rows = Vec::new();
+        for workload in set {
+            let name = &workload.name;
+            let pocl = workload.run(Device::Pocl, workload.groups)?;
+            let oclgrind = table.has_oclgrind.then(|| on_oclgrind(workload, cores));
+            let oclgrind =
+                oclgrind.and_then(|result| unless_failed(format!("{name} on Oclgrind"), result));
+            let on_target = |target: &String| {
+                let device = Device::Wavebreak { binary: &binary, target, simd: None };
+                unless_failed(format!("{name} on {target}"), verified(workload, device, &pocl))
+            };
+            let wavebreak = arguments.gpu.iter().map(on_target).collect();
+            let row = Row { pocl, oclgrind, wavebreak };
+            table.print_row(name, &row);
+            rows.push(row);
+        }
+        table.print_means(&rows);
+    }
+    table.print_legend();
+    ensure!(failures == 0, "{failures} runs failed");
+    println!("Every checksum agrees with PoCL's.");
+    Ok(())
+}
+
+fn choose(names: &[String]) -> Result<Vec<Workload>> {
+    let mut workloads = Workload::all()?;
+    let matches =
+        |workload: &Workload, name: &String| [&workload.name, &workload.set].contains(&name);
+    for name in names {
+        let known = workloads.iter().any(|workload| matches(workload, name));
+        ensure!(known, "bench/workloads has no kernel or folder called {name:?}");
+    }
+    workloads
+        .retain(|workload| names.is_empty() || names.iter().any(|name| matches(workload, name)));
+    Ok(workloads)
+}
+
+fn verified(workload: &Workload, device: Device, reference: &Measurement) -> Result<Measurement> {
+    let measurement = workload.run(device, reference.groups)?;
+    workload.verify(&measurement, reference)?;
+    Ok(measurement)
+}
+
+/// Oclgrind is too slow for a full run, so it gets the same number of groups for each core.
+fn on_oclgrind(workload: &Workload, cores: u32) -> Result<Measurement> {
+    let trial = workload.run(Device::Oclgrind, cores.min(workload.groups))?;
+    let rounds = (OCLGRIND_SECONDS / trial.seconds).ceil() as u32;
+    let groups = rounds.saturating_mul(cores).min(workload.groups);
+    verified(workload, Device::Oclgrind, &workload.run(Device::Pocl, groups)?)
+}
+
+fn cpu_name() -> Result<String> {
+    let text = fs::read_to_string("/proc/cpuinfo")?;
+    let name = text.lines().find_map(|line| line.strip_prefix("model name")?.split_once(':'));
+    Ok(name.context("/proc/cpuinfo names no CPU")?.1.trim().into())
+}

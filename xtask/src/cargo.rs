@@ -1,0 +1,43 @@
+//! Running Cargo on the workspace.
+
+use std::path::PathBuf;
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+use wavebreak_testbed::{checkout, target_folder};
+
+/// Runs Cargo with `arguments`, which are split at spaces.
+pub fn run(arguments: &str) -> Result<()> {
+    eprintln!("$ cargo {arguments}");
+    let mut cargo = Command::new(env!("CARGO"));
+    // Build scripts that watch the variables of `cargo run` would otherwise run again.
+    for (name, _) in std::env::vars_os() {
+        if name.to_str().is_some_and(|name| {
+            name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_")
+        }) {
+            cargo.env_remove(name);
+        }
+    }
+    let status = cargo
+        .args(arguments.split(' '))
+        .current_dir(checkout())
+        .status()
+        .context("cannot run cargo")?;
+    ensure!(status.success(), "`cargo {arguments}` failed");
+    Ok(())
+}
+
+pub enum Profile {
+    Development,
+    Release,
+}
+
+/// Builds the `wavebreak` binary and gives its path.
+pub fn build_wavebreak(profile: Profile) -> Result<PathBuf> {
+    let (name, folder) = match profile {
+        Profile::Development => ("dev", "debug"),
+        Profile::Release => ("release", "release"),
+    };
+    run(&format!("build --package wavebreak --profile {name}"))?;
+    Ok(target_folder()?.join(folder).join("wavebreak"))
+}
