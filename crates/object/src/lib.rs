@@ -1,5 +1,22 @@
 //! Code objects, offload bundles, kernel descriptors and metadata.
+//!
+//! [`bundles`] finds the GPU code in a file. Each [`Bundle`] holds a [`CodeObject`] for each target.
 
+mod bundle;
+mod code_object;
+mod compressed;
 mod descriptor;
+mod error;
+mod file;
+mod metadata;
+mod target_id;
+mod uri;
 
+pub use bundle::{Bundle, Contents, bundles};
+pub use code_object::{CodeObject, Kernel, Symbol};
 pub use descriptor::KernelDescriptor;
+pub use error::Error;
+pub use file::{MappedFile, needed_libraries, targets};
+pub use metadata::{Argument, KernelMetadata};
+pub use target_id::TargetId;
+pub use uri::Uri;
