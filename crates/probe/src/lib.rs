@@ -1,1 +1,18 @@
-//! The library that reports allocations and launches from inside the program.
+//! The probe: a small library that ROCr loads into the program, through `HSA_TOOLS_LIB`.
+//!
+//! The driver sees memory in blocks of megabytes and never sees a launch being made. The probe
+//! reports what it misses, with the host's stack, through a [`Ring`] in shared memory.
+//!
+//! The build script compiles this same crate as that library, with nothing but libc beneath it.
+
+#![no_std]
+
+mod hooks;
+mod ring;
+
+pub use hooks::on_load;
+pub use ring::{DRAIN_REQUEST, Kind, RING_OFFSET, Record, Ring};
+
+/// The shared library.
+#[cfg(not(shared_library))]
+pub const LIBRARY: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/probe.so"));

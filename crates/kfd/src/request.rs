@@ -1,0 +1,86 @@
+//! The numbers of ioctls.
+
+/// An ioctl's request word: direction, size of the arguments, type and number.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Request(pub u32);
+
+impl Request {
+    pub const KFD_TYPE: u8 = b'K';
+    pub const DRM_TYPE: u8 = b'd';
+    pub const TYPE_MASK: u32 = 0xff << 8;
+    pub const DIRECTION_MASK: u32 = 3 << 30;
+
+    pub fn number(self) -> u8 {
+        self.0 as u8
+    }
+
+    pub fn kind(self) -> u8 {
+        (self.0 >> 8) as u8
+    }
+
+    /// Structures grow between versions, so the caller's size may differ from ours.
+    pub fn size(self) -> usize {
+        (self.0 >> 16 & 0x3fff) as usize
+    }
+
+    /// Whether the driver reads the arguments.
+    pub fn has_input(self) -> bool {
+        self.0 & 1 << 30 != 0
+    }
+
+    /// Whether the driver writes them back.
+    pub fn has_output(self) -> bool {
+        self.0 & 1 << 31 != 0
+    }
+}
+
+macro_rules! commands {
+    ($($number:literal $variant:ident $name:literal,)*) => {
+        /// An ioctl of `/dev/kfd`.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Command { $($variant = $number,)* }
+
+        impl Command {
+            pub const ALL: &[Command] = &[$(Self::$variant,)*];
+
+            /// What follows `AMDKFD_IOC_` in the kernel's header.
+            pub fn name(self) -> &'static str {
+                match self { $(Self::$variant => $name,)* }
+            }
+        }
+    };
+}
+
+commands! {
+    0x01 GetVersion "GET_VERSION",
+    0x02 CreateQueue "CREATE_QUEUE",
+    0x03 DestroyQueue "DESTROY_QUEUE",
+    0x04 SetMemoryPolicy "SET_MEMORY_POLICY",
+    0x05 GetClockCounters "GET_CLOCK_COUNTERS",
+    0x07 UpdateQueue "UPDATE_QUEUE",
+    0x08 CreateEvent "CREATE_EVENT",
+    0x09 DestroyEvent "DESTROY_EVENT",
+    0x0a SetEvent "SET_EVENT",
+    0x0b ResetEvent "RESET_EVENT",
+    0x0c WaitEvents "WAIT_EVENTS",
+    0x11 SetScratchBackingVa "SET_SCRATCH_BACKING_VA",
+    0x12 GetTileConfig "GET_TILE_CONFIG",
+    0x13 SetTrapHandler "SET_TRAP_HANDLER",
+    0x14 GetProcessApertures "GET_PROCESS_APERTURES_NEW",
+    0x15 AcquireVm "ACQUIRE_VM",
+    0x16 AllocateMemory "ALLOC_MEMORY_OF_GPU",
+    0x17 FreeMemory "FREE_MEMORY_OF_GPU",
+    0x18 MapMemory "MAP_MEMORY_TO_GPU",
+    0x19 UnmapMemory "UNMAP_MEMORY_FROM_GPU",
+    0x1a SetCuMask "SET_CU_MASK",
+    0x21 SetXnackMode "SET_XNACK_MODE",
+    0x23 AvailableMemory "AVAILABLE_MEMORY",
+    0x25 RuntimeEnable "RUNTIME_ENABLE",
+    0x82 VendorDebugTrap "DBG_TRAP_OLD",
+}
+
+impl Command {
+    pub fn from_number(number: u8) -> Option<Command> {
+        Self::ALL.iter().copied().find(|&command| command as u8 == number)
+    }
+}
