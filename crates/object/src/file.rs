@@ -38,6 +38,12 @@ impl Deref for MappedFile {
     }
 }
 
+impl AsRef<[u8]> for MappedFile {
+    fn as_ref(&self) -> &[u8] {
+        self
+    }
+}
+
 /// The GPUs that a file holds code for. A script, or a file of any other kind, has none.
 pub fn targets(file: &[u8]) -> Result<BTreeSet<TargetId>, Error> {
     let bundles = match bundles(file) {
