@@ -1,1 +1,18 @@
 //! The virtual kernel driver and the launcher.
+//!
+//! A [`Job`] is a program whose calls to Linux's AMD GPU driver are answered here, on a software
+//! GPU. `launch` starts it, `intercept` catches its system calls, `device` serves them, and the
+//! [`Inventory`] keeps what those who watch the GPU need to know about it.
+
+mod device;
+mod error;
+mod intercept;
+mod inventory;
+mod job;
+mod launch;
+mod remote;
+
+pub use error::{FileSizeLimit, LaunchError, Problem};
+pub use inventory::{Allocation, Inventory, LoadedObject, Process, Stack};
+pub use job::{Event, Job, Purpose};
+pub use launch::{Program, TargetChoice};

@@ -42,8 +42,11 @@ pub fn files(nodes: &[Node]) -> Vec<(String, String)> {
     for (index, node) in nodes.iter().enumerate() {
         let mut add = |path: &str, text| files.push((format!("nodes/{index}/{path}"), text));
         let mut properties = text(&node.properties);
-        let lists =
-            [("mem_banks", &node.memory_banks), ("caches", &node.caches), ("io_links", &node.links)];
+        let lists = [
+            ("mem_banks", &node.memory_banks),
+            ("caches", &node.caches),
+            ("io_links", &node.links),
+        ];
         for (folder, list) in lists {
             properties += &text(&[(&format!("{folder}_count"), list.len() as u64)]);
             for (position, entry) in list.iter().enumerate() {

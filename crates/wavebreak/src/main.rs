@@ -1,3 +1,53 @@
 //! A debugger for AMD GPU programs that needs no GPU.
 
-fn main() {}
+mod disasm;
+mod options;
+mod run;
+
+use std::fmt::Display;
+use std::io::Write;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+use wavebreak_driver::LaunchError;
+
+/// The exit status for a failure of wavebreak itself, as `env` and `timeout` use it.
+const OWN_FAILURE: u8 = 125;
+
+#[derive(Parser)]
+#[command(version, about)]
+struct CommandLine {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run a program on the software GPU at full speed, and explain a GPU fault or trap
+    Run(run::Arguments),
+    /// Print the GPU code in a program, library, offload bundle or code object
+    Disasm(disasm::Arguments),
+}
+
+fn main() -> ExitCode {
+    let command_line = match CommandLine::try_parse() {
+        Ok(command_line) => command_line,
+        Err(error) => {
+            let _ = error.print();
+            return ExitCode::from(if error.use_stderr() { OWN_FAILURE } else { 0 });
+        }
+    };
+    let result = match command_line.command {
+        Command::Run(arguments) => run::main(arguments),
+        Command::Disasm(arguments) => disasm::main(arguments),
+    };
+    result.unwrap_or_else(|error| {
+        notify(format_args!("{error:#}"));
+        error.downcast_ref().and_then(LaunchError::shell_status).unwrap_or(OWN_FAILURE).into()
+    })
+}
+
+/// Tells the user something, in one write so that the program's own output cannot split it.
+fn notify(message: impl Display) {
+    let _ = std::io::stderr().write_all(format!("wavebreak: {message}\n").as_bytes());
+}

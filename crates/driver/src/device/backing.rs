@@ -1,0 +1,185 @@
+//! The in-memory file that stands for `/dev/kfd` in one process.
+//!
+//! The runtime maps GPU memory through the device's descriptor at offsets that the driver chooses.
+//! Here that descriptor is an ordinary file, so both sides share the pages and `mmap` needs no
+//! help from us. The probe's ring and the doorbells come first, and allocations follow.
+
+use std::collections::BTreeMap;
+use std::fs::{File, Metadata};
+use std::io;
+use std::os::unix::fs::MetadataExt;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use memmap2::{MmapOptions, MmapRaw};
+use nix::fcntl::{FallocateFlags, FcntlArg, SealFlag, fallocate, fcntl};
+use nix::sys::memfd::{MFdFlags, memfd_create};
+use nix::sys::resource::{RLIM_INFINITY, Resource, getrlimit};
+use wavebreak_kfd::queue::DOORBELLS_SIZE;
+use wavebreak_probe::{RING_OFFSET, Ring};
+
+use super::ioctl::Refusal;
+use crate::FileSizeLimit;
+
+pub const DOORBELLS_OFFSET: u64 =
+    (RING_OFFSET + size_of::<Ring>() as u64).next_multiple_of(DOORBELLS_SIZE);
+pub const DOORBELL_COUNT: usize = DOORBELLS_SIZE as usize / size_of::<AtomicU64>();
+pub const FIXED_SIZE: u64 = DOORBELLS_OFFSET + DOORBELLS_SIZE;
+
+/// Growing a file past the limit would kill us with `SIGXFSZ`.
+pub fn check_file_size(needed: u64) -> Result<(), FileSizeLimit> {
+    let limit = getrlimit(Resource::RLIMIT_FSIZE).map_or(RLIM_INFINITY, |(soft, _)| soft);
+    if needed <= limit { Ok(()) } else { Err(FileSizeLimit { needed, limit }) }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct FileId(u64, u64);
+
+impl FileId {
+    pub fn of(metadata: &Metadata) -> Self {
+        Self(metadata.dev(), metadata.ino())
+    }
+}
+
+pub struct Backing {
+    file: File,
+    id: FileId,
+    size: u64,
+    unused: UnusedRanges,
+}
+
+impl Backing {
+    pub fn new() -> io::Result<Self> {
+        let flags = MFdFlags::MFD_CLOEXEC | MFdFlags::MFD_ALLOW_SEALING;
+        let file = File::from(memfd_create(c"wavebreak-gpu", flags)?);
+        file.set_len(FIXED_SIZE)?;
+        // The program holds the file too, and shrinking it would crash us with SIGBUS.
+        fcntl(&file, FcntlArg::F_ADD_SEALS(SealFlag::F_SEAL_SHRINK | SealFlag::F_SEAL_SEAL))?;
+        let id = FileId::of(&file.metadata()?);
+        Ok(Self { file, id, size: FIXED_SIZE, unused: UnusedRanges::starting_at(FIXED_SIZE) })
+    }
+
+    pub fn file(&self) -> &File {
+        &self.file
+    }
+
+    pub fn id(&self) -> FileId {
+        self.id
+    }
+
+    pub fn map_fixed_part(&self) -> io::Result<FixedPart> {
+        MmapOptions::new().len(FIXED_SIZE as usize).map_raw(&self.file).map(FixedPart)
+    }
+
+    /// Returns the offset of `size` bytes of zeros.
+    pub fn allocate(&mut self, size: u64) -> Result<u64, Refusal> {
+        let offset = self.unused.take(size);
+        self.grow_to(offset + size).inspect_err(|_| self.unused.give_back(offset, size))?;
+        Ok(offset)
+    }
+
+    fn grow_to(&mut self, size: u64) -> Result<(), Refusal> {
+        if size > self.size {
+            check_file_size(size).map_err(Refusal::FileSize)?;
+            self.file.set_len(size).map_err(Refusal::NoMemory)?;
+            self.size = size;
+        }
+        Ok(())
+    }
+
+    pub fn free(&mut self, offset: u64, size: u64) {
+        let punch = FallocateFlags::FALLOC_FL_PUNCH_HOLE | FallocateFlags::FALLOC_FL_KEEP_SIZE;
+        if fallocate(&self.file, punch, offset as i64, size as i64).is_ok() {
+            self.unused.give_back(offset, size);
+        }
+    }
+}
+
+/// Our mapping of the start of the file.
+pub struct FixedPart(MmapRaw);
+
+impl FixedPart {
+    pub fn probe_ring(&self) -> &Ring {
+        // SAFETY: the ring lies within the mapping, aligned, and holds only atomic integers.
+        unsafe { &*self.0.as_ptr().add(RING_OFFSET as usize).cast() }
+    }
+
+    fn doorbells(&self) -> &[AtomicU64; DOORBELL_COUNT] {
+        // SAFETY: as for the ring.
+        unsafe { &*self.0.as_ptr().add(DOORBELLS_OFFSET as usize).cast() }
+    }
+
+    /// Zero is a real ring, so a doorbell that has never rung holds all ones.
+    pub fn reset_doorbell(&self, slot: usize) {
+        self.doorbells()[slot].store(u64::MAX, Ordering::Release);
+    }
+
+    pub fn doorbell(&self, slot: usize) -> Option<u64> {
+        Some(self.doorbells()[slot].load(Ordering::Acquire)).filter(|&value| value != u64::MAX)
+    }
+}
+
+/// Offsets are used again, so that the file is no larger than the memory in use needs.
+struct UnusedRanges {
+    /// Sizes by offset. No two touch, and none touches `end`.
+    gaps: BTreeMap<u64, u64>,
+    end: u64,
+}
+
+impl UnusedRanges {
+    fn starting_at(end: u64) -> Self {
+        Self { gaps: BTreeMap::new(), end }
+    }
+
+    fn take(&mut self, size: u64) -> u64 {
+        let Some((&offset, &gap)) = self.gaps.iter().find(|&(_, &gap)| gap >= size) else {
+            self.end += size;
+            return self.end - size;
+        };
+        self.gaps.remove(&offset);
+        if gap > size {
+            self.gaps.insert(offset + size, gap - size);
+        }
+        offset
+    }
+
+    fn give_back(&mut self, mut offset: u64, mut size: u64) {
+        size += self.gaps.remove(&(offset + size)).unwrap_or(0);
+        if let Some((&before, &gap)) = self.gaps.range(..offset).next_back()
+            && before + gap == offset
+        {
+            self.gaps.remove(&before);
+            (offset, size) = (before, gap + size);
+        }
+        if offset + size == self.end {
+            self.end = offset;
+        } else {
+            self.gaps.insert(offset, size);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn ranges_never_overlap_and_all_come_back() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut unused = UnusedRanges::starting_at(10);
+        let mut taken: Vec<(u64, u64)> = Vec::new();
+        for _ in 0..5000 {
+            if taken.is_empty() || random.bool() {
+                let size = random.u64(1..20);
+                let offset = unused.take(size);
+                assert!(offset >= 10);
+                assert!(taken.iter().all(|&(at, n)| at + n <= offset || offset + size <= at));
+                taken.push((offset, size));
+            } else {
+                let (offset, size) = taken.swap_remove(random.usize(..taken.len()));
+                unused.give_back(offset, size);
+            }
+        }
+        taken.into_iter().for_each(|(offset, size)| unused.give_back(offset, size));
+        assert_eq!((unused.gaps.len(), unused.end), (0, 10));
+    }
+}

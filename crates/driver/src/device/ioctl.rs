@@ -1,0 +1,247 @@
+//! From a system call to the function that serves it, and back.
+
+use std::io;
+
+use bytemuck::Pod;
+use nix::errno::Errno;
+use wavebreak_gpu::{LDS_APERTURE, PRIVATE_APERTURE, clock};
+use wavebreak_kfd::process::{
+    Apertures, ClockCounters, GetApertures, RuntimeEnable, TileConfig, VendorDebugTrap, Version,
+    XnackMode,
+};
+use wavebreak_kfd::{Command, Request, event, memory, queue};
+use wavebreak_probe::DRAIN_REQUEST;
+
+use super::model::{FIRST_ADDRESS, GPU_ID, LAST_ADDRESS};
+use super::{Device, drm};
+use crate::intercept::Call;
+use crate::remote::Remote;
+use crate::{FileSizeLimit, Problem};
+
+/// The first with event ages, without which a signal's second waiter spins.
+const KFD_VERSION: Version = Version { major: 1, minor: 14 };
+const VENDOR_DEBUG_VERSION: [u32; 2] = [10, 3];
+const APERTURE_SIZE: u64 = 1 << 32;
+
+/// Why an ioctl fails.
+pub enum Refusal {
+    /// A failure that a correct program can meet, and its user need not hear of.
+    Plain(Errno),
+    Invalid(&'static str),
+    BadPointer,
+    Unsupported,
+    FileSize(FileSizeLimit),
+    NoMemory(io::Error),
+}
+
+/// The caller's memory could not be read or written.
+impl From<Errno> for Refusal {
+    fn from(_: Errno) -> Self {
+        Self::BadPointer
+    }
+}
+
+pub fn ensure(condition: bool, otherwise: &'static str) -> Result<(), Refusal> {
+    if condition { Ok(()) } else { Err(Refusal::Invalid(otherwise)) }
+}
+
+pub fn check_gpu_id(id: u32) -> Result<(), Refusal> {
+    ensure(id == GPU_ID, "no GPU has that id")
+}
+
+/// An ioctl's arguments, still in the caller's memory.
+#[derive(Clone, Copy)]
+pub struct Arguments {
+    pub request: Request,
+    pub caller: Remote,
+    address: u64,
+}
+
+impl Arguments {
+    /// Copies the arguments in and out around `serve`. As in the kernel, what the caller's version
+    /// of the structure lacks reads as zero.
+    pub fn with<T: Pod>(
+        self,
+        serve: impl FnOnce(&mut T) -> Result<(), Refusal>,
+    ) -> Result<(), Refusal> {
+        let mut value = T::zeroed();
+        let size = self.request.size().min(size_of::<T>());
+        if self.request.has_input() {
+            self.caller.read(self.address, &mut bytemuck::bytes_of_mut(&mut value)[..size])?;
+        }
+        serve(&mut value)?;
+        if self.request.has_output() {
+            self.caller.write(self.address, &bytemuck::bytes_of(&value)[..size])?;
+        }
+        Ok(())
+    }
+
+    /// For a query whose answer does not depend on the arguments.
+    fn fill<T: Pod>(self, fill: impl FnOnce(&mut T)) -> Result<(), Refusal> {
+        self.with(|value| {
+            fill(value);
+            Ok(())
+        })
+    }
+}
+
+impl Device {
+    pub fn ioctl(&mut self, call: Call) {
+        let request = Request(call.arguments[1] as u32);
+        let arguments = Arguments { request, caller: call.memory(), address: call.arguments[2] };
+        let command = Command::from_number(request.number());
+        let command = command.filter(|_| request.kind() == Request::KFD_TYPE);
+        let result = match command {
+            _ if request.0 == DRAIN_REQUEST => {
+                self.process.read_probe();
+                Ok(())
+            }
+            // A child inherits the descriptor, but not the GPU.
+            _ if !self.process.has_thread(call.thread) => Err(Refusal::Plain(Errno::EBADF)),
+            Some(Command::WaitEvents) => match self.events.prepare_wait(&call) {
+                Ok(wait) => {
+                    // The thread waits for work that it has just queued.
+                    self.machine.gpu.wake();
+                    return self.events.wait(call, wait);
+                }
+                Err(refusal) => Err(refusal),
+            },
+            Some(command) => self.serve(command, arguments),
+            None if request.kind() == Request::DRM_TYPE => {
+                drm::serve(&self.machine.model, arguments)
+            }
+            None => Err(Refusal::Unsupported),
+        };
+        let name = command.map_or("DRM", Command::name);
+        // A thread that was killed in the call has lost its memory, which is no fault of its own.
+        if result.is_ok() || call.is_waiting() {
+            call.finish(result.map_err(|refusal| self.report(refusal, request, name)));
+        }
+    }
+
+    fn serve(&mut self, command: Command, arguments: Arguments) -> Result<(), Refusal> {
+        let caller = arguments.caller;
+        match command {
+            Command::GetVersion => arguments.fill(|version| *version = KFD_VERSION),
+            Command::GetClockCounters => arguments.fill(|counters: &mut ClockCounters| {
+                let now = clock::nanoseconds();
+                (counters.gpu, counters.cpu, counters.system) = (now, now, now);
+                counters.system_frequency = 1_000_000_000;
+            }),
+            Command::GetProcessApertures => arguments.with(|request| apertures(request, caller)),
+            Command::GetTileConfig => arguments.fill(|config: &mut TileConfig| {
+                (config.tile_configs, config.macro_tile_configs) = (0, 0);
+            }),
+            Command::SetXnackMode => arguments.with(|mode: &mut XnackMode| {
+                if mode.enabled > 0 {
+                    return Err(Refusal::Plain(Errno::EPERM));
+                }
+                mode.enabled = 0;
+                Ok(())
+            }),
+            // These set up hardware that the software GPU does without.
+            Command::AcquireVm
+            | Command::SetMemoryPolicy
+            | Command::SetScratchBackingVa
+            | Command::SetTrapHandler
+            | Command::SetCuMask => Ok(()),
+            Command::RuntimeEnable => arguments.fill(|request: &mut RuntimeEnable| {
+                let enable = request.mode & RuntimeEnable::MODE_ENABLE != 0;
+                self.process.set_r_debug(enable.then_some(request.r_debug));
+                request.capabilities = RuntimeEnable::CAPABILITY_CORE_DUMP;
+            }),
+            Command::VendorDebugTrap => arguments.with(|request| self.vendor_debug_trap(request)),
+
+            Command::AllocateMemory => {
+                arguments.with(|request| self.memory.allocate(request, caller))
+            }
+            Command::FreeMemory => {
+                arguments.with(|request: &mut memory::Free| self.memory.free(request.handle))
+            }
+            Command::MapMemory | Command::UnmapMemory => arguments.with(|request| {
+                self.memory.set_mapped(request, caller, command == Command::MapMemory)
+            }),
+            Command::AvailableMemory => arguments
+                .fill(|request: &mut memory::Available| request.bytes = self.memory.free_vram()),
+
+            Command::CreateQueue => arguments.with(|request| self.queues.create(request)),
+            Command::UpdateQueue => arguments.with(|request| self.queues.update(request)),
+            Command::DestroyQueue => {
+                arguments.with(|request: &mut queue::Destroy| self.queues.destroy(request.id))
+            }
+
+            Command::CreateEvent => arguments.with(|request: &mut event::Create| {
+                if request.page_offset != 0 {
+                    self.events.set_page(self.memory.place(request.page_offset)?)?;
+                }
+                self.events.create(request)
+            }),
+            Command::DestroyEvent => {
+                arguments.with(|event: &mut event::Id| self.events.destroy(event.id))
+            }
+            Command::SetEvent => arguments.with(|event: &mut event::Id| self.events.set(event.id)),
+            Command::ResetEvent => {
+                arguments.with(|event: &mut event::Id| self.events.reset(event.id))
+            }
+            Command::WaitEvents => unreachable!("a wait keeps its call"),
+        }
+    }
+
+    fn vendor_debug_trap(&self, request: &mut VendorDebugTrap) -> Result<(), Refusal> {
+        match request.operation {
+            VendorDebugTrap::GET_VERSION => {
+                request.data[..2].copy_from_slice(&VENDOR_DEBUG_VERSION)
+            }
+            VendorDebugTrap::RUNTIME_ENABLE => {
+                self.process.set_r_debug((request.data[0] != 0).then_some(request.pointer));
+            }
+            _ => return Err(Refusal::Unsupported),
+        }
+        Ok(())
+    }
+
+    /// Tells the user of a refusal, the first time, and returns the error for the program.
+    fn report(&mut self, refusal: Refusal, request: Request, name: &'static str) -> Errno {
+        let pid = self.process.pid();
+        let bad = |errno, reason| (errno, reason, Problem::BadIoctl { pid, name, reason });
+        let (errno, reason, problem) = match refusal {
+            Refusal::Plain(errno) => return errno,
+            Refusal::Invalid(reason) => bad(Errno::EINVAL, reason),
+            Refusal::BadPointer => {
+                bad(Errno::EFAULT, "a pointer leads outside the process's memory")
+            }
+            Refusal::Unsupported => (
+                Errno::EINVAL,
+                "unsupported",
+                Problem::UnsupportedIoctl { pid, request: request.0 },
+            ),
+            Refusal::FileSize(limit) => (Errno::ENOMEM, "file size", Problem::FileSize(limit)),
+            Refusal::NoMemory(error) => {
+                let action = "allocate GPU memory";
+                (Errno::ENOMEM, action, Problem::System { action, cause: error.to_string() })
+            }
+        };
+        if self.reported.insert((request.number(), reason)) {
+            self.machine.report(problem);
+        }
+        errno
+    }
+}
+
+fn apertures(request: &mut GetApertures, caller: Remote) -> Result<(), Refusal> {
+    let apertures = Apertures {
+        lds_base: LDS_APERTURE,
+        lds_limit: LDS_APERTURE + APERTURE_SIZE - 1,
+        scratch_base: PRIVATE_APERTURE,
+        scratch_limit: PRIVATE_APERTURE + APERTURE_SIZE - 1,
+        gpuvm_base: FIRST_ADDRESS,
+        gpuvm_limit: LAST_ADDRESS,
+        gpu_id: GPU_ID,
+        pad: 0,
+    };
+    if request.nodes > 0 {
+        caller.write_pod(request.apertures_address, &apertures)?;
+    }
+    request.nodes = 1;
+    Ok(())
+}

@@ -1,0 +1,100 @@
+//! The virtual driver proper: what Linux's amdkfd keeps and does for one process.
+
+mod backing;
+mod drm;
+mod events;
+mod ioctl;
+mod memory;
+mod model;
+mod queues;
+
+use std::collections::HashSet;
+use std::fs::File;
+use std::io;
+use std::os::fd::{AsFd, BorrowedFd};
+use std::sync::Arc;
+
+use backing::Backing;
+pub use backing::{FIXED_SIZE, FileId, FixedPart, check_file_size};
+use events::Events;
+use memory::Memory;
+pub use model::{Model, RENDER_NODE_PATH};
+use nix::unistd::Pid;
+use queues::Queues;
+use wavebreak_gpu::Gpu;
+
+use crate::launch::PidFd;
+use crate::{Event, Inventory, Problem, Process};
+
+/// What the processes of a job share.
+pub struct Machine {
+    pub gpu: Arc<Gpu>,
+    pub model: Model,
+    pub inventory: Arc<Inventory>,
+    pub on_event: Box<dyn Fn(Event) + Send + Sync>,
+}
+
+impl Machine {
+    pub fn announce(&self, event: Event) {
+        (self.on_event)(event);
+    }
+
+    pub fn report(&self, problem: Problem) {
+        self.announce(Event::Problem(problem));
+    }
+}
+
+/// The GPU as one process has it open. Dropping it stops that process's queues.
+pub struct Device {
+    machine: Arc<Machine>,
+    process: Arc<Process>,
+    pidfd: PidFd,
+    queues: Queues,
+    events: Arc<Events>,
+    memory: Memory,
+    /// Problems already reported, so that a retrying program cannot flood its user.
+    reported: HashSet<(u8, &'static str)>,
+}
+
+impl Device {
+    pub fn new(pid: Pid, machine: Arc<Machine>) -> io::Result<Self> {
+        let pidfd = PidFd::open(pid)?;
+        let backing = Backing::new()?;
+        let fixed_part = Arc::new(backing.map_fixed_part()?);
+        let process = Arc::new(Process::new(pid, fixed_part.clone())?);
+        let events = Arc::new(Events::new(process.space().clone()));
+        let queues = Queues::new(machine.clone(), process.clone(), events.clone(), fixed_part);
+        let memory = Memory::new(backing, process.space().clone(), &machine.model);
+        machine.inventory.add(process.clone());
+        Ok(Self { machine, process, pidfd, queues, events, memory, reported: HashSet::new() })
+    }
+
+    pub fn process(&self) -> &Process {
+        &self.process
+    }
+
+    /// Readable once the process has ended.
+    pub fn process_end(&self) -> BorrowedFd<'_> {
+        self.pidfd.0.as_fd()
+    }
+
+    pub fn events(&self) -> &Events {
+        &self.events
+    }
+
+    /// What the process gets for `/dev/kfd`, and for the render node.
+    pub fn file(&self) -> &File {
+        self.memory.backing().file()
+    }
+
+    pub fn file_id(&self) -> FileId {
+        self.memory.backing().id()
+    }
+}
+
+impl Drop for Device {
+    fn drop(&mut self) {
+        self.queues.destroy_all();
+        self.machine.inventory.remove(&self.process);
+    }
+}

@@ -1,0 +1,11 @@
+//! Catching the program's opens and ioctls, by seccomp user notification, and answering them.
+
+mod files;
+mod filter;
+mod listener;
+mod listing;
+mod server;
+
+pub use filter::install_filter;
+pub use listener::{Call, Listener};
+pub use server::Server;

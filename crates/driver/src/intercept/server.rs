@@ -1,0 +1,174 @@
+//! The driver's thread: it answers system calls until the job's last process is gone.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::os::fd::AsFd;
+use std::os::unix::ffi::OsStringExt;
+use std::os::unix::process::ExitStatusExt;
+use std::path::{Path, PathBuf};
+use std::process::ExitStatus;
+use std::sync::Arc;
+use std::time::Instant;
+use std::{fs, io};
+
+use nix::errno::Errno;
+use nix::poll::{PollFd, PollFlags, ppoll};
+use nix::sys::eventfd::EventFd;
+use nix::unistd::Pid;
+
+use super::files::VirtualFiles;
+use super::{Call, Listener};
+use crate::device::{Device, FileId, Machine, RENDER_NODE_PATH};
+use crate::launch::Keeper;
+use crate::{Event, Problem};
+
+pub struct Server {
+    machine: Arc<Machine>,
+    listener: Listener,
+    keeper: Keeper,
+    hand_back: Arc<EventFd>,
+    files: VirtualFiles,
+    /// One for each process that has opened the GPU.
+    devices: BTreeMap<Pid, Device>,
+}
+
+impl Server {
+    pub fn new(
+        machine: Arc<Machine>,
+        listener: Listener,
+        keeper: Keeper,
+        hand_back: Arc<EventFd>,
+    ) -> Self {
+        let files = VirtualFiles::new(&machine.model);
+        Self { machine, listener, keeper, hand_back, files, devices: BTreeMap::new() }
+    }
+
+    pub fn run(mut self) {
+        let mut exited = false;
+        while let Some(status) = self.serve_until_keeper_speaks() {
+            exited = true;
+            self.machine.announce(Event::Exited(status));
+        }
+        let machine = self.machine.clone();
+        drop(self);
+        if !exited {
+            // Someone killed the keeper, and the program dies with its parent.
+            machine.announce(Event::Exited(ExitStatus::from_raw(libc::SIGKILL)));
+        }
+        machine.announce(Event::Ended);
+    }
+
+    fn serve_until_keeper_speaks(&mut self) -> Option<ExitStatus> {
+        loop {
+            let [listener, keeper, hand_back] = self.sleep();
+            if listener.contains(PollFlags::POLLIN) {
+                if let Some(call) = self.listener.receive() {
+                    self.answer(call);
+                }
+            } else if listener.contains(PollFlags::POLLHUP) {
+                // No process is left, and the keeper is about to say so.
+                return self.keeper.receive();
+            }
+            if !hand_back.is_empty() && self.hand_back.read().is_ok() {
+                self.devices.values().for_each(|device| device.events().hand_back_waits());
+            }
+            if !keeper.is_empty() {
+                return self.keeper.receive();
+            }
+        }
+    }
+
+    /// Waits for something to do, seeing to overdue waits and ended processes on the way.
+    fn sleep(&mut self) -> [PollFlags; 3] {
+        let next = self.devices.values().filter_map(|device| device.events().end_due_waits()).min();
+        let timeout = next.map(|next| next.saturating_duration_since(Instant::now()).into());
+        let mut watched: Vec<_> =
+            [self.listener.as_fd(), self.keeper.socket().as_fd(), self.hand_back.as_fd()]
+                .into_iter()
+                .chain(self.devices.values().map(Device::process_end))
+                .map(|file| PollFd::new(file, PollFlags::POLLIN))
+                .collect();
+        // An interruption leaves nothing ready, and we come round again.
+        let _ = ppoll(&mut watched, timeout, None);
+        let ready: Vec<_> =
+            watched.iter().map(|file| file.revents().unwrap_or(PollFlags::empty())).collect();
+        let mut ended = ready[3..].iter();
+        self.devices.retain(|_, _| ended.next().is_some_and(PollFlags::is_empty));
+        [ready[0], ready[1], ready[2]]
+    }
+
+    fn answer(&mut self, call: Call) {
+        let [first, second, third, ..] = call.arguments;
+        match call.number {
+            libc::SYS_ioctl => self.ioctl(call, first as i32),
+            libc::SYS_open => self.open(call, first, second),
+            libc::SYS_openat => self.open(call, second, third),
+            // openat2, whose flags come first in a structure.
+            _ => match call.memory().read_pod(third) {
+                Ok(flags) => self.open(call, second, flags),
+                Err(_) => call.pass_through(),
+            },
+        }
+    }
+
+    fn ioctl(&mut self, call: Call, descriptor: i32) {
+        let file = fs::metadata(format!("/proc/{}/fd/{descriptor}", call.thread));
+        let id = file.ok().as_ref().map(FileId::of);
+        match self.devices.values_mut().find(|device| Some(device.file_id()) == id) {
+            Some(device) => device.ioctl(call),
+            None => call.pass_through(),
+        }
+    }
+
+    fn open(&mut self, call: Call, path_address: u64, flags: u64) {
+        // We hear nothing of an `exec`, but the new program soon opens something.
+        self.forget_if_replaced(call.thread);
+        let Ok(path) = call.memory().read_string(path_address, libc::PATH_MAX as usize) else {
+            return call.pass_through();
+        };
+        let path = PathBuf::from(OsString::from_vec(path));
+        let opened =
+            if [wavebreak_kfd::DEVICE_PATH, RENDER_NODE_PATH].map(Path::new).contains(&&*path) {
+                self.open_device(call.thread)
+            } else if let Some(opened) = self.files.open(&path) {
+                opened
+            } else {
+                if self.machine.inventory.capture_source(&path, call.memory()) {
+                    self.machine.announce(Event::SourceCaptured(path));
+                }
+                return call.pass_through();
+            };
+        match opened {
+            Ok(file) => call.finish_with_file(file.as_fd(), flags as i32 & libc::O_CLOEXEC != 0),
+            Err(error) => {
+                if error.kind() != io::ErrorKind::NotFound && call.is_waiting() {
+                    let cause = error.to_string();
+                    self.machine.report(Problem::System { action: "open a file", cause });
+                }
+                call.finish(Err(error.raw_os_error().map_or(Errno::EIO, Errno::from_raw)));
+            }
+        }
+    }
+
+    fn open_device(&mut self, thread: Pid) -> io::Result<fs::File> {
+        let pid = process_of(thread)?;
+        self.forget_if_replaced(pid);
+        if !self.devices.contains_key(&pid) {
+            self.devices.insert(pid, Device::new(pid, self.machine.clone())?);
+        }
+        self.devices[&pid].file().try_clone()
+    }
+
+    fn forget_if_replaced(&mut self, pid: Pid) {
+        if self.devices.get(&pid).is_some_and(|device| !device.process().is_alive()) {
+            self.devices.remove(&pid);
+        }
+    }
+}
+
+fn process_of(thread: Pid) -> io::Result<Pid> {
+    let status = fs::read(format!("/proc/{thread}/status"))?;
+    let status = String::from_utf8_lossy(&status);
+    let group = status.lines().find_map(|line| line.strip_prefix("Tgid:")?.trim().parse().ok());
+    group.map(Pid::from_raw).ok_or(Errno::ESRCH.into())
+}

@@ -1,0 +1,50 @@
+//! What the driver has learnt about the program, for those who watch the GPU.
+
+mod activity;
+mod code_objects;
+mod process;
+mod sources;
+
+use std::path::Path;
+use std::sync::Arc;
+
+pub use activity::{Allocation, Stack};
+pub use code_objects::LoadedObject;
+use parking_lot::Mutex;
+pub use process::Process;
+use sources::Sources;
+use wavebreak_gpu::SpaceId;
+
+use crate::remote::Remote;
+
+/// Made before the GPU, so that the GPU's observer can hold it. Any thread may ask it anything.
+#[derive(Default)]
+pub struct Inventory {
+    processes: Mutex<Vec<Arc<Process>>>,
+    sources: Mutex<Sources>,
+}
+
+impl Inventory {
+    /// The process with this address space, unless it has ended.
+    pub fn process(&self, space: SpaceId) -> Option<Arc<Process>> {
+        self.processes.lock().iter().find(|process| process.space().id() == space).cloned()
+    }
+
+    /// The text of a file that a runtime compiled and then deleted, by its MD5 or else its path.
+    pub fn source(&self, path: &Path, md5: Option<[u8; 16]>) -> Option<Arc<[u8]>> {
+        self.sources.lock().get(path, md5)
+    }
+
+    pub(crate) fn add(&self, process: Arc<Process>) {
+        self.processes.lock().push(process);
+    }
+
+    pub(crate) fn remove(&self, process: &Arc<Process>) {
+        self.processes.lock().retain(|other| !Arc::ptr_eq(other, process));
+    }
+
+    /// Looks at a file that `reader` is about to read. Returns true for a new source of a kernel.
+    pub(crate) fn capture_source(&self, path: &Path, reader: Remote) -> bool {
+        self.sources.lock().capture(path, reader)
+    }
+}

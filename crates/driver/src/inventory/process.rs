@@ -1,0 +1,121 @@
+//! One process that uses the GPU.
+
+use std::fs::File;
+use std::io;
+use std::os::unix::fs::FileExt;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use nix::errno::Errno;
+use nix::unistd::Pid;
+use parking_lot::{Mutex, MutexGuard};
+use wavebreak_gpu::AddressSpace;
+
+use super::activity::Activity;
+use super::code_objects::CodeObjects;
+use super::{Allocation, LoadedObject, Stack};
+use crate::device::FixedPart;
+use crate::remote::Remote;
+
+/// How HIP and OpenCL name the kernels with which they copy and fill.
+pub(super) const RUNTIME_KERNEL_PREFIX: &str = "__amd_rocclr_";
+
+pub struct Process {
+    pid: Pid,
+    space: Arc<AddressSpace>,
+    /// `/proc/PID/mem`, which stays tied to the program that was running when it was opened.
+    image: File,
+    fixed_part: Arc<FixedPart>,
+    activity: Mutex<Activity>,
+    r_debug: Mutex<Option<u64>>,
+    code_loads: AtomicU64,
+    code_objects: Mutex<CodeObjects>,
+}
+
+impl Process {
+    pub(crate) fn new(pid: Pid, fixed_part: Arc<FixedPart>) -> io::Result<Self> {
+        Ok(Self {
+            pid,
+            space: AddressSpace::new(pid.as_raw()),
+            image: File::open(format!("/proc/{pid}/mem"))?,
+            fixed_part,
+            activity: Mutex::default(),
+            r_debug: Mutex::default(),
+            code_loads: AtomicU64::default(),
+            code_objects: Mutex::default(),
+        })
+    }
+
+    pub fn pid(&self) -> i32 {
+        self.pid.as_raw()
+    }
+
+    pub fn space(&self) -> &Arc<AddressSpace> {
+        &self.space
+    }
+
+    /// False from the moment that the process exits, or replaces its program. Its waves may run a
+    /// little longer, and fault on memory that has gone with it.
+    pub fn is_alive(&self) -> bool {
+        // Address zero gives an error while the memory exists, and end of file afterwards.
+        !matches!(self.image.read_at(&mut [0], 0), Ok(0))
+    }
+
+    /// Costs one small read, and gives the same `Arc`, when nothing has changed. An object that
+    /// stays loaded keeps its `Arc`. One that is unloaded may be listed until the next load.
+    pub fn code_objects(&self) -> Arc<[Arc<LoadedObject>]> {
+        let Some(r_debug) = *self.r_debug.lock() else { return Arc::default() };
+        let loads = self.code_loads.load(Ordering::Acquire);
+        self.code_objects.lock().get(Remote(self.pid), r_debug, loads)
+    }
+
+    /// The object that a GPU address would lie in: the last one loaded at or below it.
+    pub fn code_object_below(&self, address: u64) -> Option<Arc<LoadedObject>> {
+        let objects = self.code_objects();
+        let below = objects.iter().filter(|object| object.load_bias <= address);
+        below.max_by_key(|object| object.load_bias).cloned()
+    }
+
+    /// The mangled name of a dispatch's kernel, unless it is one of the runtimes' own. ROCr's are
+    /// in no code object.
+    pub fn program_kernel(&self, kernel_object: u64) -> Option<String> {
+        let object = self.code_object_below(kernel_object)?;
+        let name = object.kernel_name(kernel_object)?;
+        (!name.starts_with(RUNTIME_KERNEL_PREFIX)).then(|| name.into())
+    }
+
+    /// The live or freed allocation that holds `address`, or else the nearest live one.
+    pub fn nearest_allocation(&self, address: u64) -> Option<Allocation> {
+        self.activity().nearest_allocation(address).cloned()
+    }
+
+    /// The host stack that put a packet into a queue.
+    pub fn launch_stack(&self, queue_address: u64, packet_index: u64) -> Option<Stack> {
+        self.activity().launch_stack(queue_address, packet_index).cloned()
+    }
+
+    fn activity(&self) -> MutexGuard<'_, Activity> {
+        let mut activity = self.activity.lock();
+        self.fixed_part.probe_ring().drain().for_each(|record| activity.add(record));
+        activity
+    }
+
+    pub(crate) fn read_probe(&self) {
+        drop(self.activity());
+    }
+
+    pub(crate) fn has_thread(&self, thread: Pid) -> bool {
+        // SAFETY: the call takes no pointer, and signal 0 is not sent.
+        let result = unsafe { libc::tgkill(self.pid.as_raw(), thread.as_raw(), 0) };
+        Errno::result(result) != Err(Errno::ESRCH)
+    }
+
+    pub(crate) fn set_r_debug(&self, address: Option<u64>) {
+        *self.r_debug.lock() = address;
+        self.code_loaded();
+    }
+
+    pub(crate) fn code_loaded(&self) {
+        self.code_loads.fetch_add(1, Ordering::Release);
+    }
+}

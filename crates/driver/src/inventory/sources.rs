@@ -1,0 +1,62 @@
+//! The texts of kernels built at run time.
+//!
+//! AMD's compiler library writes them to `comgr-*/input`, and their headers to `comgr-*/include`,
+//! reads them back, and deletes them. We see it open them, and keep a copy.
+
+use std::collections::HashMap;
+use std::fs;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use md5::{Digest, Md5};
+
+use super::process::RUNTIME_KERNEL_PREFIX;
+use crate::remote::Remote;
+
+const MAX_SIZE: u64 = 64 << 20;
+const BINARY_EXTENSIONS: [&str; 5] = ["bc", "o", "so", "a", "pch"];
+
+#[derive(Default)]
+pub struct Sources {
+    by_md5: HashMap<[u8; 16], Arc<[u8]>>,
+    by_path: HashMap<PathBuf, Arc<[u8]>>,
+}
+
+impl Sources {
+    pub fn get(&self, path: &Path, md5: Option<[u8; 16]>) -> Option<Arc<[u8]>> {
+        md5.and_then(|md5| self.by_md5.get(&md5)).or_else(|| self.by_path.get(path)).cloned()
+    }
+
+    /// Returns true if the file is new, and the main source of one of the program's kernels.
+    pub fn capture(&mut self, path: &Path, reader: Remote) -> bool {
+        let mut below = path.iter().skip_while(|part| !part.as_bytes().starts_with(b"comgr-"));
+        let Some(folder) = below.nth(1).filter(|&name| name == "input" || name == "include") else {
+            return false;
+        };
+        if self.by_path.contains_key(path) {
+            return false;
+        }
+        let Some(text) = read_text(&reader.resolve(path)) else {
+            return false;
+        };
+        let is_programs =
+            folder == "input" && !String::from_utf8_lossy(&text).contains(RUNTIME_KERNEL_PREFIX);
+        self.keep(path, &text);
+        is_programs
+    }
+
+    fn keep(&mut self, path: &Path, text: &[u8]) {
+        let text = self.by_md5.entry(Md5::digest(text).into()).or_insert_with(|| text.into());
+        self.by_path.insert(path.into(), text.clone());
+    }
+}
+
+/// The file's bytes, unless it is one of the compiler's binary inputs.
+fn read_text(path: &Path) -> Option<Vec<u8>> {
+    let binary = path.extension().is_some_and(|end| BINARY_EXTENSIONS.iter().any(|&e| end == e));
+    if binary || !path.metadata().is_ok_and(|file| file.is_file() && file.len() <= MAX_SIZE) {
+        return None;
+    }
+    fs::read(path).ok().filter(|bytes| !bytes.contains(&0))
+}

@@ -1,0 +1,127 @@
+//! A program and all its descendants, running on the virtual driver.
+
+use std::net::Shutdown;
+use std::os::unix::net::UnixStream;
+use std::path::PathBuf;
+use std::process::ExitStatus;
+use std::sync::Arc;
+use std::thread::JoinHandle;
+
+use nix::sys::eventfd::{EfdFlags, EventFd};
+use nix::sys::signal::Signal;
+use nix::unistd::Pid;
+use parking_lot::Mutex;
+use wavebreak_gpu::Gpu;
+
+use crate::device::{self, Machine, Model};
+use crate::intercept::Server;
+use crate::launch::{self, PidFd};
+use crate::{Inventory, LaunchError, Problem, Program};
+
+/// Why the program runs, which decides what it is shown and how its run-time kernels are built.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Purpose {
+    /// The host can map all of VRAM, and run-time kernels get line information.
+    Run,
+    /// The host reaches VRAM only through the GPU, and run-time kernels get debug information. The
+    /// program starts with `SIGINT` ignored, so that Ctrl-C is the debugger's alone.
+    Debug { keep_optimized: bool },
+}
+
+#[derive(Clone, Debug)]
+pub enum Event {
+    /// The program itself has ended.
+    Exited(ExitStatus),
+    /// So has its last descendant. No event follows.
+    Ended,
+    /// The program is building a kernel from this file, which the inventory now holds.
+    SourceCaptured(PathBuf),
+    Problem(Problem),
+}
+
+/// Dropping a job kills it.
+pub struct Job {
+    pid: Pid,
+    program: PidFd,
+    keeper: Pid,
+    keeper_socket: UnixStream,
+    hand_back: Arc<EventFd>,
+    server: Mutex<Option<JoinHandle<()>>>,
+}
+
+impl Job {
+    /// Starts the program, with our standard input and outputs. `on_event` is called on the
+    /// driver's thread and on the GPU's, and must not wait for either.
+    pub fn launch(
+        program: &Program,
+        gpu: Arc<Gpu>,
+        purpose: Purpose,
+        inventory: Arc<Inventory>,
+        on_event: impl Fn(Event) + Send + Sync + 'static,
+    ) -> Result<Job, LaunchError> {
+        device::check_file_size(device::FIXED_SIZE)?;
+        let model = Model::new(gpu.target(), purpose == Purpose::Run);
+        let machine = Arc::new(Machine { gpu, model, inventory, on_event: Box::new(on_event) });
+        let flags = EfdFlags::EFD_CLOEXEC | EfdFlags::EFD_NONBLOCK;
+        let hand_back = Arc::new(EventFd::from_flags(flags).map_err(std::io::Error::from)?);
+        let started = launch::start(program, purpose)?;
+        let keeper = started.keeper.pid();
+        let keeper_socket = started.keeper.socket().try_clone()?;
+        let server = Server::new(machine, started.listener, started.keeper, hand_back.clone());
+        let server = std::thread::Builder::new().name("driver".into()).spawn(|| server.run())?;
+        Ok(Job {
+            pid: started.pid,
+            program: started.program,
+            keeper,
+            keeper_socket,
+            hand_back,
+            server: Mutex::new(Some(server)),
+        })
+    }
+
+    pub fn pid(&self) -> i32 {
+        self.pid.as_raw()
+    }
+
+    /// Sends a signal to the program itself, if it has not ended.
+    pub fn signal(&self, signal: i32) {
+        self.program.signal(signal);
+    }
+
+    /// Asks every thread of every process to stop. It does not wait until they have.
+    pub fn stop_host(&self) {
+        self.signal_all(Signal::SIGSTOP);
+        self.hand_back_waits();
+    }
+
+    pub fn continue_host(&self) {
+        self.signal_all(Signal::SIGCONT);
+    }
+
+    fn signal_all(&self, signal: Signal) {
+        // Once the server has ended, the keeper's id may be someone else's.
+        if self.server.lock().as_ref().is_some_and(|server| !server.is_finished()) {
+            launch::signal_descendants(self.keeper, signal);
+        }
+    }
+
+    /// Ends with `EINTR` each wait that the driver holds, since a thread can be neither stopped
+    /// nor signalled in one. The runtimes ask again.
+    pub fn hand_back_waits(&self) {
+        let _ = self.hand_back.write(1);
+    }
+
+    /// Kills every process, and returns when all are gone and [`Event::Ended`] has been sent.
+    pub fn kill(&self) {
+        let _ = self.keeper_socket.shutdown(Shutdown::Write);
+        if let Some(server) = self.server.lock().take() {
+            let _ = server.join();
+        }
+    }
+}
+
+impl Drop for Job {
+    fn drop(&mut self) {
+        self.kill();
+    }
+}

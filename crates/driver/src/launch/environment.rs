@@ -1,0 +1,41 @@
+//! The environment variables by which AMD's runtimes are told what we need of them.
+
+use std::env;
+use std::ffi::OsString;
+use std::process::Command;
+
+use crate::Purpose;
+
+/// No such file exists: the driver answers the open.
+pub const PROBE_PATH: &str = "/dev/wavebreak/probe.so";
+
+/// At -O0 a plain `inline` function is undefined without `-fgnu89-inline`, and a kernel keeps a
+/// hidden argument that makes the runtime take it for one that enqueues kernels, and crash.
+const OPENCL_UNOPTIMIZED: &str = "-g -O0 -Wf,-fgnu89-inline -Wf,-Xclang \
+    -Wf,-default-function-attr -Wf,-Xclang -Wf,amdgpu-no-completion-action";
+
+pub fn prepare(command: &mut Command, purpose: Purpose) {
+    // Rings, signals and kernel arguments then lie in memory that we share with the program.
+    command.env("HSA_USERPTR_FOR_PAGED_MEM", "0");
+    // It is meant for a real card, and would make the runtime load code for the wrong GPU.
+    command.env_remove("HSA_OVERRIDE_GFX_VERSION");
+    let (opencl, hiprtc) = match purpose {
+        Purpose::Run => ("-Wf,-gline-tables-only", "-gline-tables-only"),
+        Purpose::Debug { keep_optimized: true } => ("-g", "-g"),
+        // A plain -O0 would lose to the program's own -O3, which comes later.
+        Purpose::Debug { keep_optimized: false } => (OPENCL_UNOPTIMIZED, "-g -Xclang -O0"),
+    };
+    prepend(command, "AMD_OCL_BUILD_OPTIONS_APPEND", opencl);
+    prepend(command, "HIPRTC_COMPILE_OPTIONS_APPEND", hiprtc);
+    prepend(command, "HSA_TOOLS_LIB", PROBE_PATH);
+}
+
+/// Keeps what the user has set, after our words.
+fn prepend(command: &mut Command, variable: &str, words: &str) {
+    let mut value = OsString::from(words);
+    if let Some(own) = env::var_os(variable).filter(|own| !own.is_empty()) {
+        value.push(" ");
+        value.push(own);
+    }
+    command.env(variable, value);
+}

@@ -1,0 +1,25 @@
+//! A handle on a process that, unlike its id, never comes to mean another.
+
+use std::os::fd::{AsRawFd, FromRawFd, OwnedFd, RawFd};
+
+use nix::errno::Errno;
+use nix::unistd::Pid;
+
+/// Readable once the process has ended.
+pub struct PidFd(pub OwnedFd);
+
+impl PidFd {
+    pub fn open(pid: Pid) -> nix::Result<Self> {
+        // SAFETY: the call takes no pointer.
+        let file = Errno::result(unsafe { libc::syscall(libc::SYS_pidfd_open, pid.as_raw(), 0) })?;
+        // SAFETY: the descriptor is new.
+        Ok(Self(unsafe { OwnedFd::from_raw_fd(file as RawFd) }))
+    }
+
+    pub fn signal(&self, signal: i32) {
+        // SAFETY: the only pointer is null, which the call allows.
+        unsafe {
+            libc::syscall(libc::SYS_pidfd_send_signal, self.0.as_raw_fd(), signal, 0usize, 0)
+        };
+    }
+}

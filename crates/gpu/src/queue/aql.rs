@@ -1,0 +1,226 @@
+//! The AQL packet processor: dispatches, barriers and AMD's vendor packets, one after another.
+
+use std::time::{Duration, Instant};
+
+use bytemuck::cast;
+use wavebreak_isa::Target;
+use wavebreak_object::KernelDescriptor;
+
+use super::error::{MAX_GROUP_SEGMENT_SIZE, MAX_GROUP_SIZE};
+use super::packet::{self, Packet};
+use super::scratch::ScratchState;
+use super::signal::Signal;
+use super::{QueueError, Ring};
+use crate::{Fault, Launch, Poll, Queue, clock};
+
+/// Where the read pointer lies in `amd_queue_t`.
+const READ_POINTER_OFFSET: u64 = 128;
+
+/// How long a packet must look complete before it runs without its doorbell. Of two threads that
+/// ring out of order, polling may see only the lower index.
+const DOORBELL_GRACE: Duration = Duration::from_millis(2);
+
+const PM4_NOP: u32 = 0x10;
+const PM4_ACQUIRE_MEM: u32 = 0x58;
+
+pub struct AqlQueue {
+    ring: Ring,
+    target: Target,
+    /// The index of the packet at the head.
+    index: u64,
+    /// Packets below this index have had their doorbell.
+    rung: u64,
+    unrung_since: Option<Instant>,
+    /// The completion signal of the packet at the head, and when that packet was started.
+    completion_signal: u64,
+    start_time: u64,
+    scratch: ScratchState,
+    failed: bool,
+}
+
+impl AqlQueue {
+    pub fn new(ring: Ring, target: Target) -> Self {
+        Self {
+            ring,
+            target,
+            index: 0,
+            rung: 0,
+            unrung_since: None,
+            completion_signal: 0,
+            start_time: 0,
+            scratch: ScratchState::default(),
+            failed: false,
+        }
+    }
+
+    fn head_address(&self) -> u64 {
+        self.ring.address_of(self.index.wrapping_mul(packet::SIZE))
+    }
+
+    /// The packet at the head, once the program has finished writing it.
+    fn head(&mut self) -> Result<Option<Packet>, QueueError> {
+        let Some(doorbell) = self.ring.owner.doorbell() else { return Ok(None) };
+        self.rung = self.rung.max(doorbell + 1);
+        let header = self.ring.space.load_u32(self.head_address())?;
+        if header as u8 == packet::INVALID {
+            return Ok(None);
+        }
+        // Programs clear a slot before they fill it, which makes it look like a vendor packet.
+        if self.index >= self.rung
+            && (header as u8 == packet::VENDOR && header >> 16 == 0
+                || self.unrung_since.get_or_insert_with(Instant::now).elapsed() < DOORBELL_GRACE)
+        {
+            return Ok(None);
+        }
+        Ok(Some(self.ring.space.read_pod(self.head_address())?))
+    }
+
+    fn advance(&mut self) -> Result<Poll, QueueError> {
+        let Some(packet) = self.head()? else { return Ok(Poll::Idle) };
+        self.completion_signal = packet.completion_signal;
+        self.start_time = clock::nanoseconds();
+        let done = match (packet.kind, packet.vendor_format) {
+            (packet::DISPATCH, _) => return self.dispatch(cast(packet)),
+            (packet::BARRIER_AND | packet::BARRIER_OR, _) => self.barrier(packet)?,
+            (packet::VENDOR, packet::BARRIER_VALUE) => self.barrier_value(cast(packet))?,
+            (packet::VENDOR, packet::PM4_BUFFER) => self.pm4(cast(packet)).map(|()| true)?,
+            (packet::VENDOR, format) => return Err(QueueError::VendorFormat(format)),
+            (kind, _) => return Err(QueueError::PacketType(kind)),
+        };
+        if done { self.retire() } else { Ok(Poll::Idle) }
+    }
+
+    fn dispatch(&mut self, packet: packet::Dispatch) -> Result<Poll, QueueError> {
+        let dimensions = packet.setup & 3;
+        if dimensions == 0 {
+            return Err(QueueError::Dimensions(dimensions));
+        }
+        let (mut grid, mut group_size) = (packet.grid, packet.group_size);
+        for unused in usize::from(dimensions)..3 {
+            grid[unused] = grid[unused].max(1);
+            group_size[unused] = group_size[unused].max(1);
+        }
+        let work_items = group_size.iter().copied().map(u64::from).product();
+        if !(1..=MAX_GROUP_SIZE).contains(&work_items) {
+            return Err(QueueError::GroupSize(work_items));
+        }
+        if packet.group_segment_size > MAX_GROUP_SEGMENT_SIZE {
+            return Err(QueueError::GroupSegmentSize(packet.group_segment_size));
+        }
+        let kernel_object = packet.kernel_object;
+        if kernel_object == 0 || !kernel_object.is_multiple_of(KernelDescriptor::SIZE as u64) {
+            return Err(QueueError::KernelObject(kernel_object));
+        }
+        if grid.contains(&0) {
+            return self.retire();
+        }
+        let descriptor: KernelDescriptor = self.ring.space.read_pod(kernel_object)?;
+        let wave_size = descriptor.wave_size(self.target);
+        let private_segment_size = packet.private_segment_size;
+        let Some(scratch) =
+            self.scratch.acquire(&self.ring, self.target, wave_size, private_segment_size)?
+        else {
+            return Ok(Poll::Idle);
+        };
+        Ok(Poll::Launch(Launch {
+            space: self.ring.space.clone(),
+            interrupts: self.ring.owner.clone(),
+            packet_address: self.head_address(),
+            packet_index: self.index,
+            queue_address: self.ring.read_pointer_address.wrapping_sub(READ_POINTER_OFFSET),
+            kernel_object,
+            descriptor,
+            kernarg_address: packet.kernarg_address,
+            grid,
+            group_size,
+            group_segment_size: packet.group_segment_size,
+            private_segment_size,
+            scratch,
+        }))
+    }
+
+    fn barrier(&self, packet: Packet) -> Result<bool, QueueError> {
+        let barrier: packet::Barrier = cast(packet);
+        let (mut pending, mut reached) = (false, false);
+        for handle in barrier.signals.into_iter().filter(|&handle| handle != 0) {
+            match Signal::new(&self.ring, handle).value()? {
+                0 => reached = true,
+                _ => pending = true,
+            }
+        }
+        Ok(!pending || (reached && packet.kind == packet::BARRIER_OR))
+    }
+
+    fn barrier_value(&self, packet: packet::BarrierValue) -> Result<bool, QueueError> {
+        if packet.signal == 0 {
+            return Ok(true);
+        }
+        let value = Signal::new(&self.ring, packet.signal).value()? & packet.mask;
+        match packet.condition {
+            0 => Ok(value == packet.value),
+            1 => Ok(value != packet.value),
+            2 => Ok(value < packet.value),
+            3 => Ok(value >= packet.value),
+            other => Err(QueueError::Condition(other)),
+        }
+    }
+
+    /// Runtimes use PM4 commands to flush the instruction caches, and for nothing else.
+    fn pm4(&self, packet: packet::Pm4Buffer) -> Result<(), QueueError> {
+        let words = u64::from(packet.control & 0xf_ffff);
+        let mut position = 0;
+        while position < words {
+            let header = self.ring.space.load_u32(packet.address.wrapping_add(position * 4))?;
+            match (header >> 30, header >> 8 & 0xff) {
+                (3, PM4_NOP) => {}
+                (3, PM4_ACQUIRE_MEM) => {
+                    self.ring.space.code_changed();
+                    self.ring.owner.code_loaded();
+                }
+                _ => return Err(QueueError::Pm4Command(header)),
+            }
+            position += u64::from(header >> 16 & 0x3fff) + 2;
+        }
+        Ok(())
+    }
+
+    /// Frees the slot at the head. Its signal goes last: a waiter may then destroy the queue.
+    fn retire(&mut self) -> Result<Poll, QueueError> {
+        self.ring.space.store_u32(self.head_address(), packet::INVALID.into())?;
+        self.index += 1;
+        self.unrung_since = None;
+        self.ring.space.store_u64(self.ring.read_pointer_address, self.index)?;
+        self.scratch.release(&self.ring)?;
+        if self.completion_signal != 0 {
+            Signal::new(&self.ring, self.completion_signal)
+                .complete(self.start_time, clock::nanoseconds())?;
+        }
+        Ok(Poll::Progress)
+    }
+
+    fn fail(&mut self, error: QueueError) -> Poll {
+        self.failed = true;
+        self.ring.owner.failed(error);
+        Poll::Idle
+    }
+}
+
+impl Queue for AqlQueue {
+    fn poll(&mut self) -> Poll {
+        if self.failed || self.ring.owner.is_suspended() {
+            return Poll::Idle;
+        }
+        self.advance().unwrap_or_else(|error| self.fail(error))
+    }
+
+    fn dispatch_ended(&mut self, outcome: Result<(), &Fault>) {
+        let result = match outcome {
+            Ok(()) => self.retire(),
+            Err(Fault::BadDispatch(reason)) => Err(QueueError::Dispatch(reason.clone())),
+            Err(fault) => Err(QueueError::Wave(fault.clone())),
+        };
+        if let Err(error) = result {
+            self.fail(error);
+        }
+    }
+}

@@ -1,0 +1,50 @@
+//! The packet processors: AQL queues start kernels, and SDMA queues copy memory.
+//!
+//! Rings, read pointers and signals all lie in the program's GPU memory, so nothing read from them
+//! is trusted. A queue that meets an error tells its owner and then stays stopped.
+
+mod aql;
+mod error;
+mod packet;
+mod scratch;
+mod sdma;
+mod signal;
+
+use std::sync::Arc;
+
+pub use aql::AqlQueue;
+pub use error::QueueError;
+pub use sdma::SdmaQueue;
+
+use crate::{AddressSpace, Interrupts};
+
+/// What a queue needs from the driver that made it.
+pub trait QueueOwner: Interrupts {
+    /// The last value that the program wrote to the queue's doorbell, if it has written one.
+    fn doorbell(&self) -> Option<u64>;
+    /// Whether the program has asked that no packet be started.
+    fn is_suspended(&self) -> bool;
+    fn set_event(&self, id: u32);
+    /// The runtime has loaded code, and flushed the instruction caches.
+    fn code_loaded(&self);
+    fn failed(&self, error: QueueError);
+}
+
+/// Where a queue's packets and pointers are.
+pub struct Ring {
+    pub space: Arc<AddressSpace>,
+    pub owner: Arc<dyn QueueOwner>,
+    pub address: u64,
+    /// In bytes: a power of two, and at least [`Ring::MINIMUM_SIZE`].
+    pub size: u32,
+    pub read_pointer_address: u64,
+}
+
+impl Ring {
+    pub const MINIMUM_SIZE: u32 = 64;
+
+    /// The address of a byte of the endless stream that passes through the ring.
+    fn address_of(&self, position: u64) -> u64 {
+        self.address + (position & u64::from(self.size - 1))
+    }
+}

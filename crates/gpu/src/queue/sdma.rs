@@ -1,0 +1,166 @@
+//! The SDMA packet processor: the copy engine between host and device memory.
+//!
+//! Packets are 32-bit words, laid out as in ROCr's `sdma_registers.h`.
+
+use super::{QueueError, Ring};
+use crate::{Fault, MemoryFault, Poll, Queue, clock};
+
+const NOP: u8 = 0;
+const COPY: u8 = 1;
+const FENCE: u8 = 5;
+const TRAP: u8 = 6;
+const POLL: u8 = 8;
+const ATOMIC: u8 = 10;
+const FILL: u8 = 11;
+const TIMESTAMP: u8 = 13;
+const CACHE_CONTROL: u8 = 17;
+
+const COPY_LINEAR: u8 = 0;
+const COPY_RECTANGLE: u8 = 4;
+const ATOMIC_ADD_64: u32 = 47;
+const FILL_WORDS: u32 = 2;
+const COUNT_MASK: u32 = (1 << 30) - 1;
+
+const LONGEST_PACKET: usize = 13;
+type Words = [u32; LONGEST_PACKET];
+
+pub struct SdmaQueue {
+    ring: Ring,
+    /// How many bytes of packets are done.
+    position: u64,
+    failed: bool,
+}
+
+impl SdmaQueue {
+    pub fn new(ring: Ring) -> Self {
+        Self { ring, position: 0, failed: false }
+    }
+
+    fn word(&self, index: usize) -> Result<u32, MemoryFault> {
+        self.ring.space.load_u32(self.ring.address_of(self.position + 4 * index as u64))
+    }
+
+    fn advance(&mut self) -> Result<Poll, QueueError> {
+        let written = self.ring.owner.doorbell().unwrap_or(0);
+        let available = written.saturating_sub(self.position) / 4;
+        if available == 0 {
+            return Ok(Poll::Idle);
+        }
+        let header = self.word(0)?;
+        let length = length(header)
+            .filter(|&length| length as u64 <= available)
+            .ok_or(QueueError::SdmaPacket(header))?;
+        let mut words = [header; LONGEST_PACKET];
+        for (index, word) in words.iter_mut().enumerate().take(length).skip(1) {
+            *word = self.word(index)?;
+        }
+        if !self.execute(&words)? {
+            return Ok(Poll::Idle);
+        }
+        self.position += 4 * length as u64;
+        self.ring.space.store_u64(self.ring.read_pointer_address, self.position)?;
+        Ok(Poll::Progress)
+    }
+
+    /// Returns false if the packet has to wait.
+    fn execute(&self, words: &Words) -> Result<bool, QueueError> {
+        let space = &self.ring.space;
+        let [header, ..] = *words;
+        match header.to_le_bytes() {
+            [NOP | CACHE_CONTROL, ..] => {}
+            [COPY, COPY_LINEAR, ..] => {
+                space.copy(pair(words, 5), pair(words, 3), u64::from(words[1] & COUNT_MASK) + 1)?
+            }
+            [COPY, COPY_RECTANGLE, ..] if header >> 29 <= 4 => self.copy_rectangle(words)?,
+            [FENCE, ..] => space.store_u32(pair(words, 1), words[3])?,
+            [TRAP, ..] => self.ring.owner.set_event(words[1] & 0xfff_ffff),
+            [POLL, ..] => return self.condition_holds(words),
+            [ATOMIC, ..] if header >> 25 == ATOMIC_ADD_64 => {
+                space.fetch_add_u64(pair(words, 1), pair(words, 3))?;
+            }
+            [FILL, ..] if header >> 30 == FILL_WORDS => {
+                space.fill(pair(words, 1), words[3], u64::from(words[4] & COUNT_MASK & !3) + 4)?
+            }
+            [TIMESTAMP, ..] => space.store_u64(pair(words, 1), clock::nanoseconds())?,
+            _ => return Err(QueueError::SdmaPacket(header)),
+        }
+        Ok(true)
+    }
+
+    fn condition_holds(&self, words: &Words) -> Result<bool, QueueError> {
+        // Without bit 31 the packet polls a register, which runtimes do to flush a cache.
+        if words[0] >> 31 == 0 {
+            return Ok(true);
+        }
+        let order = (self.ring.space.load_u32(pair(words, 1))? & words[4]).cmp(&words[3]);
+        match words[0] >> 28 & 7 {
+            0 => Ok(true),
+            1 => Ok(order.is_lt()),
+            2 => Ok(order.is_le()),
+            3 => Ok(order.is_eq()),
+            4 => Ok(order.is_ne()),
+            5 => Ok(order.is_ge()),
+            6 => Ok(order.is_gt()),
+            _ => Err(QueueError::SdmaPacket(words[0])),
+        }
+    }
+
+    fn copy_rectangle(&self, words: &Words) -> Result<(), MemoryFault> {
+        let element_size = 1 << (words[0] >> 29);
+        let [last_x, last_y, last_z] = coordinates(words[11], words[12]);
+        // A side is described by five words: its address, origin, row pitch and slice pitch.
+        let row_address = |side: usize, y: u64, z: u64| {
+            let [x0, y0, z0] = coordinates(words[side + 2], words[side + 3]);
+            let row_pitch = u64::from(words[side + 3] >> 13) + 1;
+            let slice_pitch = u64::from(words[side + 4] & 0xfff_ffff) + 1;
+            let element = x0 + (y0 + y) * row_pitch + (z0 + z) * slice_pitch;
+            pair(words, side).wrapping_add(element * element_size)
+        };
+        for z in 0..=last_z {
+            for y in 0..=last_y {
+                let length = (last_x + 1) * element_size;
+                self.ring.space.copy(row_address(6, y, z), row_address(1, y, z), length)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// How many words the packet with this header has.
+fn length(header: u32) -> Option<usize> {
+    Some(match header.to_le_bytes() {
+        [NOP, ..] => 1 + (header >> 16 & 0x3fff) as usize,
+        [COPY, COPY_LINEAR, ..] => 7,
+        [COPY, COPY_RECTANGLE, ..] => 13,
+        [FENCE, ..] => 4,
+        [TRAP, ..] => 2,
+        [POLL, ..] => 6,
+        [ATOMIC, ..] => 8,
+        [FILL | CACHE_CONTROL, ..] => 5,
+        [TIMESTAMP, ..] => 3,
+        _ => return None,
+    })
+}
+
+fn pair(words: &Words, low: usize) -> u64 {
+    u64::from(words[low]) | u64::from(words[low + 1]) << 32
+}
+
+fn coordinates(xy: u32, z: u32) -> [u64; 3] {
+    [xy & 0x3fff, xy >> 16 & 0x3fff, z & 0x7ff].map(u64::from)
+}
+
+impl Queue for SdmaQueue {
+    fn poll(&mut self) -> Poll {
+        if self.failed || self.ring.owner.is_suspended() {
+            return Poll::Idle;
+        }
+        self.advance().unwrap_or_else(|error| {
+            self.failed = true;
+            self.ring.owner.failed(error);
+            Poll::Idle
+        })
+    }
+
+    fn dispatch_ended(&mut self, _: Result<(), &Fault>) {}
+}

@@ -1,0 +1,78 @@
+//! The options that the subcommands which start a program share.
+
+use std::ffi::OsString;
+use std::num::NonZeroUsize;
+use std::sync::Arc;
+use std::{env, thread};
+
+use anyhow::{Context, Result};
+use wavebreak_driver::{LaunchError, Program};
+use wavebreak_gpu::{Config, Gpu, Observer, Schedule, Simd};
+use wavebreak_isa::Target;
+
+use crate::notify;
+
+#[derive(clap::Args)]
+pub struct GpuOptions {
+    /// The GPU to be, such as gfx90a [default: the newest that the program has code for]
+    #[arg(long, value_name = "TARGET", env = "WAVEBREAK_GPU")]
+    gpu: Option<Target>,
+    /// Worker threads for the software GPU [default: one for each core]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    threads: Option<u16>,
+    /// Run waves on one thread, in an order that the same seed repeats
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+}
+
+impl GpuOptions {
+    /// Says which target it took, if there was a choice.
+    pub fn choose_target(&self, program: &Program) -> Result<Target> {
+        let choice = program.choose_target(self.gpu)?;
+        if !choice.alternatives.is_empty() {
+            let others: Vec<_> = choice.alternatives.iter().map(|target| target.name()).collect();
+            let (target, others) = (choice.target, others.join(" or "));
+            notify(format_args!("using a software {target}; --gpu can choose {others} instead"));
+        }
+        Ok(choice.target)
+    }
+
+    /// `default_seed` applies unless the user has given a seed, or asked for several threads.
+    pub fn start_gpu(
+        &self,
+        target: Target,
+        default_seed: Option<u64>,
+        observer: Arc<dyn Observer>,
+    ) -> Result<Arc<Gpu>> {
+        let threads = self.threads.and_then(|threads| NonZeroUsize::new(threads.into()));
+        let seed = self.seed.or(default_seed.filter(|_| self.threads.unwrap_or(1) == 1));
+        let schedule = match (seed, threads) {
+            (Some(seed), _) => Schedule::Ordered { seed },
+            (None, Some(threads)) => Schedule::Free { threads },
+            (None, None) => Schedule::Free { threads: thread::available_parallelism()? },
+        };
+        let config = Config { target, schedule, simd: simd()?, observer };
+        Ok(Arc::new(Gpu::new(config).context("cannot start the software GPU")?))
+    }
+}
+
+/// The vector instructions that the software GPU uses.
+pub fn simd() -> Result<Simd> {
+    match env::var_os("WAVEBREAK_SIMD").filter(|name| !name.is_empty()) {
+        Some(name) => name.to_string_lossy().parse().context("WAVEBREAK_SIMD"),
+        None => Ok(Simd::best()),
+    }
+}
+
+#[derive(clap::Args)]
+pub struct ProgramArguments {
+    /// The program, and its arguments
+    #[arg(value_name = "PROGRAM", required = true, trailing_var_arg = true)]
+    command: Vec<OsString>,
+}
+
+impl ProgramArguments {
+    pub fn find(&self) -> Result<Program, LaunchError> {
+        Program::find(&self.command[0], self.command[1..].to_vec())
+    }
+}
