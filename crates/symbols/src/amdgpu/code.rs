@@ -1,0 +1,217 @@
+//! A code object's kernels and machine code.
+
+use std::sync::{Arc, OnceLock};
+
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
+use wavebreak_isa::{Flow, Instruction, Operand, Target, WaveSize, sreg};
+use wavebreak_object::KernelDescriptor;
+
+use super::lds::LdsLayout;
+use super::unwind::{CallerRules, DataFlow};
+use crate::location::{Unavailable, VariableId};
+use crate::{Module, Symbol};
+
+pub struct Kernel {
+    pub symbol: Symbol,
+    /// The bytes of LDS that its static variables take. Dynamic LDS follows them.
+    pub static_lds_size: u32,
+    lds: OnceLock<LdsLayout>,
+}
+
+/// A GPU module, with what has been learnt from its instructions.
+pub struct Code {
+    module: Arc<Module>,
+    target: Target,
+    wave_size: WaveSize,
+    kernels: Vec<Kernel>,
+    bodies: Mutex<FxHashMap<u64, Arc<Body>>>,
+}
+
+/// The instructions of one function.
+pub(super) struct Body {
+    pub steps: Vec<Step>,
+    /// The addresses that it computes from the program counter: its callees, among others.
+    pub references: Vec<u64>,
+    data_flow: OnceLock<DataFlow>,
+}
+
+pub(super) struct Step {
+    pub address: u64,
+    pub instruction: Instruction,
+    pub flow: Flow,
+}
+
+impl Body {
+    pub fn index_of(&self, address: u64) -> Option<usize> {
+        self.steps.binary_search_by_key(&address, |step| step.address).ok()
+    }
+}
+
+impl Code {
+    pub fn new(module: Arc<Module>, target: Target) -> Self {
+        let mut wave_size = target.default_wave_size();
+        let kernel = |symbol: &Symbol| {
+            symbol.name.strip_suffix(".kd")?;
+            let address = symbol.range.start;
+            let descriptor = KernelDescriptor::parse(module.bytes_at(address)?.first_chunk()?);
+            wave_size = descriptor.wave_size(target);
+            Some(Kernel {
+                symbol: module
+                    .symbol_at(address.wrapping_add_signed(descriptor.entry_offset))?
+                    .clone(),
+                static_lds_size: descriptor.group_segment_fixed_size,
+                lds: OnceLock::new(),
+            })
+        };
+        let kernels = module.symbols().iter().filter_map(kernel).collect();
+        Self { module, target, wave_size, kernels, bodies: Mutex::default() }
+    }
+
+    pub fn module(&self) -> &Arc<Module> {
+        &self.module
+    }
+
+    pub fn kernels(&self) -> &[Kernel] {
+        &self.kernels
+    }
+
+    pub fn kernel_at(&self, address: u64) -> Option<&Kernel> {
+        self.kernels.iter().find(|kernel| kernel.symbol.range.contains(&address))
+    }
+
+    /// What the stack and frame pointers must be divided by to give an address in one lane.
+    pub fn stack_scale(&self) -> u32 {
+        if self.target.has_architected_scratch() { 1 } else { self.wave_size.lanes() as u32 }
+    }
+
+    /// Where a variable lies in the LDS of the kernel whose code holds `kernel_address`.
+    pub fn lds_address(&self, kernel_address: u64, id: VariableId) -> Result<u64, Unavailable> {
+        let kernel = self.kernel_at(kernel_address).ok_or(Unavailable::OptimizedOut)?;
+        kernel.lds.get_or_init(|| LdsLayout::recover(self, kernel)).address_of(id)
+    }
+
+    /// How to find the caller's registers from a frame that is about to run `address`. A kernel has
+    /// no caller.
+    pub fn caller_rules(&self, address: u64) -> Option<CallerRules> {
+        let body = self.body_at(address).filter(|_| self.kernel_at(address).is_none())?;
+        let data_flow = body.data_flow.get_or_init(|| DataFlow::solve(&body, self.stack_scale()));
+        data_flow.rules_at(&body, body.index_of(address)?)
+    }
+
+    pub fn instruction(&self, address: u64) -> Option<Instruction> {
+        wavebreak_isa::decode(self.target, self.wave_size, self.module.bytes_at(address)?).ok()
+    }
+
+    /// Where an instruction leads, with far jumps resolved, and the address that follows it.
+    pub fn flow(&self, address: u64) -> Option<(Flow, u64)> {
+        let body = self.body_at(address)?;
+        let step = &body.steps[body.index_of(address)?];
+        Some((step.flow, address + u64::from(step.instruction.size)))
+    }
+
+    /// The first address from `start` on where EXEC holds the lanes that run the code there.
+    ///
+    /// A line that follows a divergent branch may begin by reloading a saved mask and merging it
+    /// into EXEC. A stop before that would miss the lanes that skipped the branch.
+    pub fn after_reconvergence(&self, start: u64) -> u64 {
+        let Some(body) = self.body_at(start) else { return start };
+        let steps = &body.steps[body.index_of(start).unwrap_or(body.steps.len())..];
+        let mut settled = start;
+        for Step { address, instruction, flow } in steps {
+            if *flow != Flow::Next {
+                break;
+            } else if instruction.name.starts_with("s_or_b") && is_exec(instruction.dst) {
+                settled = address + u64::from(instruction.size);
+            } else if !only_restores_masks(instruction) {
+                break;
+            }
+        }
+        settled
+    }
+
+    /// Whether EXEC has been widened for a moment, to save or restore all lanes of a register.
+    pub fn is_in_whole_wave_code(&self, address: u64) -> bool {
+        let Some(body) = self.body_at(address) else { return false };
+        let before = body.steps[..body.index_of(address).unwrap_or(0)].iter().rev();
+        let mut in_block = before.take_while(|step| step.flow == Flow::Next).take(64);
+        in_block.find(|step| writes_exec(&step.instruction)).is_some_and(|step| {
+            let instruction = &step.instruction;
+            instruction.src[0] == Some(Operand::Integer(-1))
+        })
+    }
+
+    pub(super) fn body_at(&self, address: u64) -> Option<Arc<Body>> {
+        let symbol = self.module.symbol_at(address).filter(|symbol| symbol.is_function)?;
+        let mut bodies = self.bodies.lock();
+        Some(bodies.entry(symbol.range.start).or_insert_with(|| self.decode(symbol).into()).clone())
+    }
+
+    fn decode(&self, function: &Symbol) -> Body {
+        let (mut steps, mut references) = (Vec::new(), Vec::new());
+        // The register pair that `s_getpc` last filled, and the address that it holds.
+        let mut computed: Option<(u8, u64)> = None;
+        let mut address = function.range.start;
+        while let Some(instruction) =
+            self.instruction(address).filter(|_| address < function.range.end)
+        {
+            let next = address + u64::from(instruction.size);
+            let mut flow = instruction.flow(address);
+            let written = first_scalar(instruction.dst);
+            match (instruction.name, computed, instruction.src) {
+                ("s_getpc_b64", ..) => computed = written.map(|register| (register, next)),
+                ("s_add_u32", Some((pair, pc)), [_, Some(Operand::Literal(distance)), _])
+                    if written == Some(pair) =>
+                {
+                    let target = pc.wrapping_add_signed((distance as i32).into());
+                    references.push(target);
+                    computed = Some((pair, target));
+                }
+                ("s_setpc_b64", Some((pair, target)), [source, ..])
+                    if first_scalar(source) == Some(pair) && function.range.contains(&target) =>
+                {
+                    flow = Flow::Jump(target);
+                }
+                _ => computed = computed.filter(|(pair, _)| written != Some(*pair)),
+            }
+            computed = computed.filter(|_| flow == Flow::Next);
+            steps.push(Step { address, instruction, flow });
+            address = next;
+        }
+        Body { steps, references, data_flow: OnceLock::new() }
+    }
+}
+
+pub(super) fn first_scalar(operand: Option<Operand>) -> Option<u8> {
+    match operand? {
+        Operand::Scalar { first, .. } => Some(first),
+        _ => None,
+    }
+}
+
+fn is_exec(operand: Option<Operand>) -> bool {
+    first_scalar(operand) == Some(sreg::EXEC)
+}
+
+pub(super) fn writes_exec(instruction: &Instruction) -> bool {
+    let name = instruction.name;
+    is_exec(instruction.dst) || name.contains("exec_b") || name.starts_with("v_cmpx")
+}
+
+/// Whether this is one of the instructions with which compilers fetch a spilled mask.
+fn only_restores_masks(instruction: &Instruction) -> bool {
+    const PREFIXES: [&str; 7] = [
+        "s_waitcnt",
+        "s_nop",
+        "s_delay_alu",
+        "s_clause",
+        "s_mov_b",
+        "v_readlane",
+        "v_accvgpr_read",
+    ];
+    let name = instruction.name;
+    let is_stack_load = name.starts_with("buffer_load") || name.starts_with("scratch_load");
+    PREFIXES.iter().any(|prefix| name.starts_with(prefix))
+        || name.starts_with("s_or_saveexec") && instruction.src[0] == Some(Operand::Integer(-1))
+        || is_stack_load && instruction.memory.vaddr.is_none()
+}

@@ -1,0 +1,102 @@
+//! What upstream clang means by the DWARF that it writes for AMD GPUs.
+//!
+//! It ends a location with `lit n, swap, xderef`. That is no load but a tag for an address space,
+//! and not always the right one.
+
+use super::space;
+use crate::dialect::{Dialect, VariableFacts};
+use crate::location::{AddressSpace, Operation, Register, Unavailable};
+use crate::types::TypeKind;
+
+struct Upstream {
+    private_class: u64,
+    local_class: u64,
+    /// Whether a variable in LDS may have no location at all.
+    omits_lds_locations: bool,
+}
+
+static BEFORE_22: Upstream =
+    Upstream { private_class: 1, local_class: 2, omits_lds_locations: false };
+static SINCE_22: Upstream =
+    Upstream { private_class: 5, local_class: 3, omits_lds_locations: true };
+
+/// The major version in a producer such as "Debian clang version 17.0.6 (22)".
+pub(super) fn clang_version(producer: &str) -> Option<u32> {
+    producer.split_once("clang version ")?.1.split('.').next()?.parse().ok()
+}
+
+pub(crate) fn dialect(producer: &str) -> &'static dyn Dialect {
+    if clang_version(producer).is_some_and(|version| version < 22) { &BEFORE_22 } else { &SINCE_22 }
+}
+
+impl Dialect for Upstream {
+    fn pointer_space(&self, class: u64) -> AddressSpace {
+        match class {
+            _ if class == self.private_class => space::PRIVATE_LANE,
+            _ if class == self.local_class => space::LOCAL,
+            _ => AddressSpace::DEFAULT,
+        }
+    }
+
+    fn pointer_size(&self, space: AddressSpace) -> u64 {
+        space::pointer_size(space)
+    }
+
+    fn correct(&self, operations: &mut Vec<Operation>, variable: &VariableFacts) {
+        let is_in_lds = match operations.as_slice() {
+            [] => self.omits_lds_locations && variable.may_be_static,
+            // The address is always zero, or in some versions an offset in an unknown structure.
+            [Operation::Address(_), .., Operation::Constant(class), Operation::Swap, _] => {
+                *class == self.local_class
+            }
+            _ => false,
+        };
+        if is_in_lds {
+            *operations = vec![Operation::Unplaced(variable.id)];
+            return;
+        }
+        for piece in operations.split_inclusive_mut(|op| matches!(op, Operation::Piece { .. })) {
+            self.correct_piece(piece, variable);
+        }
+    }
+}
+
+impl Upstream {
+    fn correct_piece(&self, piece: &mut [Operation], variable: &VariableFacts) {
+        use Operation::{Constant, LoadFromSpace, Nothing, Swap};
+        let tag_at =
+            piece.windows(3).position(|w| matches!(w, [Constant(_), Swap, LoadFromSpace(_)]));
+        if let Some(at) = tag_at {
+            piece[at..at + 3].fill(Nothing);
+        }
+        for operation in piece.iter_mut() {
+            if let Operation::RegisterValue(Register(number), offset) = *operation
+                && Some(number) == variable.frame_register
+            {
+                *operation = Operation::FrameBase(offset);
+            }
+        }
+        let size = match piece.last() {
+            Some(Operation::Piece { size, .. }) => Some(*size),
+            _ => variable.ty.size(),
+        };
+        let mut rest = piece.iter().filter(|op| !matches!(op, Nothing | Operation::Piece { .. }));
+        let (Some(&Operation::RegisterValue(register, offset)), None, Some(at)) =
+            (rest.next(), rest.next(), tag_at)
+        else {
+            return;
+        };
+        // A lone tagged register holds the value itself, unless the value is too large for it:
+        // then it holds the address of a structure that is returned in memory.
+        match size {
+            Some(..=4) if offset == 0 => piece[0] = Operation::Register(register),
+            Some(9..) if matches!(variable.ty.kind(), TypeKind::Record(_)) => {
+                piece[at] = Operation::InSpace(space::PRIVATE_LANE);
+            }
+            _ => {
+                let doubt = "its register may hold either its value or its address";
+                piece[at] = Operation::Missing(Unavailable::InDoubt(doubt));
+            }
+        }
+    }
+}

@@ -1,0 +1,78 @@
+//! All that is particular to AMD GPUs: registers, address spaces, the compilers' dialects, and what
+//! must be recovered from machine code because the DWARF lacks it.
+
+mod code;
+mod dialect;
+mod lds;
+mod returns;
+mod unwind;
+
+pub use self::code::{Code, Kernel};
+pub(crate) use self::dialect::dialect;
+pub use self::returns::return_location;
+pub use self::unwind::{CallerRules, FrameState};
+use crate::location::Register;
+
+/// Address spaces by their DWARF numbers. The default one is generic: a global address, or one in
+/// the aperture of LDS or of private memory.
+pub mod space {
+    use crate::location::AddressSpace;
+
+    pub const LOCAL: AddressSpace = AddressSpace(3);
+    pub const PRIVATE_LANE: AddressSpace = AddressSpace(5);
+
+    pub fn pointer_size(space: AddressSpace) -> u64 {
+        if space == AddressSpace::DEFAULT { 8 } else { 4 }
+    }
+
+    /// What ROCgdb writes before the `#` of an address.
+    pub fn name(space: AddressSpace) -> Option<&'static str> {
+        match space {
+            LOCAL => Some("local"),
+            PRIVATE_LANE => Some("private_lane"),
+            _ => None,
+        }
+    }
+}
+
+/// A dword of a wave's registers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum WaveRegister {
+    /// Numbered as in [`wavebreak_isa::sreg`].
+    Scalar(u8),
+    Vector(u8),
+    Accumulator(u8),
+}
+
+/// The calling convention's stack pointer.
+pub const STACK_POINTER: WaveRegister = WaveRegister::Scalar(32);
+
+/// DWARF has no numbers for the scalar registers past s105, so they continue that range.
+const HIGH_SCALARS: u16 = 1024;
+const LOW_SCALARS: u16 = 32;
+const WAVE32_VECTORS: u16 = 1536;
+const WAVE32_ACCUMULATORS: u16 = 2048;
+const WAVE64_VECTORS: u16 = 2560;
+const WAVE64_ACCUMULATORS: u16 = 3072;
+
+impl WaveRegister {
+    pub fn from_dwarf(Register(number): Register) -> Option<Self> {
+        let within = |first: u16| u8::try_from(number.checked_sub(first)?).ok();
+        let vector = || within(WAVE32_VECTORS).or(within(WAVE64_VECTORS));
+        let accumulator = || within(WAVE32_ACCUMULATORS).or(within(WAVE64_ACCUMULATORS));
+        let low = within(LOW_SCALARS).filter(|n| *n < 64);
+        let scalar = low.or(within(HIGH_SCALARS).filter(|n| (64..128).contains(n)));
+        (scalar.map(Self::Scalar))
+            .or_else(|| vector().map(Self::Vector))
+            .or_else(|| accumulator().map(Self::Accumulator))
+    }
+
+    pub fn to_dwarf(self) -> Register {
+        Register(match self {
+            Self::Scalar(n @ ..64) => LOW_SCALARS + u16::from(n),
+            Self::Scalar(n) => HIGH_SCALARS + u16::from(n),
+            Self::Vector(n) => WAVE64_VECTORS + u16::from(n),
+            Self::Accumulator(n) => WAVE64_ACCUMULATORS + u16::from(n),
+        })
+    }
+}

@@ -1,0 +1,168 @@
+//! One ELF file and all that it says about its source. Addresses are those in the file.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use object::read::elf::FileHeader;
+
+use crate::dialect::{DialectChooser, Standard};
+use crate::dwarf::{DebugInfo, Image};
+use crate::elf::{self, Segment, Symbol};
+use crate::source::{Position, SourceFile};
+use crate::types::Type;
+use crate::{Function, LineRow, Scope, Variable, amdgpu};
+
+#[derive(Debug, thiserror::Error)]
+#[error("not a readable ELF file: {0}")]
+pub struct ParseError(#[from] object::Error);
+
+/// One of the functions that an address lies in: a real one, or one inlined into it.
+#[derive(Clone)]
+pub struct SourceFrame {
+    pub function: Option<String>,
+    pub position: Option<Position>,
+    /// The innermost block of this function around the address, if there is DWARF.
+    pub scope: Option<Scope>,
+}
+
+/// Parsing reads only the symbol table. DWARF is read a unit at a time when first needed, and
+/// whatever is damaged in it counts as absent.
+pub struct Module {
+    image: Image,
+    segments: Vec<Segment>,
+    symbols: Vec<Symbol>,
+    pub(crate) debug_info: Arc<DebugInfo>,
+}
+
+impl Module {
+    pub fn parse(bytes: impl AsRef<[u8]> + Send + Sync + 'static) -> Result<Self, ParseError> {
+        let image = Image::new(bytes);
+        let file = object::File::parse(image.bytes())?;
+        let is_amdgpu = matches!(&file, object::File::Elf64(elf)
+            if elf.elf_header().e_machine(elf.endian()) == object::elf::EM_AMDGPU);
+        let dialect: DialectChooser = if is_amdgpu { amdgpu::dialect } else { |_| &Standard };
+        Ok(Self {
+            segments: elf::segments(&file),
+            symbols: elf::symbols(&file),
+            debug_info: DebugInfo::load(image.clone(), dialect)?,
+            image: image.clone(),
+        })
+    }
+
+    pub fn image(&self) -> &[u8] {
+        self.image.bytes()
+    }
+
+    /// From the lowest address that is loaded to the highest.
+    pub fn extent(&self) -> Range<u64> {
+        let ranges = || self.segments.iter().map(|segment| &segment.addresses);
+        let start = ranges().map(|range| range.start).min().unwrap_or(0);
+        start..ranges().map(|range| range.end).max().unwrap_or(0)
+    }
+
+    /// The file's bytes from `address` to the end of its segment.
+    pub fn bytes_at(&self, address: u64) -> Option<&[u8]> {
+        let segment = self.segments.iter().find(|segment| segment.addresses.contains(&address))?;
+        let bytes = self.image().get(segment.in_file.clone())?;
+        bytes.get((address - segment.addresses.start) as usize..)
+    }
+
+    /// In order of address.
+    pub fn symbols(&self) -> &[Symbol] {
+        &self.symbols
+    }
+
+    pub fn symbol_at(&self, address: u64) -> Option<&Symbol> {
+        let after = self.symbols.partition_point(|symbol| symbol.range.start <= address);
+        self.symbols[..after].last().filter(|symbol| symbol.range.contains(&address))
+    }
+
+    /// The functions and lines at an address, innermost first. There is always at least one.
+    pub fn describe(&self, address: u64) -> Vec<SourceFrame> {
+        let mut position = self.line_at(address).and_then(|row| row.position);
+        let Some(mut scope) = self.scope_at(address) else {
+            let function = self.symbol_at(address).map(Symbol::demangled);
+            return vec![SourceFrame { function, position, scope: None }];
+        };
+        let mut frames = Vec::new();
+        loop {
+            let subroutine = scope.subroutine();
+            frames.push(SourceFrame {
+                function: Some(subroutine.name.clone()),
+                position: std::mem::replace(&mut position, subroutine.call_site.clone()),
+                scope: Some(scope.clone()),
+            });
+            match scope.caller() {
+                Some(caller) => scope = caller,
+                None => return frames,
+            }
+        }
+    }
+
+    pub fn function_at(&self, address: u64) -> Option<Arc<Function>> {
+        self.debug_info.function_at(address)
+    }
+
+    /// The innermost block or inlined call at an address.
+    pub fn scope_at(&self, address: u64) -> Option<Scope> {
+        Some(self.function_at(address)?.scope_at(address))
+    }
+
+    /// The row of the line table that covers an address.
+    pub fn line_at(&self, address: u64) -> Option<LineRow> {
+        self.debug_info.lines_at(address)?.row_at(address)
+    }
+
+    /// The rows that start in a range of one function.
+    pub fn lines_in(&self, range: Range<u64>) -> Vec<LineRow> {
+        self.debug_info.lines_at(range.start).map_or(Vec::new(), |table| table.rows_in(range))
+    }
+
+    /// The statements of the first line that has code, from `line` on, in the wanted files.
+    pub fn statements_from(&self, wanted: &dyn Fn(&SourceFile) -> bool, line: u32) -> Vec<LineRow> {
+        let mut rows: Vec<_> = (self.debug_info.line_tables())
+            .flat_map(|table| table.statements_from(wanted, line))
+            .filter(|row| self.function_at(row.range.start).is_some())
+            .collect();
+        let nearest = rows.iter().map(LineRow::line).min();
+        rows.retain(|row| Some(row.line()) == nearest);
+        rows
+    }
+
+    pub fn source_files(&self) -> impl Iterator<Item = &Arc<SourceFile>> {
+        self.debug_info.line_tables().flat_map(|table| table.files())
+    }
+
+    /// Every instance of a function, inlined ones included. Leading namespaces and classes, and
+    /// template arguments, may be left out of the name.
+    pub fn functions_named(&self, name: &str) -> Vec<Scope> {
+        self.debug_info.functions_named(name)
+    }
+
+    /// The first address of a function's body, where its arguments can be read.
+    pub fn after_prologue(&self, function: &Scope) -> u64 {
+        let entry = function.entry();
+        if function.caller().is_some() {
+            return entry;
+        }
+        let rows: Vec<_> =
+            function.ranges().iter().flat_map(|range| self.lines_in(range.clone())).collect();
+        let marked = rows.iter().find(|row| row.ends_prologue);
+        let second = || rows.iter().find(|row| row.is_statement && row.range.start > entry);
+        marked.or_else(second).map_or(entry, |row| row.range.start)
+    }
+
+    /// A variable outside any function. The unit around the address `near` is searched first.
+    pub fn global(&self, name: &str, near: Option<u64>) -> Option<Variable> {
+        self.debug_info.global(name, near)
+    }
+
+    pub fn type_named(&self, name: &str, near: Option<u64>) -> Option<Type> {
+        self.debug_info.type_named(name, near)
+    }
+
+    /// An enumerator's type and value.
+    pub fn enumerator(&self, name: &str, near: Option<u64>) -> Option<(Type, u64)> {
+        self.debug_info.enumerator(name, near)
+    }
+}
