@@ -1,1 +1,28 @@
-//! The software GPU: lowering, waves, memory, queues, schedulers and observers.
+//! The software GPU.
+//!
+//! A [`queue`] turns packets into launches. The `engine` spreads a dispatch's work-groups over
+//! worker threads. Instructions are decoded on first use and turned by `lower` into the operations
+//! of `code`, which `execute` runs on a `wave` and its `memory`. An [`Observer`] watches it all.
+
+pub mod clock;
+mod code;
+mod dispatch;
+mod engine;
+mod execute;
+mod fault;
+mod lower;
+mod memory;
+mod observer;
+pub mod queue;
+mod wave;
+
+pub use dispatch::{Dispatch, Interrupts, Launch, RESIDENT_WAVES, Scratch};
+pub use engine::{Config, Gpu, Paused, Poll, Queue, QueueId, Schedule, Step};
+pub use fault::Fault;
+pub use memory::{
+    Access, AddressSpace, Buffer, BufferId, FaultCause, LDS_APERTURE, MapError, MemoryFault,
+    PRIVATE_APERTURE, Rights, SpaceId,
+};
+pub use observer::{Observer, Verdict};
+pub use wave::{WaveId, WaveState, WaveView};
+pub use wavebreak_lanes::Simd;

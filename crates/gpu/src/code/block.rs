@@ -1,0 +1,63 @@
+//! Decodes and lowers a run of instructions. It goes on past branches that may not be taken.
+
+use wavebreak_isa::MAX_INSTRUCTION_BYTES;
+
+use super::Op;
+use crate::lower::{Context, lower};
+use crate::{AddressSpace, Fault};
+
+const MAX_INSTRUCTIONS: usize = 256;
+
+/// An operation, with its place in the block's code.
+#[derive(Debug)]
+pub(crate) struct Step {
+    pub op: Op,
+    /// Bytes from the block's start to the instruction, and to the one after it.
+    pub offset: u16,
+    pub next_offset: u16,
+    /// How many instructions come before this one.
+    pub ordinal: u16,
+}
+
+/// Its last step always leaves it.
+pub(super) type Block = Box<[Step]>;
+
+pub(super) fn build(
+    space: &AddressSpace,
+    context: &Context,
+    start: u64,
+    single_instruction: bool,
+    has_breakpoint: impl Fn(u64) -> bool,
+) -> Block {
+    let instructions = if single_instruction { 1 } else { MAX_INSTRUCTIONS };
+    let mut code = vec![0; instructions * MAX_INSTRUCTION_BYTES];
+    let code = match space.fetch_code(start, &mut code) {
+        Ok(length) => &code[..length],
+        Err(fault) => {
+            let op = Op::Fault(Box::new(fault.into()));
+            return Box::new([Step { op, offset: 0, next_offset: 0, ordinal: 0 }]);
+        }
+    };
+    let (mut steps, mut offset, mut ordinal) = (Vec::<Step>::new(), 0, 0);
+    while usize::from(ordinal) < instructions && usize::from(offset) < code.len() {
+        let pc = start + u64::from(offset);
+        let decoded = wavebreak_isa::decode(
+            context.layout.target,
+            context.layout.wave_size,
+            &code[offset.into()..],
+        );
+        let next_offset =
+            offset + decoded.as_ref().map_or(4, |instruction| instruction.size.into());
+        let lowered =
+            decoded.map_err(|_| Fault::IllegalInstruction).and_then(|it| lower(context, &it, pc));
+        let ops = lowered.unwrap_or_else(|fault| vec![Op::Fault(Box::new(fault))]);
+        let ops = has_breakpoint(pc).then_some(Op::Breakpoint).into_iter().chain(ops);
+        steps.extend(ops.map(|op| Step { op, offset, next_offset, ordinal }));
+        if steps.last().is_some_and(|step| step.op.ends_block()) {
+            return steps.into();
+        }
+        (offset, ordinal) = (next_offset, ordinal + 1);
+    }
+    steps.push(Step { op: Op::FallThrough, offset, next_offset: offset, ordinal });
+    steps.into()
+}

@@ -1,0 +1,99 @@
+//! One worker's lowered blocks, by address.
+
+use rustc_hash::FxHashMap;
+use wavebreak_lanes::Simd;
+
+use super::Step;
+use super::block::{self, Block};
+use crate::lower::Context;
+use crate::wave::layout::{Layout, mode};
+use crate::{AddressSpace, Observer};
+
+/// Blocks of old code versions are never found again, so everything goes at this size.
+const MAX_STEPS: usize = 1 << 20;
+const RECENT: usize = 1 << 12;
+
+/// All that a block depends on.
+#[derive(Clone, Copy)]
+pub(crate) struct CodeKey<'a> {
+    pub space: &'a AddressSpace,
+    pub version: u32,
+    pub layout: &'a Layout,
+    pub layout_key: u16,
+    pub mode: u32,
+    pub pc: u64,
+}
+
+type PackedKey = (u64, u64);
+
+impl CodeKey<'_> {
+    #[inline(always)]
+    fn pack(&self, single_instruction: bool) -> PackedKey {
+        let indexed = u32::from(self.mode & mode::INDEXED_REGISTERS != 0);
+        let mode =
+            self.mode & (mode::IEEE * 2 - 1) | indexed << 14 | u32::from(single_instruction) << 15;
+        (
+            self.pc,
+            u64::from(self.version) << 32 | u64::from(self.layout_key) << 16 | u64::from(mode),
+        )
+    }
+}
+
+pub(crate) struct CodeCache {
+    simd: Simd,
+    blocks: Vec<Block>,
+    numbers: FxHashMap<PackedKey, usize>,
+    /// In front of `numbers`, by a few bits of the PC. No real key is all zeros.
+    recent: Box<[(PackedKey, usize); RECENT]>,
+    steps: usize,
+}
+
+impl CodeCache {
+    pub fn new(simd: Simd) -> Self {
+        Self {
+            simd,
+            blocks: Vec::new(),
+            numbers: FxHashMap::default(),
+            recent: Box::new([((0, 0), 0); RECENT]),
+            steps: 0,
+        }
+    }
+
+    pub fn clear(&mut self) {
+        *self = Self::new(self.simd);
+    }
+
+    /// The block at a PC, with the observer's breakpoints; or with no observer, one instruction.
+    #[inline(always)]
+    pub fn block(&mut self, key: CodeKey, observer: Option<&dyn Observer>) -> &[Step] {
+        let packed = key.pack(observer.is_none());
+        let place = (key.pc / 4) as usize % RECENT;
+        if self.recent[place].0 != packed {
+            let number = self.find_or_build(&key, packed, observer);
+            self.recent[place] = (packed, number);
+        }
+        &self.blocks[self.recent[place].1]
+    }
+
+    #[cold]
+    fn find_or_build(
+        &mut self,
+        key: &CodeKey,
+        packed: PackedKey,
+        observer: Option<&dyn Observer>,
+    ) -> usize {
+        if self.steps > MAX_STEPS {
+            self.clear();
+        }
+        *self.numbers.entry(packed).or_insert_with(|| {
+            let context = Context { layout: *key.layout, mode: key.mode, simd: self.simd };
+            let has_breakpoint =
+                |pc| observer.is_some_and(|observer| observer.has_breakpoint(key.space.id(), pc));
+            let block =
+                block::build(key.space, &context, key.pc, observer.is_none(), has_breakpoint);
+            self.steps += block.len();
+            self.blocks.push(block);
+            self.blocks.len() - 1
+        })
+    }
+}

@@ -1,0 +1,9 @@
+//! Lowered code: the operations that all families share, in blocks that are decoded on first use.
+
+mod block;
+mod cache;
+mod op;
+
+pub(crate) use block::Step;
+pub(crate) use cache::{CodeCache, CodeKey};
+pub(crate) use op::*;

@@ -1,0 +1,190 @@
+//! The operations that instructions are lowered to.
+//!
+//! An operation that can fault is the first of its instruction to change anything but temporaries.
+
+use wavebreak_lanes::{Call, Direction, Element, ScalarDst, Source, Transfer, Uniform, Vector};
+
+use crate::Fault;
+use crate::execute::{AtomicFunction, ScalarFunction};
+use crate::memory::Hint;
+
+#[derive(Debug)]
+#[repr(u8)]
+pub enum Op {
+    Lanes(Call),
+    Scalar(ScalarOp),
+    ScalarLoad(ScalarLoad),
+    Memory(MemoryOp),
+    Atomic(AtomicOp),
+    Shuffle(Shuffle),
+    /// With no lane given, reads the first active one.
+    ReadLane {
+        dst: ScalarDst,
+        src: Source,
+        lane: Option<Uniform>,
+    },
+    WriteLane {
+        dst: Vector,
+        value: Uniform,
+        lane: Uniform,
+    },
+    /// Each active lane sends its value to another. The highest sender wins; the rest get zero.
+    Scatter {
+        dst: Vector,
+        src: Vector,
+        to_lane: Vector,
+    },
+    /// Moves between vector registers whose numbers are only known at run time.
+    MoveIndexed {
+        dst: Vector,
+        dst_index: Uniform,
+        src: Vector,
+        src_index: Uniform,
+    },
+    MoveScalarsIndexed {
+        dst: u8,
+        dst_index: Uniform,
+        src: u8,
+        src_index: Uniform,
+        count: u8,
+    },
+    Branch {
+        tested: Uniform,
+        when_zero: bool,
+        target: u64,
+    },
+    Jump {
+        target: Uniform,
+    },
+    /// Ends a block that did not end in a jump.
+    FallThrough,
+    Barrier,
+    Sleep,
+    Fence,
+    Interrupt,
+    Clock {
+        dst: ScalarDst,
+        nanoseconds_per_tick: u64,
+    },
+    End,
+    Breakpoint,
+    Fault(Box<Fault>),
+}
+
+impl Op {
+    /// Whether the next instruction is never reached within the same block.
+    pub fn ends_block(&self) -> bool {
+        matches!(
+            self,
+            Self::Jump { .. }
+                | Self::FallThrough
+                | Self::Barrier
+                | Self::Sleep
+                | Self::End
+                | Self::Fault(_)
+        )
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct ScalarOp {
+    pub function: ScalarFunction,
+    /// 32 or 64.
+    pub bits: u8,
+    pub sources: [Uniform; 2],
+    pub dst: ScalarDst,
+    /// Gets the function's flag.
+    pub scc: ScalarDst,
+    /// Gets the old value of the second source, which is how EXEC is saved.
+    pub saved: ScalarDst,
+}
+
+#[derive(Debug)]
+pub struct ScalarLoad {
+    pub first: u8,
+    pub dwords: u8,
+    pub base: Uniform,
+    pub scalar_offset: Uniform,
+    pub offset: i32,
+    /// For a buffer, its size in bytes. Dwords beyond it read as zero.
+    pub limit: Option<Uniform>,
+    pub hint: Hint,
+}
+
+/// How each lane's address is made.
+#[derive(Clone, Copy, Debug)]
+pub struct Address {
+    /// The lane's own part. [`Space::Flat`], and [`Space::Global`] without a base, take a pair.
+    pub vector: Vector,
+    pub offset: i32,
+    pub space: Space,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Space {
+    Global {
+        base: Option<Uniform>,
+    },
+    /// Global, LDS or private memory, by the aperture that the address is in.
+    Flat,
+    Lds,
+    Private {
+        scalar_offset: Uniform,
+    },
+    Buffer {
+        descriptor: u8,
+        index: Option<Vector>,
+        scalar_offset: Uniform,
+    },
+}
+
+impl Address {
+    pub fn is_wide(&self) -> bool {
+        matches!(self.space, Space::Flat | Space::Global { base: None })
+    }
+}
+
+#[derive(Debug)]
+pub struct MemoryOp {
+    pub address: Address,
+    pub direction: Direction,
+    pub element: Element,
+    pub data: Vector,
+    /// It bypasses caches, as atomic and volatile loads do.
+    pub coherent: bool,
+    pub transfer: Transfer,
+    pub hint: Hint,
+}
+
+#[derive(Debug)]
+pub struct AtomicOp {
+    pub address: Address,
+    pub function: AtomicFunction,
+    pub wide: bool,
+    /// The value, then what a compare-and-swap expects or a mask-or sets.
+    pub data: [Vector; 2],
+    /// Gets the old value.
+    pub dst: Option<Vector>,
+}
+
+/// Each active lane takes another lane's value.
+#[derive(Debug)]
+pub struct Shuffle {
+    pub dst: Vector,
+    pub src: Source,
+    pub from_lane: LaneMap,
+    /// Other lanes are left alone.
+    pub writable: u64,
+    pub reads_inactive: bool,
+    /// A lane with nothing to read gets zero. Otherwise it is left alone.
+    pub zero_if_missing: bool,
+    /// Gets the mask of the lanes written.
+    pub written: ScalarDst,
+}
+
+/// A lane number for each lane. One beyond the wave means none.
+#[derive(Debug)]
+pub enum LaneMap {
+    Fixed(Box<[u32; 64]>),
+    Vector(Vector),
+}

@@ -1,0 +1,122 @@
+//! One launch of a kernel over a grid.
+
+use std::sync::Arc;
+
+use wavebreak_isa::{Target, WaveSize};
+use wavebreak_object::KernelDescriptor;
+
+use crate::{AddressSpace, Fault, QueueId};
+
+/// The most waves of one dispatch that are resident at once. The runtimes size their buffers and
+/// cooperative grids by what the topology reports, so it must report just this many.
+pub const RESIDENT_WAVES: u32 = 256;
+const MAX_GROUP_ITEMS: u64 = 1024;
+const MAX_LDS_BYTES: u32 = 64 << 10;
+
+/// Carries a wave's `s_sendmsg` to the host.
+pub trait Interrupts: Send + Sync {
+    fn raise(&self, m0: u32);
+}
+
+/// The memory that the runtime gave a queue for its waves' stacks.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Scratch {
+    pub base: u64,
+    /// The buffer descriptor through which older families reach it.
+    pub descriptor: [u32; 4],
+    pub bytes_per_wave: u32,
+    pub waves: u32,
+}
+
+/// What a queue asks for.
+#[derive(Clone)]
+pub struct Launch {
+    pub space: Arc<AddressSpace>,
+    pub interrupts: Arc<dyn Interrupts>,
+    pub packet_address: u64,
+    pub packet_index: u64,
+    /// Of the runtime's `amd_queue_t`.
+    pub queue_address: u64,
+    /// The descriptor's address.
+    pub kernel_object: u64,
+    pub descriptor: KernelDescriptor,
+    pub kernarg_address: u64,
+    /// In work-items.
+    pub grid: [u32; 3],
+    pub group_size: [u16; 3],
+    pub group_segment_size: u32,
+    pub private_segment_size: u32,
+    pub scratch: Scratch,
+}
+
+/// A launch that the GPU has accepted.
+pub struct Dispatch {
+    /// Counts from 1 over all queues.
+    pub id: u64,
+    pub queue: QueueId,
+    pub launch: Launch,
+    /// The kernel's first instruction.
+    pub entry: u64,
+    pub target: Target,
+    pub wave_size: WaveSize,
+}
+
+impl Dispatch {
+    pub(crate) fn new(
+        id: u64,
+        queue: QueueId,
+        launch: Launch,
+        target: Target,
+    ) -> Result<Self, Fault> {
+        let entry = launch.kernel_object.wrapping_add_signed(launch.descriptor.entry_offset);
+        let wave_size = launch.descriptor.wave_size(target);
+        let dispatch = Self { id, queue, launch, entry, target, wave_size };
+        dispatch.problem().map_or(Ok(dispatch), |problem| Err(Fault::BadDispatch(problem)))
+    }
+
+    fn problem(&self) -> Option<String> {
+        let Launch { group_size, group_segment_size, scratch, .. } = self.launch;
+        let items = self.group_items();
+        if !(1..=MAX_GROUP_ITEMS).contains(&items) {
+            Some(format!(
+                "a work-group of {group_size:?} must have 1 to {MAX_GROUP_ITEMS} work-items"
+            ))
+        } else if group_segment_size > MAX_LDS_BYTES {
+            Some(format!(
+                "it asks for {group_segment_size} bytes of LDS, and there are {MAX_LDS_BYTES}"
+            ))
+        } else if self.groups().map(u128::from).iter().product::<u128>() > 1 << 62 {
+            Some(format!("a grid of {:?} has too many work-groups", self.launch.grid))
+        } else if self.resident_groups() == 0 {
+            let (have, need) = (scratch.waves, self.waves_per_group());
+            Some(format!("the queue has scratch for {have} waves, and a work-group has {need}"))
+        } else {
+            None
+        }
+    }
+
+    /// Work-groups in each dimension.
+    pub fn groups(&self) -> [u32; 3] {
+        [0, 1, 2].map(|axis| self.launch.grid[axis].div_ceil(self.launch.group_size[axis].into()))
+    }
+
+    pub fn group_count(&self) -> u64 {
+        self.groups().map(u64::from).iter().product()
+    }
+
+    fn group_items(&self) -> u64 {
+        self.launch.group_size.map(u64::from).iter().product()
+    }
+
+    /// In a whole work-group; those at the grid's edge may have fewer.
+    pub fn waves_per_group(&self) -> u32 {
+        self.group_items().div_ceil(self.wave_size.lanes() as u64) as u32
+    }
+
+    /// How many work-groups there is room for at once.
+    pub(crate) fn resident_groups(&self) -> u32 {
+        let uses_scratch = self.launch.private_segment_size > 0;
+        let waves = if uses_scratch { self.launch.scratch.waves } else { u32::MAX };
+        waves.min(RESIDENT_WAVES) / self.waves_per_group()
+    }
+}

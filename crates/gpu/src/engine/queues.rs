@@ -1,0 +1,142 @@
+//! The queues that feed the engine, and the dispatch that each is running.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
+
+use parking_lot::Mutex;
+
+use super::Engine;
+use super::core::Quantum;
+use super::progress::Progress;
+use crate::{Dispatch, Fault, Launch, Verdict};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct QueueId(pub u64);
+
+#[expect(clippy::large_enum_variant, reason = "it is returned and taken apart, never stored")]
+pub enum Poll {
+    Idle,
+    /// Something was done that needs no waves.
+    Progress,
+    Launch(Launch),
+}
+
+/// A packet processor. Its methods must not block, or call back into the GPU.
+pub trait Queue: Send {
+    /// Not called while the queue's dispatch runs: a queue's dispatches never overlap.
+    fn poll(&mut self) -> Poll;
+    fn dispatch_ended(&mut self, outcome: Result<(), &Fault>);
+}
+
+struct Entry {
+    id: QueueId,
+    queue: Box<dyn Queue>,
+    running: Option<Arc<Progress>>,
+}
+
+#[derive(Default)]
+pub(super) struct Queues {
+    entries: Mutex<Vec<Entry>>,
+    count: AtomicUsize,
+    last_queue: AtomicU64,
+    /// Kept apart from the entries, which stay locked during a long copy.
+    running: Mutex<Vec<Arc<Progress>>>,
+    last_dispatch: AtomicU64,
+}
+
+impl Queues {
+    pub fn add(&self, queue: Box<dyn Queue>) -> QueueId {
+        let id = QueueId(self.last_queue.fetch_add(1, Ordering::Relaxed) + 1);
+        self.entries.lock().push(Entry { id, queue, running: None });
+        self.count.fetch_add(1, Ordering::SeqCst);
+        id
+    }
+
+    /// Returns the dispatch that this cut short.
+    pub fn remove(&self, id: QueueId) -> Option<Arc<Progress>> {
+        let entry = self.entries.lock().extract_if(.., |entry| entry.id == id).next()?;
+        self.count.fetch_sub(1, Ordering::SeqCst);
+        entry.running.filter(|progress| self.retire(progress))
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.count.load(Ordering::SeqCst) == 0
+    }
+
+    /// The running dispatches whose id is above `after`, oldest first.
+    pub fn launched_after(&self, after: u64) -> Vec<Arc<Progress>> {
+        if self.last_dispatch.load(Ordering::SeqCst) == after {
+            return Vec::new();
+        }
+        self.running
+            .lock()
+            .iter()
+            .filter(|progress| progress.dispatch.id > after)
+            .cloned()
+            .collect()
+    }
+
+    /// Gives each waiting queue one turn, unless another worker is doing so.
+    pub fn poll(&self, engine: &Engine) -> Quantum {
+        let mut outcome = Quantum::Idle;
+        let Some(mut entries) = self.entries.try_lock() else { return outcome };
+        for entry in entries.iter_mut().filter(|entry| entry.running.is_none()) {
+            match entry.queue.poll() {
+                Poll::Idle => continue,
+                Poll::Progress => {}
+                Poll::Launch(launch) => {
+                    if self.launch(engine, entry, launch) == Verdict::Stop {
+                        return Quantum::Stopped;
+                    }
+                }
+            }
+            outcome = Quantum::Worked;
+        }
+        outcome
+    }
+
+    fn launch(&self, engine: &Engine, entry: &mut Entry, launch: Launch) -> Verdict {
+        let id = self.last_dispatch.load(Ordering::SeqCst) + 1;
+        let dispatch = match Dispatch::new(id, entry.id, launch, engine.config.target) {
+            Ok(dispatch) if dispatch.group_count() > 0 => dispatch,
+            unlaunched => {
+                entry.queue.dispatch_ended(unlaunched.as_ref().map(drop));
+                return Verdict::Continue;
+            }
+        };
+        let verdict = engine.config.observer.dispatch_started(&dispatch);
+        if verdict == Verdict::Stop {
+            // No other worker may start on it.
+            engine.halted.store(true, Ordering::SeqCst);
+        }
+        let needs_help = dispatch.group_count() > 1;
+        let progress = Arc::new(Progress::new(dispatch, engine.cores.len()));
+        self.running.lock().push(Arc::clone(&progress));
+        entry.running = Some(progress);
+        self.last_dispatch.store(id, Ordering::SeqCst);
+        if needs_help {
+            engine.alarm.wake_all();
+        }
+        verdict
+    }
+
+    /// Ends a dispatch and tells its queue, unless it has ended already.
+    pub fn end(&self, engine: &Engine, progress: &Arc<Progress>, outcome: Result<(), &Fault>) {
+        if !self.retire(progress) {
+            return;
+        }
+        engine.config.observer.dispatch_ended(&progress.dispatch);
+        let mut entries = self.entries.lock();
+        if let Some(entry) = entries.iter_mut().find(|entry| entry.id == progress.dispatch.queue) {
+            entry.running = None;
+            entry.queue.dispatch_ended(outcome);
+        }
+        engine.alarm.wake_poller();
+    }
+
+    /// True for only the first caller.
+    fn retire(&self, progress: &Arc<Progress>) -> bool {
+        self.running.lock().retain(|other| !Arc::ptr_eq(other, progress));
+        progress.end()
+    }
+}

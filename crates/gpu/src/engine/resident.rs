@@ -1,0 +1,84 @@
+//! A resident work-group, whose waves take turns.
+
+use super::share::Turn;
+use crate::code::CodeCache;
+use crate::execute::{Exit, Machine, Surroundings};
+use crate::wave::Group;
+use crate::{Dispatch, Observer, Verdict, WaveState, WaveView};
+
+/// A wave's turn ends at the first jump after this many instructions.
+const SLICE: i64 = 8 << 10;
+
+pub(super) struct Resident {
+    pub group: Group,
+    /// The waves' numbers, in the order in which they run.
+    order: Vec<u8>,
+    /// How far through `order` this round is.
+    position: usize,
+    slice_left: i64,
+    slept: bool,
+}
+
+impl Resident {
+    pub fn new(group: Group) -> Self {
+        Self {
+            order: (0..group.waves.len() as u8).collect(),
+            group,
+            position: 0,
+            slice_left: SLICE,
+            slept: false,
+        }
+    }
+
+    pub fn shuffle(&mut self, shuffler: &mut fastrand::Rng) {
+        shuffler.shuffle(&mut self.order);
+    }
+
+    /// Runs rounds of all waves, from one barrier to the next, until one of them uses up its slice.
+    pub fn run(
+        &mut self,
+        dispatch: &Dispatch,
+        surroundings: &mut Surroundings,
+        code: &mut CodeCache,
+        observer: &dyn Observer,
+        quantum_left: &mut i64,
+    ) -> Turn {
+        loop {
+            while let Some(&index) = self.order.get(self.position) {
+                let index = usize::from(index);
+                let exit = match &self.group.waves[index].state {
+                    WaveState::Ready => Machine::new(&mut self.group, index, surroundings).run(
+                        code,
+                        observer,
+                        &mut self.slice_left,
+                    ),
+                    WaveState::Faulted(fault) => return Turn::Faulted(fault.clone()),
+                    WaveState::AtBarrier { .. } | WaveState::Ended => Exit::Paused,
+                };
+                let view =
+                    WaveView { dispatch, layout: &surroundings.layout, group: &self.group, index };
+                let verdict = match (exit, view.state()) {
+                    (Exit::Breakpoint, _) => observer.breakpoint(view),
+                    (_, WaveState::Faulted(fault)) => observer.fault(view, fault),
+                    _ => {
+                        self.slept |= exit == Exit::Slept;
+                        *quantum_left -= SLICE - std::mem::replace(&mut self.slice_left, SLICE);
+                        self.position += 1;
+                        Verdict::Continue
+                    }
+                };
+                if verdict == Verdict::Stop {
+                    return Turn::Stopped;
+                }
+            }
+            self.position = 0;
+            let slept = std::mem::take(&mut self.slept);
+            if self.group.has_ended() {
+                return Turn::Finished;
+            }
+            if !self.group.release_barrier() || *quantum_left <= 0 {
+                return Turn::Yielded { slept };
+            }
+        }
+    }
+}

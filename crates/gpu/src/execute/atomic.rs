@@ -1,0 +1,203 @@
+//! Atomics. On global memory they are the host's own, as the host's threads take part in them.
+
+use wavebreak_lanes::{ActiveLanes, Operation, Registers, Vector};
+
+use super::Machine;
+use super::address::{Area, Place};
+use super::cross_lane::write_lanes;
+use crate::code::{AtomicOp, Space};
+use crate::memory::PageTable;
+use crate::{Access, MemoryFault};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum AtomicFunction {
+    Swap,
+    CompareSwap,
+    Add,
+    Sub,
+    ReverseSub,
+    SubToZero,
+    Min,
+    MinSigned,
+    Max,
+    MaxSigned,
+    And,
+    Or,
+    Xor,
+    /// Clears the bits of the first value and sets those of the second.
+    MaskOr,
+    /// These two wrap between zero and the value.
+    Increment,
+    Decrement,
+    AddFloat,
+    AddPackedHalves,
+    MinFloat,
+    MaxFloat,
+    CompareSwapFloat,
+}
+
+impl AtomicFunction {
+    /// 32-bit values are zero-extended, and so may the result be cut.
+    #[inline(always)]
+    fn apply(self, old: u64, [value, second]: [u64; 2], wide: bool) -> u64 {
+        let signed = |bits: u64| if wide { bits as i64 } else { (bits as i32).into() };
+        let float = |bits: u64| {
+            if wide { f64::from_bits(bits) } else { f32::from_bits(bits as u32).into() }
+        };
+        let replace_if = |replace: bool| if replace { value } else { old };
+        match self {
+            Self::Swap => value,
+            Self::CompareSwap => replace_if(old == second),
+            Self::Add => old.wrapping_add(value),
+            Self::Sub => old.wrapping_sub(value),
+            Self::ReverseSub => value.wrapping_sub(old),
+            Self::SubToZero => old.saturating_sub(value),
+            Self::Min => old.min(value),
+            Self::MinSigned => replace_if(signed(value) < signed(old)),
+            Self::Max => old.max(value),
+            Self::MaxSigned => replace_if(signed(value) > signed(old)),
+            Self::And => old & value,
+            Self::Or => old | value,
+            Self::Xor => old ^ value,
+            Self::MaskOr => old & !value | second,
+            Self::Increment => {
+                if old >= value {
+                    0
+                } else {
+                    old + 1
+                }
+            }
+            Self::Decrement => {
+                if old == 0 || old > value {
+                    value
+                } else {
+                    old - 1
+                }
+            }
+            Self::AddFloat if wide => (float(old) + float(value)).to_bits(),
+            Self::AddFloat => {
+                (f32::from_bits(old as u32) + f32::from_bits(value as u32)).to_bits().into()
+            }
+            Self::AddPackedHalves => {
+                let sum = |shift: u32| {
+                    let terms =
+                        [old, value].map(|packed| Operation::F16ToF32.evaluate(&[packed >> shift]));
+                    Operation::F32ToF16.evaluate(&[Operation::AddF32.evaluate(&terms)]) << shift
+                };
+                sum(0) | sum(16)
+            }
+            Self::MinFloat => replace_if(float(value) < float(old) || float(old).is_nan()),
+            Self::MaxFloat => replace_if(float(value) > float(old) || float(old).is_nan()),
+            Self::CompareSwapFloat => replace_if(float(old) == float(second)),
+        }
+    }
+}
+
+impl Machine<'_> {
+    #[inline(never)]
+    pub(super) fn atomic(&mut self, op: &AtomicOp) -> Result<(), MemoryFault> {
+        // Counting is by far the commonest use, so it gets its own copy of the loops.
+        match (op.function, op.wide) {
+            (AtomicFunction::Add, false) => self.atomic_with(op, AtomicFunction::Add, false),
+            (function, wide) => self.atomic_with(op, function, wide),
+        }
+    }
+
+    #[inline(always)]
+    fn atomic_with(
+        &mut self,
+        op: &AtomicOp,
+        function: AtomicFunction,
+        wide: bool,
+    ) -> Result<(), MemoryFault> {
+        let exec = self.exec();
+        let registers = &self.wave.registers;
+        let bytes = if wide { 8 } else { 4 };
+        let data = op.data.map(|register| LaneValues::new(registers, register, wide));
+        let apply = |old: u64, lane: usize| {
+            let new = function.apply(old, [data[0].get(lane), data[1].get(lane)], wide);
+            if wide { new } else { new & 0xffff_ffff }
+        };
+        let lows = registers.vector(op.address.vector);
+        let mut olds = [0; 64];
+
+        if let Space::Lds = op.address.space {
+            let area = Area::Lds { bias: op.address.offset as u32 };
+            for lane in ActiveLanes(exec) {
+                if let (Place::Lds(offset), _) = area.place(lows[lane], lane, 0) {
+                    olds[lane] = update_lds(self.lds, offset, bytes, |old| apply(old, lane));
+                }
+            }
+        } else {
+            self.around.polled |= op.dst.is_some();
+            let mut places = [Place::OutOfRange; 64];
+            for lane in ActiveLanes(exec) {
+                let (area, _) = op.address.area(registers, &self.around.layout, lane);
+                places[lane] = area.place(lows[lane], lane, 0).0;
+                if let Place::Global(address) = places[lane] {
+                    self.around.memory.atomic_region(address, bytes, Access::Write)?;
+                }
+            }
+            // Neighbouring lanes often share a place, and then share one atomic of the host.
+            let mut waiting = exec;
+            while let Some(first) = ActiveLanes(waiting).next() {
+                let sharing =
+                    ActiveLanes(waiting).take_while(|&lane| places[lane] == places[first]);
+                let run = sharing.fold(0u64, |run, lane| run | 1 << lane);
+                let mut apply_run = |old: u64| {
+                    ActiveLanes(run).fold(old, |old, lane| {
+                        olds[lane] = old;
+                        apply(old, lane)
+                    })
+                };
+                match places[first] {
+                    Place::Global(address) => {
+                        self.around
+                            .memory
+                            .update(address, bytes, Access::Write, |old| Some(apply_run(old)))?
+                    }
+                    Place::Lds(offset) => update_lds(self.lds, offset, bytes, apply_run),
+                    Place::OutOfRange => 0,
+                };
+                waiting &= !run;
+            }
+        }
+
+        if let Some(dst) = op.dst {
+            for dword in 0..bytes as u16 / 4 {
+                let values = olds.map(|old| (old >> (32 * dword)) as u32);
+                write_lanes(&mut self.wave.registers, dst.plus(dword), &values, exec);
+            }
+        }
+        Ok(())
+    }
+}
+
+/// A register of 32 or 64 bits.
+struct LaneValues<'a> {
+    low: &'a [u32],
+    high: Option<&'a [u32]>,
+}
+
+impl<'a> LaneValues<'a> {
+    #[inline(always)]
+    fn new(registers: &'a Registers, first: Vector, wide: bool) -> Self {
+        Self { low: registers.vector(first), high: wide.then(|| registers.vector(first.plus(1))) }
+    }
+
+    #[inline(always)]
+    fn get(&self, lane: usize) -> u64 {
+        u64::from(self.low[lane]) | self.high.map_or(0, |high| u64::from(high[lane]) << 32)
+    }
+}
+
+/// Returns the old value, which is zero out of range. A group's waves never run at once.
+#[inline(always)]
+fn update_lds(lds: &mut [u8], offset: usize, bytes: usize, update: impl FnOnce(u64) -> u64) -> u64 {
+    let Some(place) = lds.get_mut(offset..offset + bytes) else { return 0 };
+    let mut old = [0; 8];
+    old[..bytes].copy_from_slice(place);
+    let old = u64::from_le_bytes(old);
+    place.copy_from_slice(&update(old).to_le_bytes()[..bytes]);
+    old
+}

@@ -1,0 +1,216 @@
+//! Runs lowered code, a whole wave at each step.
+
+mod address;
+mod atomic;
+mod cross_lane;
+mod memory;
+mod scalar;
+
+use std::sync::Arc;
+use std::sync::atomic::{Ordering, fence};
+
+use wavebreak_isa::sreg;
+use wavebreak_lanes::Uniform;
+
+pub(crate) use self::atomic::AtomicFunction;
+pub(crate) use self::scalar::{Comparison, ScalarFunction};
+use crate::code::{CodeCache, CodeKey, Op, Step};
+use crate::memory::TranslationCache;
+use crate::wave::layout::{self, Layout};
+use crate::wave::{Group, Wave};
+use crate::{AddressSpace, Dispatch, Fault, Interrupts, Observer, WaveState, clock};
+
+/// What all the waves of one dispatch on one worker share.
+pub(crate) struct Surroundings {
+    pub layout: Layout,
+    layout_key: u16,
+    exec: Uniform,
+    space: Arc<AddressSpace>,
+    code_version: u32,
+    memory: TranslationCache,
+    interrupts: Arc<dyn Interrupts>,
+    /// Set by the kinds of access with which a wave waits for another.
+    pub polled: bool,
+}
+
+impl Surroundings {
+    pub fn new(dispatch: &Dispatch) -> Self {
+        let layout = Layout::new(dispatch.target, &dispatch.launch.descriptor);
+        let space = &dispatch.launch.space;
+        Self {
+            layout,
+            layout_key: layout.key(),
+            exec: layout.mask(sreg::EXEC),
+            space: Arc::clone(space),
+            code_version: space.code_version(),
+            memory: TranslationCache::new(Arc::clone(space)),
+            interrupts: Arc::clone(&dispatch.launch.interrupts),
+            polled: false,
+        }
+    }
+
+    /// Takes note of unmapped memory and changed code.
+    pub fn refresh(&mut self) {
+        self.memory.refresh();
+        self.code_version = self.space.code_version();
+    }
+}
+
+/// Why a wave is no longer running. Barriers, faults and its end show in its state.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Exit {
+    Paused,
+    Slept,
+    Breakpoint,
+}
+
+/// How a block was left.
+enum Left {
+    Jumped,
+    FellThrough,
+    Exited(Exit),
+}
+
+/// A wave with all that it can reach.
+pub(crate) struct Machine<'a> {
+    wave: &'a mut Wave,
+    lds: &'a mut [u8],
+    around: &'a mut Surroundings,
+}
+
+impl<'a> Machine<'a> {
+    #[inline]
+    pub fn new(group: &'a mut Group, wave: usize, around: &'a mut Surroundings) -> Self {
+        Self { wave: &mut group.waves[wave], lds: &mut group.lds, around }
+    }
+
+    /// Runs until the wave cannot go on, or until it jumps with no instructions left in `slice`.
+    /// Only jumps end a slice, so where blocks happen to end does not affect the order of waves.
+    pub fn run(mut self, code: &mut CodeCache, observer: &dyn Observer, slice: &mut i64) -> Exit {
+        let mut passes_breakpoint = std::mem::take(&mut self.wave.passes_breakpoint);
+        loop {
+            let mut steps = code.block(self.code_key(), Some(observer));
+            if std::mem::take(&mut passes_breakpoint)
+                && let [Step { op: Op::Breakpoint, offset: 0, .. }, rest @ ..] = steps
+            {
+                steps = rest;
+            }
+            match self.run_block(steps, slice) {
+                Left::Jumped if *slice <= 0 => return Exit::Paused,
+                Left::Jumped | Left::FellThrough => {}
+                Left::Exited(exit) => return exit,
+            }
+        }
+    }
+
+    /// Runs one instruction.
+    pub fn step(mut self, code: &mut CodeCache) -> Exit {
+        match self.run_block(code.block(self.code_key(), None), &mut 0) {
+            Left::Jumped | Left::FellThrough => Exit::Paused,
+            Left::Exited(exit) => exit,
+        }
+    }
+
+    #[inline(always)]
+    fn code_key(&self) -> CodeKey<'_> {
+        let Surroundings { space, code_version, layout, layout_key, .. } = &*self.around;
+        let mode = self.wave.registers.scalars[usize::from(layout::MODE)];
+        CodeKey {
+            space,
+            version: *code_version,
+            layout,
+            layout_key: *layout_key,
+            mode,
+            pc: self.wave.pc,
+        }
+    }
+
+    #[inline(always)]
+    fn exec(&self) -> u64 {
+        self.wave.registers.read(&self.around.exec)
+    }
+
+    #[inline(always)]
+    fn run_block(&mut self, steps: &[Step], slice: &mut i64) -> Left {
+        let start = self.wave.pc;
+        for step in steps {
+            let registers = &mut self.wave.registers;
+            // By far the commonest, and a test predicts better than the jump table below.
+            if let Op::Lanes(call) = &step.op {
+                call.run(registers);
+                continue;
+            }
+            let here = || start + u64::from(step.offset);
+            let next = || start + u64::from(step.next_offset);
+            let mut leave = |wave: &mut Wave, pc: u64, completed: bool, how: Left| {
+                *slice -= i64::from(step.ordinal) + i64::from(completed);
+                wave.pc = pc;
+                how
+            };
+            let outcome = match &step.op {
+                Op::Scalar(op) => {
+                    scalar::run(op, registers);
+                    continue;
+                }
+                Op::Memory(op) => self.load_or_store(op).map_err(Fault::from),
+                Op::ScalarLoad(op) => self.load_scalars(op).map_err(Fault::from),
+                Op::Atomic(op) => self.atomic(op).map_err(Fault::from),
+                Op::Fault(fault) => Err((**fault).clone()),
+                Op::Branch { tested, when_zero, target } => {
+                    if (registers.read(tested) == 0) != *when_zero {
+                        continue;
+                    }
+                    return leave(self.wave, *target, true, Left::Jumped);
+                }
+                Op::Jump { target } => {
+                    let target = registers.read(target) & !3;
+                    return leave(self.wave, target, true, Left::Jumped);
+                }
+                Op::FallThrough => {
+                    return leave(
+                        self.wave,
+                        next(),
+                        step.offset != step.next_offset,
+                        Left::FellThrough,
+                    );
+                }
+                Op::Sleep => return leave(self.wave, next(), true, Left::Exited(Exit::Slept)),
+                Op::Barrier => {
+                    self.wave.state = WaveState::AtBarrier { resume_pc: next() };
+                    return leave(self.wave, here(), true, Left::Exited(Exit::Paused));
+                }
+                Op::End => {
+                    self.wave.state = WaveState::Ended;
+                    return leave(self.wave, here(), true, Left::Exited(Exit::Paused));
+                }
+                Op::Breakpoint => {
+                    self.wave.passes_breakpoint = true;
+                    return leave(self.wave, here(), false, Left::Exited(Exit::Breakpoint));
+                }
+                other => {
+                    self.run_rare(other);
+                    continue;
+                }
+            };
+            if let Err(fault) = outcome {
+                self.wave.state = WaveState::Faulted(Box::new(fault));
+                return leave(self.wave, here(), false, Left::Exited(Exit::Paused));
+            }
+        }
+        unreachable!("a block's last step leaves it")
+    }
+
+    #[inline(never)]
+    fn run_rare(&mut self, op: &Op) {
+        let exec = self.exec();
+        let registers = &mut self.wave.registers;
+        match op {
+            Op::Fence => fence(Ordering::SeqCst),
+            Op::Interrupt => self.around.interrupts.raise(registers.scalars[usize::from(sreg::M0)]),
+            Op::Clock { dst, nanoseconds_per_tick } => {
+                registers.write(*dst, clock::nanoseconds() / nanoseconds_per_tick)
+            }
+            other => cross_lane::run(other, registers, exec),
+        }
+    }
+}

@@ -1,0 +1,19 @@
+//! What can stop a wave or a dispatch from going on.
+
+use crate::memory::MemoryFault;
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Fault {
+    #[error(transparent)]
+    Memory(#[from] MemoryFault),
+    /// `s_trap`, with its number. A failed assertion is 2.
+    #[error("trap {0}")]
+    Trap(u8),
+    #[error("illegal instruction")]
+    IllegalInstruction,
+    /// The program is not at fault: we lack this instruction, or this use of it.
+    #[error("{0} is not implemented")]
+    Unimplemented(String),
+    #[error("bad dispatch: {0}")]
+    BadDispatch(String),
+}

@@ -1,0 +1,182 @@
+//! Builds operations, and hands out the temporaries between them.
+
+use wavebreak_lanes::{Call, Operands, Operation, ScalarDst, Source, Uniform, Vector};
+
+use super::Lowering;
+use crate::code::{Op, ScalarOp};
+use crate::execute::ScalarFunction;
+use crate::wave::layout::{SCALAR_TEMPORARIES, VECTOR_TEMPORARIES};
+
+/// A lane operation whose destination is not yet chosen. The last of an instruction can then
+/// write straight to the instruction's own.
+#[derive(Clone, Debug)]
+pub struct Pending {
+    operation: Operation,
+    sources: Vec<Source>,
+    flags: ScalarDst,
+    invert_flags: bool,
+}
+
+impl Pending {
+    pub fn new(operation: Operation, sources: &[Source]) -> Self {
+        Self { operation, sources: sources.into(), flags: ScalarDst::NOWHERE, invert_flags: false }
+    }
+
+    pub fn copy(source: Source) -> Self {
+        Self::new(Operation::Move, &[source])
+    }
+
+    pub fn with_flags(self, flags: ScalarDst, invert_flags: bool) -> Self {
+        Self { flags, invert_flags, ..self }
+    }
+
+    pub fn dwords(&self) -> u16 {
+        self.operation.result_dwords()
+    }
+
+    pub fn reads(&self, register: Vector) -> bool {
+        self.sources.contains(&register.into())
+    }
+}
+
+pub const fn constant(value: u32) -> Source {
+    Source::constant(value as u64)
+}
+
+impl Lowering<'_> {
+    /// A pair of registers.
+    pub(super) fn temporary(&mut self) -> Vector {
+        let first = self.next_vector_temporary;
+        assert!(VECTOR_TEMPORARIES.contains(&first), "no instruction needs so many temporaries");
+        self.next_vector_temporary += 2;
+        Vector(first)
+    }
+
+    pub(super) fn scalar_temporary(&mut self) -> u8 {
+        let first = self.next_scalar_temporary;
+        assert!(SCALAR_TEMPORARIES.contains(&first), "no instruction needs so many temporaries");
+        self.next_scalar_temporary += 2;
+        first
+    }
+
+    pub(super) fn store(&mut self, value: Pending, dst: Vector) {
+        let Pending { operation, sources, flags, invert_flags } = value;
+        let operands = Operands { sources: &sources, dst, flags, invert_flags, exec: self.exec };
+        let call = Call::new(self.context.simd, self.layout.wave_size.lanes(), operation, operands);
+        self.ops.push(Op::Lanes(call));
+    }
+
+    /// Stores two values as if at once: the second may read the first one's destination.
+    pub(super) fn store_both(&mut self, [first, second]: [(Pending, Vector); 2]) {
+        if !second.0.reads(first.1) {
+            self.store(first.0, first.1);
+            self.store(second.0, second.1);
+        } else if !first.0.reads(second.1) {
+            self.store(second.0, second.1);
+            self.store(first.0, first.1);
+        } else {
+            let held = self.temporary();
+            self.store(first.0, held);
+            self.store(second.0, second.1);
+            self.store(Pending::copy(held.into()), first.1);
+        }
+    }
+
+    /// Computes a value, now if its sources are constants. It takes over the first temporary
+    /// among them, so a temporary that is still needed must go through [`Self::keep`] instead.
+    pub(super) fn value(&mut self, value: Pending) -> Source {
+        let as_constant = |source: &Source| match source {
+            Source::Uniform(uniform) => uniform.as_constant(),
+            Source::Vector(_) => None,
+        };
+        if value.flags == ScalarDst::NOWHERE && !value.operation.takes_mask() {
+            if let Some(constants) =
+                value.sources.iter().map(as_constant).collect::<Option<Vec<_>>>()
+            {
+                return Source::constant(value.operation.evaluate(&constants));
+            } else if value.operation == Operation::Move {
+                return value.sources[0];
+            }
+        }
+        let spent = value.sources.iter().find_map(|source| match source {
+            Source::Vector(register) if VECTOR_TEMPORARIES.contains(&register.0) => {
+                Some(Vector(register.0 & !1))
+            }
+            _ => None,
+        });
+        let dst = spent.unwrap_or_else(|| self.temporary());
+        self.store(value, dst);
+        dst.into()
+    }
+
+    /// Computes a value into a new temporary.
+    pub(super) fn keep(&mut self, value: Pending) -> Vector {
+        let dst = self.temporary();
+        self.store(value, dst);
+        dst
+    }
+
+    pub(super) fn apply(&mut self, operation: Operation, sources: &[Source]) -> Source {
+        self.value(Pending::new(operation, sources))
+    }
+
+    /// `operation` of `value`, then of `more`.
+    pub(super) fn then(
+        &mut self,
+        value: Pending,
+        operation: Operation,
+        more: &[Source],
+    ) -> Pending {
+        let first = self.value(value);
+        Pending::new(operation, &[&[first], more].concat())
+    }
+
+    pub(super) fn in_register(&mut self, source: Source) -> Vector {
+        match source {
+            Source::Vector(register) => register,
+            Source::Uniform(_) => self.keep(Pending::copy(source)),
+        }
+    }
+
+    pub(super) fn scalar_op(
+        &mut self,
+        function: ScalarFunction,
+        bits: u8,
+        sources: [Uniform; 2],
+        dst: ScalarDst,
+    ) {
+        let nowhere = ScalarDst::NOWHERE;
+        self.ops.push(Op::Scalar(ScalarOp {
+            function,
+            bits,
+            sources,
+            dst,
+            scc: nowhere,
+            saved: nowhere,
+        }));
+    }
+
+    pub(super) fn move_scalar(&mut self, value: Uniform, dst: ScalarDst) {
+        self.scalar_op(ScalarFunction::Move, 64, [value, Uniform::ZERO], dst);
+    }
+
+    /// A 32-bit scalar function into a new temporary, leaving SCC alone.
+    pub(super) fn apply_scalar(
+        &mut self,
+        function: ScalarFunction,
+        a: Uniform,
+        b: Uniform,
+    ) -> Uniform {
+        let dst = ScalarDst::one(self.scalar_temporary());
+        self.scalar_op(function, 32, [a, b], dst);
+        dst.read_back()
+    }
+
+    pub(super) fn scalar_field(&mut self, value: Uniform, offset: u32, width: u32) -> Uniform {
+        self.apply_scalar(
+            ScalarFunction::Field,
+            value,
+            Uniform::constant((offset | width << 16).into()),
+        )
+    }
+}

@@ -1,0 +1,94 @@
+//! Lowers an instruction to operations that all families share.
+//!
+//! Instructions are told apart by mnemonic, as opcodes differ between families and names mostly
+//! do not. Whatever is not understood, down to a single modifier, is refused and never skipped.
+
+mod compare;
+mod control;
+mod cross_lane;
+mod emit;
+mod forms;
+mod memory;
+mod operands;
+mod packed;
+mod scalar;
+mod vector;
+
+use wavebreak_isa::{Encoding, Instruction, sreg};
+use wavebreak_lanes::Simd;
+
+use crate::Fault;
+use crate::code::Op;
+use crate::wave::layout::{Layout, SCALAR_TEMPORARIES, VECTOR_TEMPORARIES};
+
+/// All that lowering depends on besides the instruction.
+pub(crate) struct Context {
+    pub layout: Layout,
+    /// The wave's MODE register. An instruction that changes it ends its block.
+    pub mode: u32,
+    pub simd: Simd,
+}
+
+enum Refusal {
+    /// No GPU would run it, as when it names a register that the kernel does not have.
+    Illegal,
+    Unimplemented,
+    /// The instruction is implemented, but not "with" this.
+    Feature(&'static str),
+}
+
+type Lowered<T = ()> = Result<T, Refusal>;
+
+/// The lowering of one instruction.
+struct Lowering<'a> {
+    context: &'a Context,
+    layout: &'a Layout,
+    next_pc: u64,
+    ops: Vec<Op>,
+    /// The first scalar of the mask under which lane operations run.
+    exec: u8,
+    next_vector_temporary: u16,
+    next_scalar_temporary: u8,
+}
+
+pub(crate) fn lower(
+    context: &Context,
+    instruction: &Instruction,
+    pc: u64,
+) -> Result<Vec<Op>, Fault> {
+    let mut lowering = Lowering {
+        context,
+        layout: &context.layout,
+        next_pc: pc + u64::from(instruction.size),
+        ops: Vec::new(),
+        exec: sreg::EXEC,
+        next_vector_temporary: VECTOR_TEMPORARIES.start,
+        next_scalar_temporary: SCALAR_TEMPORARIES.start,
+    };
+    let name = instruction.name;
+    match lowering.instruction(instruction) {
+        Ok(()) => Ok(lowering.ops),
+        Err(Refusal::Illegal) => Err(Fault::IllegalInstruction),
+        Err(Refusal::Unimplemented) => Err(Fault::Unimplemented(name.into())),
+        Err(Refusal::Feature(feature)) => {
+            Err(Fault::Unimplemented(format!("{name} with {feature}")))
+        }
+    }
+}
+
+impl Lowering<'_> {
+    fn instruction(&mut self, instruction: &Instruction) -> Lowered {
+        use Encoding::*;
+        match instruction.encoding {
+            Sopp => self.program_control(instruction),
+            Sop1 | Sop2 | Sopk | Sopc => self.scalar_alu(instruction),
+            Smem => self.scalar_memory(instruction),
+            Vop1 | Vop2 | Vopc | Vop3 => self.vector_alu(instruction),
+            Vop3p => self.packed_alu(instruction),
+            Vopd => self.dual_issue(instruction),
+            Ds => self.lds(instruction),
+            Mubuf | Flat | Global | Scratch => self.vector_memory(instruction),
+            Mtbuf | Mimg => Err(Refusal::Unimplemented),
+        }
+    }
+}

@@ -1,0 +1,189 @@
+//! One allocation's bytes, wherever they are kept.
+
+use std::fs::File;
+use std::io;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
+
+use memmap2::{MmapOptions, MmapRaw};
+use parking_lot::Mutex;
+
+/// Never reused, unlike an address.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct BufferId(u64);
+
+#[derive(Debug)]
+pub struct Buffer {
+    id: BufferId,
+    size: u64,
+    backing: Backing,
+}
+
+#[derive(Debug)]
+enum Backing {
+    Mapped(MmapRaw),
+    /// The program's private memory. The lock makes atomics exclude each other, though not the
+    /// program's own threads.
+    InProcess {
+        pid: i32,
+        address: u64,
+        atomics: Mutex<()>,
+    },
+}
+
+/// The program unmapped its memory, or ended.
+pub(crate) struct Gone;
+
+impl Buffer {
+    /// Memory shared with the program. The file must not shrink while the buffer lives.
+    pub fn map_file(file: &File, offset: u64, size: u64) -> io::Result<Arc<Self>> {
+        let mapping = MmapOptions::new().offset(offset).len(size as usize).map_raw(file)?;
+        Ok(Self::new(size, Backing::Mapped(mapping)))
+    }
+
+    /// Zeroed memory that only the GPU has.
+    pub fn anonymous(size: u64) -> io::Result<Arc<Self>> {
+        let mapping = MmapOptions::new().len(size as usize).map_anon()?;
+        Ok(Self::new(size, Backing::Mapped(mapping.into())))
+    }
+
+    /// Memory that the program registered. Each access is a system call.
+    pub fn in_process(pid: i32, address: u64, size: u64) -> Arc<Self> {
+        Self::new(size, Backing::InProcess { pid, address, atomics: Mutex::new(()) })
+    }
+
+    fn new(size: u64, backing: Backing) -> Arc<Self> {
+        static NEXT: AtomicU64 = AtomicU64::new(0);
+        Arc::new(Self { id: BufferId(NEXT.fetch_add(1, Ordering::Relaxed)), size, backing })
+    }
+
+    pub fn id(&self) -> BufferId {
+        self.id
+    }
+
+    pub fn size(&self) -> u64 {
+        self.size
+    }
+
+    /// The first byte, if the buffer is in our address space.
+    #[inline]
+    pub(crate) fn host(&self) -> Option<*mut u8> {
+        match &self.backing {
+            Backing::Mapped(mapping) => Some(mapping.as_mut_ptr()),
+            Backing::InProcess { .. } => None,
+        }
+    }
+
+    #[inline]
+    fn assert_holds(&self, offset: u64, length: usize) {
+        assert!(offset <= self.size && length as u64 <= self.size - offset);
+    }
+
+    pub(crate) fn read(&self, offset: u64, out: &mut [u8]) -> Result<(), Gone> {
+        // SAFETY: `out` is writable for its length.
+        unsafe { self.exchange(offset, out.as_mut_ptr(), out.len(), false) }
+    }
+
+    pub(crate) fn write(&self, offset: u64, bytes: &[u8]) -> Result<(), Gone> {
+        // SAFETY: `bytes` is readable for its length, and a write only reads it.
+        unsafe { self.exchange(offset, bytes.as_ptr().cast_mut(), bytes.len(), true) }
+    }
+
+    pub(crate) fn copy_from(
+        &self,
+        offset: u64,
+        source: &Self,
+        source_offset: u64,
+        length: usize,
+    ) -> Result<(), Gone> {
+        self.assert_holds(offset, length);
+        source.assert_holds(source_offset, length);
+        match (self.host(), source.host()) {
+            // SAFETY: the range is inside our mapping, which is writable.
+            (Some(host), _) => unsafe {
+                source.exchange(source_offset, host.add(offset as usize), length, false)
+            },
+            // SAFETY: the range is inside the source's mapping.
+            (None, Some(host)) => unsafe {
+                self.exchange(offset, host.add(source_offset as usize), length, true)
+            },
+            (None, None) => {
+                let mut staged = vec![0; length];
+                source.read(source_offset, &mut staged)?;
+                self.write(offset, &staged)
+            }
+        }
+    }
+
+    /// # Safety
+    /// `local` must be readable for `length` bytes if `write`, and writable if not.
+    unsafe fn exchange(
+        &self,
+        offset: u64,
+        local: *mut u8,
+        length: usize,
+        write: bool,
+    ) -> Result<(), Gone> {
+        self.assert_holds(offset, length);
+        match &self.backing {
+            Backing::Mapped(mapping) => {
+                let ours = mapping.as_mut_ptr().wrapping_add(offset as usize);
+                let (from, to) = if write { (local, ours) } else { (ours, local) };
+                // SAFETY: the range is inside the mapping, and the caller vouches for `local`.
+                unsafe { from.copy_to(to, length) };
+                Ok(())
+            }
+            Backing::InProcess { pid, address, .. } => {
+                let local = libc::iovec { iov_base: local.cast(), iov_len: length };
+                let remote = libc::iovec {
+                    iov_base: address.wrapping_add(offset) as *mut _,
+                    iov_len: length,
+                };
+                let call = if write { libc::process_vm_writev } else { libc::process_vm_readv };
+                // SAFETY: the caller vouches for `local`, and the kernel checks `remote`.
+                let moved = unsafe { call(*pid, &local, 1, &remote, 1, 0) };
+                if moved == length as isize { Ok(()) } else { Err(Gone) }
+            }
+        }
+    }
+
+    /// Atomically replaces the aligned value of 4 or 8 bytes at `offset` with what `update` makes
+    /// of it, unless that is `None`. Returns the old value.
+    #[inline]
+    pub(crate) fn update(
+        &self,
+        offset: u64,
+        bytes: usize,
+        mut update: impl FnMut(u64) -> Option<u64>,
+    ) -> Result<u64, Gone> {
+        const ORDER: Ordering = Ordering::SeqCst;
+        self.assert_holds(offset, bytes);
+        assert!(matches!(bytes, 4 | 8) && offset.is_multiple_of(bytes as u64));
+        match &self.backing {
+            Backing::Mapped(mapping) => {
+                let place = mapping.as_mut_ptr().wrapping_add(offset as usize);
+                assert!((place as usize).is_multiple_of(bytes));
+                if bytes == 4 {
+                    // SAFETY: the place is aligned and inside the mapping, which outlives this use.
+                    let cell = unsafe { AtomicU32::from_ptr(place.cast()) };
+                    let narrow = |old: u32| update(old.into()).map(|new| new as u32);
+                    Ok(cell.fetch_update(ORDER, ORDER, narrow).unwrap_or_else(|old| old).into())
+                } else {
+                    // SAFETY: as above.
+                    let cell = unsafe { AtomicU64::from_ptr(place.cast()) };
+                    Ok(cell.fetch_update(ORDER, ORDER, update).unwrap_or_else(|old| old))
+                }
+            }
+            Backing::InProcess { atomics, .. } => {
+                let _exclusive = atomics.lock();
+                let mut old = [0; 8];
+                self.read(offset, &mut old[..bytes])?;
+                let old = u64::from_le_bytes(old);
+                if let Some(new) = update(old) {
+                    self.write(offset, &new.to_le_bytes()[..bytes])?;
+                }
+                Ok(old)
+            }
+        }
+    }
+}

@@ -1,0 +1,217 @@
+//! The GPU addresses of one process.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
+
+use bytemuck::Pod;
+use parking_lot::{Mutex, RwLock};
+use rustc_hash::FxHashSet;
+
+use super::buffer::Gone;
+use super::page_table::{PageTable, Region, gone};
+use super::{Access, Buffer, BufferId, MemoryFault, Rights};
+
+const PAGE: u64 = 4096;
+const ADDRESS_LIMIT: u64 = 1 << 47;
+/// Large copies and fills go in pieces of this size, which bounds what they stage.
+const PIECE: u64 = 4 << 20;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct SpaceId(u32);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum MapError {
+    #[error("{size:#x} bytes at {address:#x} are not whole pages within the GPU's address range")]
+    BadRange { address: u64, size: u64 },
+    #[error("{address:#x} overlaps the mapping at {existing:#x}")]
+    Overlap { address: u64, existing: u64 },
+}
+
+#[derive(Debug)]
+pub struct AddressSpace {
+    id: SpaceId,
+    pid: i32,
+    regions: RwLock<BTreeMap<u64, Region>>,
+    /// Counts unmappings, so that cached translations can be dropped.
+    unmappings: AtomicU64,
+    /// Names the present contents of this space's code. No other space has the same value.
+    code_version: AtomicU32,
+    /// The buffers from which code has been decoded.
+    code_buffers: Mutex<FxHashSet<BufferId>>,
+}
+
+impl PageTable for &BTreeMap<u64, Region> {
+    fn find(&mut self, address: u64) -> Option<&Region> {
+        let (_, region) = self.range(..=address).next_back()?;
+        region.contains(address).then_some(region)
+    }
+}
+
+fn unique_number() -> u32 {
+    static NEXT: AtomicU32 = AtomicU32::new(1);
+    NEXT.fetch_add(1, Ordering::Relaxed)
+}
+
+impl AddressSpace {
+    pub fn new(pid: i32) -> Arc<Self> {
+        Arc::new(Self {
+            id: SpaceId(unique_number()),
+            pid,
+            regions: RwLock::default(),
+            unmappings: AtomicU64::new(0),
+            code_version: AtomicU32::new(unique_number()),
+            code_buffers: Mutex::default(),
+        })
+    }
+
+    pub fn id(&self) -> SpaceId {
+        self.id
+    }
+
+    pub fn pid(&self) -> i32 {
+        self.pid
+    }
+
+    pub fn map(&self, address: u64, buffer: Arc<Buffer>, rights: Rights) -> Result<(), MapError> {
+        let size = buffer.size();
+        let end = address.saturating_add(size);
+        if size == 0 || end > ADDRESS_LIMIT || !(address | size).is_multiple_of(PAGE) {
+            return Err(MapError::BadRange { address, size });
+        }
+        let mut regions = self.regions.write();
+        if let Some((&existing, region)) = regions.range(..end).next_back()
+            && existing + region.size > address
+        {
+            return Err(MapError::Overlap { address, existing });
+        }
+        regions.insert(address, Region { start: address, size, rights, buffer });
+        Ok(())
+    }
+
+    /// Returns whether a mapping started at `address`.
+    pub fn unmap(&self, address: u64) -> bool {
+        let Some(region) = self.regions.write().remove(&address) else { return false };
+        self.unmappings.fetch_add(1, Ordering::Release);
+        if self.code_buffers.lock().remove(&region.buffer.id()) {
+            self.code_changed();
+        }
+        true
+    }
+
+    /// Makes waves decode their code again.
+    pub fn code_changed(&self) {
+        self.code_version.store(unique_number(), Ordering::Release);
+    }
+
+    pub fn read(&self, address: u64, out: &mut [u8]) -> Result<(), MemoryFault> {
+        (&*self.regions.read()).read(address, out, Access::Read)
+    }
+
+    pub fn write(&self, address: u64, bytes: &[u8]) -> Result<(), MemoryFault> {
+        (&*self.regions.read()).write(address, bytes)
+    }
+
+    pub fn read_pod<T: Pod>(&self, address: u64) -> Result<T, MemoryFault> {
+        let mut value = T::zeroed();
+        self.read(address, bytemuck::bytes_of_mut(&mut value))?;
+        Ok(value)
+    }
+
+    pub fn write_pod<T: Pod>(&self, address: u64, value: &T) -> Result<(), MemoryFault> {
+        self.write(address, bytemuck::bytes_of(value))
+    }
+
+    fn load(&self, address: u64, bytes: usize) -> Result<u64, MemoryFault> {
+        (&*self.regions.read()).update(address, bytes, Access::Read, |_| None)
+    }
+
+    fn update(
+        &self,
+        address: u64,
+        bytes: usize,
+        update: impl Fn(u64) -> u64,
+    ) -> Result<u64, MemoryFault> {
+        (&*self.regions.read()).update(address, bytes, Access::Write, |old| Some(update(old)))
+    }
+
+    /// Atomic, as are the other loads and stores and the addition.
+    pub fn load_u32(&self, address: u64) -> Result<u32, MemoryFault> {
+        self.load(address, 4).map(|value| value as u32)
+    }
+
+    pub fn load_u64(&self, address: u64) -> Result<u64, MemoryFault> {
+        self.load(address, 8)
+    }
+
+    pub fn store_u32(&self, address: u64, value: u32) -> Result<(), MemoryFault> {
+        self.update(address, 4, |_| value.into()).map(drop)
+    }
+
+    pub fn store_u64(&self, address: u64, value: u64) -> Result<(), MemoryFault> {
+        self.update(address, 8, |_| value).map(drop)
+    }
+
+    /// Wraps, and returns the old value.
+    pub fn fetch_add_u64(&self, address: u64, value: u64) -> Result<u64, MemoryFault> {
+        self.update(address, 8, |old| old.wrapping_add(value))
+    }
+
+    pub fn copy(&self, dst: u64, src: u64, length: u64) -> Result<(), MemoryFault> {
+        let mut done = 0;
+        while done < length {
+            let (dst, src) = (dst.wrapping_add(done), src.wrapping_add(done));
+            let from = self.region(src, Access::Read)?;
+            let to = self.region(dst, Access::Write)?;
+            let (from_offset, to_offset) = (src - from.start, dst - to.start);
+            let piece =
+                (length - done).min(PIECE).min(from.size - from_offset).min(to.size - to_offset);
+            to.buffer.copy_from(to_offset, &from.buffer, from_offset, piece as usize).map_err(
+                |Gone| {
+                    if to.buffer.host().is_some() {
+                        gone(src, Access::Read)
+                    } else {
+                        gone(dst, Access::Write)
+                    }
+                },
+            )?;
+            done += piece;
+        }
+        Ok(())
+    }
+
+    /// Repeats `pattern` over `length` bytes.
+    pub fn fill(&self, dst: u64, pattern: u32, length: u64) -> Result<(), MemoryFault> {
+        let staged = vec![pattern; length.min(PAGE * 16).div_ceil(4) as usize];
+        let staged: &[u8] = bytemuck::cast_slice(&staged);
+        (0..length).step_by(staged.len().max(1)).try_for_each(|done| {
+            let piece = (length - done).min(staged.len() as u64) as usize;
+            self.write(dst.wrapping_add(done), &staged[..piece])
+        })
+    }
+
+    /// Reads as much of `out` as is executable, and returns how much that is.
+    pub(crate) fn fetch_code(&self, address: u64, out: &mut [u8]) -> Result<usize, MemoryFault> {
+        let region = self.region(address, Access::Execute)?;
+        self.code_buffers.lock().insert(region.buffer.id());
+        let offset = address - region.start;
+        let length = out.len().min((region.size - offset) as usize);
+        region
+            .buffer
+            .read(offset, &mut out[..length])
+            .map_err(|Gone| gone(address, Access::Execute))?;
+        Ok(length)
+    }
+
+    pub(super) fn region(&self, address: u64, access: Access) -> Result<Region, MemoryFault> {
+        (&*self.regions.read()).region(address, access).cloned()
+    }
+
+    pub(super) fn unmappings(&self) -> u64 {
+        self.unmappings.load(Ordering::Acquire)
+    }
+
+    pub(crate) fn code_version(&self) -> u32 {
+        self.code_version.load(Ordering::Acquire)
+    }
+}

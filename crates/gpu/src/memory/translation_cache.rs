@@ -1,0 +1,81 @@
+//! One worker's recent translations, so that waves take no lock to reach memory.
+
+use std::cell::Cell;
+use std::sync::Arc;
+
+use super::page_table::{PageTable, Region};
+use super::{Access, AddressSpace};
+
+const CAPACITY: usize = 64;
+
+/// Which entry served an instruction last time. It mostly serves it again.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Hint(Cell<u8>);
+
+/// Its regions keep their buffers alive, so a stale entry is never a dangling one.
+pub(crate) struct TranslationCache {
+    space: Arc<AddressSpace>,
+    unmappings: u64,
+    regions: Vec<Region>,
+    /// For accesses that bring no hint.
+    latest: u8,
+    next_evicted: usize,
+}
+
+impl TranslationCache {
+    pub fn new(space: Arc<AddressSpace>) -> Self {
+        Self {
+            unmappings: space.unmappings(),
+            space,
+            regions: Vec::new(),
+            latest: 0,
+            next_evicted: 0,
+        }
+    }
+
+    /// Forgets everything if anything was unmapped since the last call.
+    pub fn refresh(&mut self) {
+        let unmappings = self.space.unmappings();
+        if std::mem::replace(&mut self.unmappings, unmappings) != unmappings {
+            self.regions.clear();
+        }
+    }
+
+    #[inline(always)]
+    pub fn find_hinted(&mut self, address: u64, hint: &Hint) -> Option<&Region> {
+        if !self.holds(hint.0.get(), address) {
+            hint.0.set(self.search(address)?);
+        }
+        self.regions.get(usize::from(hint.0.get()))
+    }
+
+    #[inline(always)]
+    fn holds(&self, index: u8, address: u64) -> bool {
+        self.regions.get(usize::from(index)).is_some_and(|region| region.contains(address))
+    }
+
+    #[inline(never)]
+    fn search(&mut self, address: u64) -> Option<u8> {
+        if let Some(index) = self.regions.iter().position(|region| region.contains(address)) {
+            return Some(index as u8);
+        }
+        let region = self.space.region(address, Access::Read).ok()?;
+        if self.regions.len() < CAPACITY {
+            self.regions.push(region);
+            return Some(self.regions.len() as u8 - 1);
+        }
+        self.next_evicted = (self.next_evicted + 1) % CAPACITY;
+        self.regions[self.next_evicted] = region;
+        Some(self.next_evicted as u8)
+    }
+}
+
+impl PageTable for TranslationCache {
+    #[inline(always)]
+    fn find(&mut self, address: u64) -> Option<&Region> {
+        if !self.holds(self.latest, address) {
+            self.latest = self.search(address)?;
+        }
+        self.regions.get(usize::from(self.latest))
+    }
+}

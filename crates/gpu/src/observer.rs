@@ -1,0 +1,42 @@
+//! How debuggers, reports and checkers see what the GPU does.
+
+use crate::{Dispatch, Fault, SpaceId, WaveView};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    Continue,
+    /// Halts the GPU until [`crate::Paused::resume`].
+    Stop,
+}
+
+/// Called on the GPU's worker threads. Only `stopped` may call back into the GPU.
+pub trait Observer: Send + Sync {
+    /// Comes before the dispatch's first wave exists.
+    fn dispatch_started(&self, _dispatch: &Dispatch) -> Verdict {
+        Verdict::Continue
+    }
+
+    fn dispatch_ended(&self, _dispatch: &Dispatch) {}
+
+    /// Asked as code is decoded. When an answer changes, call
+    /// [`crate::Paused::breakpoints_changed`].
+    fn has_breakpoint(&self, _space: SpaceId, _pc: u64) -> bool {
+        false
+    }
+
+    /// Comes before the instruction runs. The wave then passes the breakpoint.
+    fn breakpoint(&self, _wave: WaveView) -> Verdict {
+        Verdict::Continue
+    }
+
+    /// Comes before the instruction has any effect. The queue gets the fault when the GPU goes on.
+    fn fault(&self, _wave: WaveView, _fault: &Fault) -> Verdict {
+        Verdict::Continue
+    }
+
+    /// The GPU has halted after a [`Verdict::Stop`].
+    fn stopped(&self) {}
+}
+
+/// Observes nothing.
+impl Observer for () {}

@@ -1,0 +1,76 @@
+//! Waves and work-groups, as plain data that can be cloned.
+
+pub(crate) mod layout;
+mod start;
+mod view;
+
+use wavebreak_lanes::Registers;
+
+pub(crate) use start::GroupStarter;
+pub use view::{WaveId, WaveView};
+
+use crate::Fault;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum WaveState {
+    Ready,
+    /// The PC is at the barrier; the wave will go on at `resume_pc`.
+    AtBarrier {
+        resume_pc: u64,
+    },
+    Faulted(Box<Fault>),
+    Ended,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Wave {
+    /// Laid out as [`layout`] says, with MODE, STATUS and the like among the scalars.
+    pub registers: Registers,
+    pub pc: u64,
+    pub state: WaveState,
+    /// The observer has already seen the wave at this PC.
+    pub passes_breakpoint: bool,
+    pub scratch_base: u64,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Group {
+    /// Its number in the grid, counting along x first.
+    pub index: u64,
+    pub id: [u32; 3],
+    /// Smaller than the dispatch's at the grid's edge.
+    pub size: [u16; 3],
+    /// Which of the dispatch's places for resident groups it has.
+    pub slot: u32,
+    pub waves: Vec<Wave>,
+    pub lds: Vec<u8>,
+}
+
+impl Group {
+    /// Lets the waves at a barrier go on, if all that are left have arrived.
+    pub fn release_barrier(&mut self) -> bool {
+        let has_arrived =
+            |wave: &Wave| matches!(wave.state, WaveState::AtBarrier { .. } | WaveState::Ended);
+        if !self.waves.iter().all(has_arrived) {
+            return false;
+        }
+        let mut released = false;
+        for wave in &mut self.waves {
+            if let WaveState::AtBarrier { resume_pc } = wave.state {
+                (wave.pc, wave.state, released) = (resume_pc, WaveState::Ready, true);
+            }
+        }
+        released
+    }
+
+    pub fn has_ended(&self) -> bool {
+        self.waves.iter().all(|wave| matches!(wave.state, WaveState::Ended))
+    }
+}
+
+/// The coordinates of a group's `index`th work-item, if it has so many.
+fn work_item(size: [u16; 3], index: usize) -> Option<[u32; 3]> {
+    let [x, y, z] = size.map(u32::from);
+    let index = index as u32;
+    (index < x * y * z).then(|| [index % x, index / x % y, index / (x * y)])
+}

@@ -1,0 +1,175 @@
+//! The state in which a kernel's waves begin, as its descriptor asks for it.
+
+use wavebreak_isa::sreg;
+use wavebreak_lanes::{Registers, ScalarDst};
+
+use super::layout::{self, Layout, mode};
+use super::{Group, Wave, WaveState, work_item};
+use crate::{Dispatch, Scratch};
+
+/// LDS is allocated in units of this many bytes.
+const LDS_GRANULE: u32 = 512;
+const MAX_USER_SCALARS: usize = 32;
+const STATUS_VALID: u32 = 1 << 16;
+
+/// Bits of COMPUTE_PGM_RSRC2.
+const WANTS_SCRATCH: u32 = 1;
+const WANTS_GROUP_ID_X: u32 = 1 << 7;
+const WANTS_GROUP_INFO: u32 = 1 << 10;
+
+/// Starts the work-groups of one dispatch, with what they share worked out once.
+pub(crate) struct GroupStarter {
+    layout: Layout,
+    grid: [u32; 3],
+    groups: [u32; 3],
+    full_size: [u16; 3],
+    lds_bytes: usize,
+    waves_per_group: u32,
+    entry: u64,
+    scratch: Scratch,
+    rsrc2: u32,
+    mode: u32,
+    user_scalars: [u32; MAX_USER_SCALARS],
+    /// The group size that `work_item_ids` is for.
+    ids_size: [u16; 3],
+    /// For each register that holds ids, a value for each lane of each wave.
+    work_item_ids: Vec<Vec<u32>>,
+}
+
+impl GroupStarter {
+    pub fn new(dispatch: &Dispatch, layout: Layout) -> Self {
+        let launch = &dispatch.launch;
+        let rsrc1 = launch.descriptor.rsrc1;
+        let mode_bit = |bit: u32, flag: u32| if rsrc1 >> bit & 1 != 0 { flag } else { 0 };
+        Self {
+            layout,
+            grid: launch.grid,
+            groups: dispatch.groups(),
+            full_size: launch.group_size,
+            lds_bytes: launch.group_segment_size.next_multiple_of(LDS_GRANULE) as usize,
+            waves_per_group: dispatch.waves_per_group(),
+            entry: dispatch.entry,
+            scratch: launch.scratch,
+            rsrc2: launch.descriptor.rsrc2,
+            mode: rsrc1 >> 12 & 0xff | mode_bit(21, mode::DX10_CLAMP) | mode_bit(23, mode::IEEE),
+            user_scalars: user_scalars(dispatch),
+            ids_size: [0; 3],
+            work_item_ids: Vec::new(),
+        }
+    }
+
+    /// Room for one work-group, to be started any number of times.
+    pub fn allocate(&self, slot: u32) -> Group {
+        let lanes = self.layout.wave_size.lanes();
+        let mut registers = Registers::new(usize::from(layout::V0.0 + self.layout.vectors), lanes);
+        registers
+            .vector_mut(layout::LANE_IDS)
+            .iter_mut()
+            .zip(0..)
+            .for_each(|(id, lane)| *id = lane);
+        let wave = Wave {
+            registers,
+            pc: 0,
+            state: WaveState::Ended,
+            passes_breakpoint: false,
+            scratch_base: 0,
+        };
+        let waves = vec![wave; self.waves_per_group as usize];
+        Group { index: 0, id: [0; 3], size: [0; 3], slot, waves, lds: vec![0; self.lds_bytes] }
+    }
+
+    /// As on a GPU, LDS and the registers that get no value keep what the last group left.
+    pub fn start(&mut self, group: &mut Group, index: u64) {
+        let [columns, rows, _] = self.groups.map(u64::from);
+        group.index = index;
+        group.id =
+            [index % columns, index / columns % rows, index / columns / rows].map(|id| id as u32);
+        group.size = [0, 1, 2].map(|axis| {
+            let full = u32::from(self.full_size[axis]);
+            full.min(self.grid[axis] - group.id[axis] * full) as u16
+        });
+        if self.ids_size != group.size {
+            self.number_work_items(group.size);
+        }
+        let lanes = self.layout.wave_size.lanes();
+        let items: usize = group.size.map(usize::from).iter().product();
+        let wave_count = items.div_ceil(lanes);
+        for (number, wave) in group.waves.iter_mut().enumerate().take(wave_count) {
+            let scratch_slot = group.slot * self.waves_per_group + number as u32;
+            let scratch_offset = u64::from(scratch_slot) * u64::from(self.scratch.bytes_per_wave);
+            wave.scratch_base = self.scratch.base.wrapping_add(scratch_offset);
+            (wave.pc, wave.state, wave.passes_breakpoint) = (self.entry, WaveState::Ready, false);
+
+            let info = u32::from(number == 0) << 31 | (number as u32) << 20 | wave_count as u32;
+            self.set_scalars(wave, group.id, info, scratch_offset as u32);
+            let active = (items - number * lanes).min(lanes);
+            wave.registers.write(ScalarDst::pair(sreg::EXEC), u64::MAX >> (64 - active));
+            for (axis, ids) in (0..).zip(&self.work_item_ids) {
+                let ids = &ids[number * lanes..][..lanes];
+                wave.registers.vector_mut(layout::V0.plus(axis)).copy_from_slice(ids);
+            }
+        }
+    }
+
+    fn set_scalars(
+        &self,
+        wave: &mut Wave,
+        group_id: [u32; 3],
+        group_info: u32,
+        scratch_offset: u32,
+    ) {
+        let scalars = &mut wave.registers.scalars;
+        scalars[..MAX_USER_SCALARS].copy_from_slice(&self.user_scalars);
+        let mut next = (self.rsrc2 >> 1 & 31) as usize;
+        let mut push = |wanted: u32, value: u32| {
+            if self.rsrc2 & wanted != 0 {
+                scalars[next] = value;
+                next += 1;
+            }
+        };
+        for (axis, id) in group_id.into_iter().enumerate() {
+            push(WANTS_GROUP_ID_X << axis, id);
+        }
+        push(WANTS_GROUP_INFO, group_info);
+        if self.layout.target.has_architected_scratch() {
+            wave.registers.write(ScalarDst::pair(self.layout.flat_scratch()), wave.scratch_base);
+        } else {
+            push(WANTS_SCRATCH, scratch_offset);
+        }
+        for (scalar, value) in
+            [(layout::MODE, self.mode), (layout::STATUS, STATUS_VALID), (layout::TRAPSTS, 0)]
+        {
+            wave.registers.scalars[usize::from(scalar)] = value;
+        }
+    }
+
+    fn number_work_items(&mut self, size: [u16; 3]) {
+        let axes = (self.rsrc2 as usize >> 11 & 3).min(2) + 1;
+        let items = self.waves_per_group as usize * self.layout.wave_size.lanes();
+        let ids = || (0..items).map(|index| work_item(size, index).unwrap_or_default());
+        self.ids_size = size;
+        self.work_item_ids = if self.layout.target.packs_work_item_ids() {
+            vec![ids().map(|id| (0..axes).map(|axis| id[axis] << (10 * axis)).sum()).collect()]
+        } else {
+            (0..axes).map(|axis| ids().map(|id| id[axis]).collect()).collect()
+        };
+    }
+}
+
+/// The values that the descriptor's properties ask for, packed in the order of its bits.
+fn user_scalars(dispatch: &Dispatch) -> [u32; MAX_USER_SCALARS] {
+    let launch = &dispatch.launch;
+    let pair = |value: u64| [value as u32, (value >> 32) as u32];
+    let offered: [&[u32]; 7] = [
+        &launch.scratch.descriptor,
+        &pair(launch.packet_address),
+        &pair(launch.queue_address),
+        &pair(launch.kernarg_address),
+        &pair(launch.packet_index),
+        &pair(launch.scratch.base),
+        &[launch.private_segment_size.wrapping_add(3) & !3],
+    ];
+    let wanted = (0..).zip(offered).filter(|(bit, _)| launch.descriptor.properties >> bit & 1 != 0);
+    let mut values = wanted.flat_map(|(_, values)| values).copied();
+    std::array::from_fn(|_| values.next().unwrap_or(0))
+}

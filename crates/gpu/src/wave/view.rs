@@ -1,0 +1,104 @@
+//! A wave as an observer sees it.
+
+use wavebreak_isa::{WaveSize, sreg};
+
+use super::layout::{self, Layout};
+use super::{Group, Wave, WaveState, work_item};
+use crate::Dispatch;
+
+/// Never reused. Ids sort in the order of the grid.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct WaveId {
+    pub dispatch: u64,
+    /// The work-group's number in the grid, counting along x first.
+    pub group: u64,
+    pub index_in_group: u32,
+}
+
+#[derive(Clone, Copy)]
+pub struct WaveView<'a> {
+    pub(crate) dispatch: &'a Dispatch,
+    pub(crate) layout: &'a Layout,
+    pub(crate) group: &'a Group,
+    pub(crate) index: usize,
+}
+
+impl<'a> WaveView<'a> {
+    fn wave(&self) -> &'a Wave {
+        &self.group.waves[self.index]
+    }
+
+    pub fn id(&self) -> WaveId {
+        WaveId {
+            dispatch: self.dispatch.id,
+            group: self.group.index,
+            index_in_group: self.index_in_group(),
+        }
+    }
+
+    pub fn dispatch(&self) -> &'a Dispatch {
+        self.dispatch
+    }
+
+    pub fn state(&self) -> &'a WaveState {
+        &self.wave().state
+    }
+
+    pub fn wave_size(&self) -> WaveSize {
+        self.layout.wave_size
+    }
+
+    pub fn pc(&self) -> u64 {
+        self.wave().pc
+    }
+
+    pub fn exec(&self) -> u64 {
+        self.wave().registers.read(&self.layout.mask(sreg::EXEC))
+    }
+
+    /// Numbered as in [`sreg`].
+    pub fn scalar(&self, number: u8) -> u32 {
+        self.wave().registers.scalars[usize::from(number)]
+    }
+
+    pub fn scc(&self) -> bool {
+        self.scalar(layout::SCC) != 0
+    }
+
+    /// A value for each lane; none if the kernel has fewer registers.
+    pub fn vector(&self, number: usize) -> Option<&'a [u32]> {
+        Some(self.wave().registers.vector(self.layout.vector(number, 1)?))
+    }
+
+    pub fn accumulator(&self, number: usize) -> Option<&'a [u32]> {
+        Some(self.wave().registers.vector(self.layout.accumulator(number, 1)?))
+    }
+
+    pub fn group_id(&self) -> [u32; 3] {
+        self.group.id
+    }
+
+    /// Smaller than the dispatch's at the grid's edge.
+    pub fn group_size(&self) -> [u16; 3] {
+        self.group.size
+    }
+
+    pub fn index_in_group(&self) -> u32 {
+        self.index as u32
+    }
+
+    /// A lane's coordinates in its work-group; none if the lane is unused.
+    pub fn work_item(&self, lane: usize) -> Option<[u32; 3]> {
+        let lanes = self.wave_size().lanes();
+        if lane < lanes { work_item(self.group.size, self.index * lanes + lane) } else { None }
+    }
+
+    pub fn lds(&self) -> &'a [u8] {
+        &self.group.lds
+    }
+
+    /// Where the wave's private memory starts, with its lanes interleaved dword by dword.
+    pub fn scratch_base(&self) -> u64 {
+        self.wave().scratch_base
+    }
+}
