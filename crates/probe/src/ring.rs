@@ -7,8 +7,8 @@
 use core::sync::atomic::AtomicU64;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-/// Where the ring lies in the virtual `/dev/kfd`.
-pub const RING_OFFSET: u64 = 0;
+/// Where the ring lies in the virtual `/dev/kfd`: just after the doorbells.
+pub const RING_OFFSET: u64 = 8192;
 
 /// The ioctl that asks the driver to empty the ring: `_IOW('K', 0xf0, void)`.
 pub const DRAIN_REQUEST: u32 = 0x4000_4bf0;

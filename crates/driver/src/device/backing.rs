@@ -2,7 +2,7 @@
 //!
 //! The runtime maps GPU memory through the device's descriptor at offsets that the driver chooses.
 //! Here that descriptor is an ordinary file, so both sides share the pages and `mmap` needs no
-//! help from us. The probe's ring and the doorbells come first, and allocations follow.
+//! help from us. The doorbells and the probe's ring come first, and allocations follow.
 
 use std::collections::BTreeMap;
 use std::fs::{File, Metadata};
@@ -14,16 +14,18 @@ use memmap2::{MmapOptions, MmapRaw};
 use nix::fcntl::{FallocateFlags, FcntlArg, SealFlag, fallocate, fcntl};
 use nix::sys::memfd::{MFdFlags, memfd_create};
 use nix::sys::resource::{RLIM_INFINITY, Resource, getrlimit};
+use wavebreak_kfd::memory::PAGE_SIZE;
 use wavebreak_kfd::queue::DOORBELLS_SIZE;
 use wavebreak_probe::{RING_OFFSET, Ring};
 
 use super::ioctl::Refusal;
 use crate::FileSizeLimit;
 
-pub const DOORBELLS_OFFSET: u64 =
-    (RING_OFFSET + size_of::<Ring>() as u64).next_multiple_of(DOORBELLS_SIZE);
+/// Runtimes take the low 32 bits of a doorbell's offset for its place among the doorbells.
+pub const DOORBELLS_OFFSET: u64 = 0;
 pub const DOORBELL_COUNT: usize = DOORBELLS_SIZE as usize / size_of::<AtomicU64>();
-pub const FIXED_SIZE: u64 = DOORBELLS_OFFSET + DOORBELLS_SIZE;
+pub const FIXED_SIZE: u64 = (RING_OFFSET + size_of::<Ring>() as u64).next_multiple_of(PAGE_SIZE);
+const _: () = assert!(DOORBELLS_OFFSET + DOORBELLS_SIZE <= RING_OFFSET);
 
 /// Growing a file past the limit would kill us with `SIGXFSZ`.
 pub fn check_file_size(needed: u64) -> Result<(), FileSizeLimit> {
