@@ -3,6 +3,7 @@
 mod bench;
 mod cargo;
 mod demo;
+mod isa_tables;
 mod on;
 mod test;
 
@@ -26,6 +27,8 @@ enum Task {
     Format,
     /// Install the stacks that the tests need
     Setup,
+    /// Write the opcode tables anew, from what LLVM decodes
+    IsaTables,
     /// Run a command on a stack
     On(on::Arguments),
     /// Compile a test program for a stack, and print the result's path
@@ -39,6 +42,7 @@ fn main() -> Result<()> {
         Task::Bench(arguments) => bench::run(arguments),
         Task::Format => test::format(),
         Task::Setup => install_while(&Stack::ALL, || Ok(())),
+        Task::IsaTables => isa_tables::run(),
         Task::On(arguments) => on::run(arguments),
         Task::Compile(arguments) => on::compile(arguments),
     }

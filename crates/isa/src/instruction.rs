@@ -203,11 +203,15 @@ pub struct Memory {
     /// The immediate offset, sign-extended where it is signed. For DS it is all 16 bits, of which
     /// the two-address forms use the low byte as `offset0` and the high one as `offset1`.
     pub offset: i32,
+    /// Whether an SMEM instruction has that offset at all, be it zero.
+    pub has_offset: bool,
     pub offen: bool,
     pub idxen: bool,
     pub glc: bool,
     pub slc: bool,
     pub dlc: bool,
+    /// gfx90a only: coherent with the whole system.
+    pub scc: bool,
     pub lds: bool,
     pub gds: bool,
     pub tfe: bool,

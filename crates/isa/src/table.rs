@@ -79,10 +79,12 @@ pub(crate) enum Kind {
 
 /// The format that decides how a constant is written.
 #[derive(Clone, Copy, Debug, PartialEq, EnumString)]
-#[strum(serialize_all = "lowercase")]
+#[strum(serialize_all = "snake_case")]
 pub(crate) enum Number {
     I16,
     F16,
+    F16Pair,
+    Bf16Pair,
     B32,
     B64,
 }
@@ -98,8 +100,6 @@ pub(crate) enum Attribute {
     HalvedInWave64,
     /// Has no field: it is always the dword that follows.
     Literal,
-    /// The `neg` bit extends the sign.
-    Sext,
 }
 
 /// How an immediate is written.

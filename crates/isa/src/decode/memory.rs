@@ -3,7 +3,7 @@
 use super::Decoder;
 use super::scalar::NULL;
 use crate::table::{Flag, Role};
-use crate::{Encoding, Instruction, Operand};
+use crate::{Encoding, Instruction, Operand, Target};
 
 impl Decoder {
     pub(super) fn local_memory(&mut self, out: &mut Instruction) -> Option<()> {
@@ -32,6 +32,7 @@ impl Decoder {
         memory.glc = self.bit(14);
         memory.slc = self.bit(self.pick(if is_typed { 54 } else { 17 }, 12));
         memory.dlc = !self.is_gfx9() && self.bit(13);
+        memory.scc = self.system_coherent(if is_typed { 53 } else { 15 });
         memory.lds = out.opcode.has(Flag::Lds) && self.bit(16);
         memory.tfe = !is_typed && !self.target.has_agprs() && self.bit(self.pick(55, 53));
         memory.tfe &= !out.opcode.has(Flag::Atomic);
@@ -59,6 +60,10 @@ impl Decoder {
         Some(())
     }
 
+    pub(super) fn system_coherent(&self, position: u32) -> bool {
+        self.target == Target::Gfx90a && self.bit(position)
+    }
+
     pub(super) fn flat(&mut self, out: &mut Instruction) -> Option<()> {
         let (encoding, memory) = (out.encoding, &mut out.memory);
         let is_flat = encoding == Encoding::Flat;
@@ -66,6 +71,7 @@ impl Decoder {
         memory.glc = self.bit(self.pick(16, 14));
         memory.slc = self.bit(self.pick(17, 15));
         memory.dlc = !self.is_gfx9() && self.bit(13);
+        memory.scc = self.system_coherent(25);
         memory.lds = out.opcode.has(Flag::Lds) && self.bit(13);
 
         let saddr = self.field(48, 7);

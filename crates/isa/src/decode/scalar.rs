@@ -23,13 +23,16 @@ impl Decoder {
 
     pub(super) fn scalar_memory(&mut self, out: &mut Instruction) -> Option<()> {
         let (has_offset, soffset) = match (self.is_gfx9(), self.bit(17), self.bit(14)) {
-            (false, ..) => (true, Some(self.field(57, 7)).filter(|&code| code != NULL)),
+            (false, ..) => {
+                (self.field(32, 21) != 0, Some(self.field(57, 7)).filter(|&code| code != NULL))
+            }
             (true, immediate, true) => (immediate, Some(self.field(57, 7))),
             (true, true, false) => (true, None),
             (true, false, false) => (false, Some(self.field(32, 7))),
         };
         if out.opcode.slot(Role::Base).is_some() {
             out.memory.offset = if has_offset { self.signed_field(32, 21) } else { 0 };
+            out.memory.has_offset = has_offset;
             out.memory.glc = self.bit(self.pick(16, 14));
             out.memory.dlc = !self.is_gfx9() && self.bit(13);
         }

@@ -49,7 +49,6 @@ impl Printer<'_, '_> {
             (23, Gfx11) => "HW_ID1",
             (24, Gfx11) => "HW_ID2",
             (27, Gfx11) => "PERF_SNAPSHOT_DATA",
-            (28, Gfx11) => "IB_STS2",
             (29, Gfx11) => "SHADER_CYCLES",
             _ => "",
         };
@@ -184,15 +183,18 @@ impl Printer<'_, '_> {
         if field(value, 8, 5) != 0 {
             return write!(self, "{value:#x}");
         }
-        match field(value, 0, 8) {
-            0 => write!(self, "UC_VERSION_GFX7"),
-            4 => write!(self, "UC_VERSION_GFX10"),
-            6 => write!(self, "UC_VERSION_GFX11"),
-            9 => write!(self, "UC_VERSION_GFX12"),
-            other => write!(self, "{other}"),
-        }?;
-        set_bits(value >> 13, ["W64", "W32", "MDP"])
-            .try_for_each(|name| write!(self, "|UC_VERSION_{name}_BIT"))
+        let version = match field(value, 0, 8) {
+            0 => "UC_VERSION_GFX7".into(),
+            4 => "UC_VERSION_GFX10".into(),
+            6 => "UC_VERSION_GFX11".into(),
+            9 => "UC_VERSION_GFX12".into(),
+            other => other.to_string(),
+        };
+        let text = set_bits(value >> 13, ["W64", "W32", "MDP"]).fold(version, |text, name| {
+            let left = if text.contains('|') { format!("({text})") } else { text };
+            format!("{left}|UC_VERSION_{name}_BIT")
+        });
+        self.out.write_str(&text)
     }
 }
 

@@ -24,11 +24,11 @@ impl Printer<'_, '_> {
             memory.offset.unsigned_abs()
         );
         self.begin_operand()?;
-        match (memory.soffset, memory.offset) {
-            (None, 0) if instruction.target.family() > Family::Gfx9 => write!(self, "null")?,
-            (None, _) => write!(self, "{offset}")?,
-            (Some(register), 0) => self.operand(register, Number::B32)?,
-            (Some(register), _) => {
+        match (memory.soffset, memory.has_offset) {
+            (None, false) => write!(self, "null")?,
+            (None, true) => write!(self, "{offset}")?,
+            (Some(register), false) => self.operand(register, Number::B32)?,
+            (Some(register), true) => {
                 self.operand(register, Number::B32)?;
                 write!(self, " offset:{offset}")?;
             }
@@ -144,7 +144,12 @@ impl Printer<'_, '_> {
 
     fn cache_policy(&mut self) -> Result {
         let memory = self.instruction.memory;
-        self.flags(&[(memory.glc, "glc"), (memory.slc, "slc"), (memory.dlc, "dlc")])
+        self.flags(&[
+            (memory.glc, "glc"),
+            (memory.slc, "slc"),
+            (memory.dlc, "dlc"),
+            (memory.scc, "scc"),
+        ])
     }
 
     /// `ds_swizzle_b32`'s pattern.

@@ -2,7 +2,7 @@
 
 use std::fmt::Result;
 
-use half::f16;
+use half::{bf16, f16};
 
 use super::Printer;
 use crate::table::{Attribute, Flag, Kind, Number, Slot};
@@ -38,7 +38,7 @@ impl Printer<'_, '_> {
             _ => false,
         };
         let (open, close) = match (neg, abs) {
-            _ if sext || neg && slot.has(Attribute::Sext) => ("sext(", ")"),
+            _ if sext => ("sext(", ")"),
             (true, true) => ("-|", "|"),
             (false, true) => ("|", "|"),
             (true, false) if is_constant => ("neg(", ")"),
@@ -132,7 +132,12 @@ impl Printer<'_, '_> {
 
 /// Whether an inline constant could have stood for the literal, which is then marked as one.
 fn is_inline(bits: u32, number: Number) -> bool {
-    let is_float = |value: &f64| (*value as f32).to_bits() == bits;
-    number == Number::B32
-        && ((-16..=64).contains(&(bits as i32)) || INLINE_FLOATS.iter().any(is_float))
+    let is_float = |&value: &f64| match number {
+        Number::B64 => false,
+        Number::Bf16Pair => u32::from(bf16::from_f64(value).to_bits()) == bits,
+        Number::F16 | Number::F16Pair => u32::from(f16::from_f64(value).to_bits()) == bits,
+        Number::I16 | Number::B32 => (value as f32).to_bits() == bits,
+    };
+    let lowest = if number == Number::B64 { 0 } else { -16 };
+    (lowest..=64).contains(&(bits as i32)) || INLINE_FLOATS.iter().any(is_float)
 }

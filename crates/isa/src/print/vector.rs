@@ -48,7 +48,10 @@ impl Printer<'_, '_> {
         let (sources, has_dst) = match instruction.name {
             // These use two of the bits for other purposes.
             name if name.starts_with("v_permlane") => (2, false),
-            name => (instruction.opcode.source_count(), !name.starts_with("v_cmp")),
+            // The destination is its third source.
+            "v_fmac_f16" => (3, true),
+            name if name.starts_with("v_cmp") && instruction.dpp.is_some() => (2, false),
+            _ => (instruction.opcode.source_count(), instruction.dst.is_some()),
         };
         let bits = op_sel & ((1 << sources) - 1) | if has_dst { op_sel >> 3 << sources } else { 0 };
         if bits == 0 {
