@@ -85,6 +85,13 @@ impl Workload {
         Ok(Measurement { groups, seconds, checksum, peak_memory: finished.peak_memory })
     }
 
+    /// Runs as many work-groups as `reference` did, and verifies the result against it.
+    pub fn run_like(&self, reference: &Measurement, device: Device) -> Result<Measurement> {
+        let measurement = self.run(device, reference.groups)?;
+        self.verify(&measurement, reference)?;
+        Ok(measurement)
+    }
+
     /// Fails unless the checksums agree: exactly, or to 1e-4 for a floating-point kernel.
     pub fn verify(&self, actual: &Measurement, reference: &Measurement) -> Result<()> {
         let (actual, expected) = (actual.checksum, reference.checksum);

@@ -15,7 +15,7 @@ use wavebreak_driver::LaunchError;
 const OWN_FAILURE: u8 = 125;
 
 #[derive(Parser)]
-#[command(version, about)]
+#[command(version, long_version = long_version(), about)]
 struct CommandLine {
     #[command(subcommand)]
     command: Command,
@@ -45,6 +45,11 @@ fn main() -> ExitCode {
         notify(format_args!("{error:#}"));
         error.downcast_ref().and_then(LaunchError::shell_status).unwrap_or(OWN_FAILURE).into()
     })
+}
+
+fn long_version() -> &'static str {
+    let path = options::simd().map_or_else(|error| format!("{error:#}"), |simd| simd.to_string());
+    format!("{}\nvector path: {path}", env!("CARGO_PKG_VERSION")).leak()
 }
 
 /// Tells the user something, in one write so that the program's own output cannot split it.

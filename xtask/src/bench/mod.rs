@@ -53,7 +53,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
                 oclgrind.and_then(|result| unless_failed(format!("{name} on Oclgrind"), result));
             let on_target = |target: &String| {
                 let device = Device::Wavebreak { binary: &binary, target, simd: None };
-                unless_failed(format!("{name} on {target}"), verified(workload, device, &pocl))
+                unless_failed(format!("{name} on {target}"), workload.run_like(&pocl, device))
             };
             let wavebreak = arguments.gpu.iter().map(on_target).collect();
             let row = Row { pocl, oclgrind, wavebreak };
@@ -81,18 +81,12 @@ fn choose(names: &[String]) -> Result<Vec<Workload>> {
     Ok(workloads)
 }
 
-fn verified(workload: &Workload, device: Device, reference: &Measurement) -> Result<Measurement> {
-    let measurement = workload.run(device, reference.groups)?;
-    workload.verify(&measurement, reference)?;
-    Ok(measurement)
-}
-
 /// Oclgrind is too slow for a full run, so it gets the same number of groups for each core.
 fn on_oclgrind(workload: &Workload, cores: u32) -> Result<Measurement> {
     let trial = workload.run(Device::Oclgrind, cores.min(workload.groups))?;
     let rounds = (OCLGRIND_SECONDS / trial.seconds).ceil() as u32;
     let groups = rounds.saturating_mul(cores).min(workload.groups);
-    verified(workload, Device::Oclgrind, &workload.run(Device::Pocl, groups)?)
+    workload.run_like(&workload.run(Device::Pocl, groups)?, Device::Oclgrind)
 }
 
 fn cpu_name() -> Result<String> {
