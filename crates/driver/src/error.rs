@@ -74,6 +74,8 @@ pub enum Problem {
     BadIoctl { pid: i32, name: &'static str, reason: &'static str },
     #[error("process {pid} sent ioctl {request:#x}, which the virtual driver does not support")]
     UnsupportedIoctl { pid: i32, request: u32 },
+    #[error("the program is reading {path:?}, but {cause}")]
+    DamagedCode { path: PathBuf, cause: String },
     #[error("an allocation failed: {0}")]
     FileSize(FileSizeLimit),
     #[error("the virtual driver failed to {action}: {cause}")]

@@ -139,6 +139,8 @@ impl Device {
                 mode.enabled = 0;
                 Ok(())
             }),
+            // The topology offers no SVM, but runtimes still ask after a memory fault.
+            Command::Svm => Err(Refusal::Plain(Errno::EPERM)),
             // These set up hardware that the software GPU does without.
             Command::AcquireVm
             | Command::SetMemoryPolicy

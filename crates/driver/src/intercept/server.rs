@@ -15,12 +15,17 @@ use nix::errno::Errno;
 use nix::poll::{PollFd, PollFlags, ppoll};
 use nix::sys::eventfd::EventFd;
 use nix::unistd::Pid;
+use wavebreak_object::{Error, MappedFile, targets};
 
 use super::files::VirtualFiles;
 use super::{Call, Listener};
 use crate::device::{Device, FileId, Machine, RENDER_NODE_PATH};
+use crate::inventory::has_extension;
 use crate::launch::Keeper;
+use crate::remote::Remote;
 use crate::{Event, Problem};
+
+const CODE_EXTENSIONS: [&str; 5] = ["co", "hsaco", "hipfb", "fatbin", "code"];
 
 pub struct Server {
     machine: Arc<Machine>,
@@ -133,9 +138,7 @@ impl Server {
             } else if let Some(opened) = self.files.open(&path) {
                 opened
             } else {
-                if self.machine.inventory.capture_source(&path, call.memory()) {
-                    self.machine.announce(Event::SourceCaptured(path));
-                }
+                self.look_at(path, call.memory());
                 return call.pass_through();
             };
         match opened {
@@ -147,6 +150,15 @@ impl Server {
                 }
                 call.finish(Err(error.raw_os_error().map_or(Errno::EIO, Errno::from_raw)));
             }
+        }
+    }
+
+    /// Sees to a real file that is about to be read.
+    fn look_at(&self, path: PathBuf, reader: Remote) {
+        if self.machine.inventory.capture_source(&path, reader) {
+            self.machine.announce(Event::SourceCaptured(path));
+        } else if let Some(cause) = damage(&path, reader) {
+            self.machine.report(Problem::DamagedCode { path, cause: cause.to_string() });
         }
     }
 
@@ -164,6 +176,14 @@ impl Server {
             self.devices.remove(&pid);
         }
     }
+}
+
+/// What is wrong with a file of GPU code. Runtimes crash on a truncated one without a word.
+fn damage(path: &Path, reader: Remote) -> Option<Error> {
+    let path = has_extension(path, &CODE_EXTENSIONS).then(|| reader.resolve(path))?;
+    let error = targets(&MappedFile::open(&path).ok()?).err();
+    // What is merely too new for us may suit the runtime.
+    error.filter(|error| !matches!(error, Error::ObjectVersion(_) | Error::Compression { .. }))
 }
 
 fn process_of(thread: Pid) -> io::Result<Pid> {

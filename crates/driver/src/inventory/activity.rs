@@ -16,6 +16,8 @@ pub type Stack = Arc<[u64]>;
 /// Memory as the program, or its runtime, asked for it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Allocation {
+    /// How many the process had made before it.
+    pub serial: u64,
     pub address: u64,
     pub size: u64,
     pub allocated_by: Stack,
@@ -24,7 +26,7 @@ pub struct Allocation {
 
 impl Allocation {
     /// How far outside the allocation `address` lies: zero inside, and one for the bytes next to it.
-    fn distance(&self, address: u64) -> u64 {
+    pub fn distance(&self, address: u64) -> u64 {
         match address.checked_sub(self.address) {
             Some(offset) => offset.saturating_add(1).saturating_sub(self.size),
             None => self.address - address,
@@ -34,6 +36,7 @@ impl Allocation {
 
 #[derive(Default)]
 pub struct Activity {
+    allocations_made: u64,
     live: BTreeMap<u64, Allocation>,
     /// The latest first.
     freed: VecDeque<Allocation>,
@@ -47,7 +50,15 @@ impl Activity {
         let stack = frames.into_iter().take_while(|&frame| frame != 0).collect();
         match kind {
             Kind::Allocated => {
-                let new = Allocation { address, size: value, allocated_by: stack, freed_by: None };
+                let serial = self.allocations_made;
+                self.allocations_made += 1;
+                let new = Allocation {
+                    serial,
+                    address,
+                    size: value,
+                    allocated_by: stack,
+                    freed_by: None,
+                };
                 self.live.insert(address, new);
             }
             Kind::Freed => {
@@ -62,13 +73,12 @@ impl Activity {
         }
     }
 
-    /// The live or freed allocation that holds `address`, or else the nearest live one.
-    pub fn nearest_allocation(&self, address: u64) -> Option<&Allocation> {
-        let neighbours =
-            [self.live.range(..=address).next_back(), self.live.range(address..).next()];
-        let freed = self.freed.iter().find(|freed| freed.distance(address) == 0);
-        let live = neighbours.into_iter().flatten().map(|(_, allocation)| allocation);
-        live.chain(freed).min_by_key(|allocation| allocation.distance(address))
+    /// The live allocations, and the freed ones that hold `address`, the nearest first.
+    pub fn allocations_around(&self, address: u64) -> Vec<Allocation> {
+        let freed = self.freed.iter().filter(|freed| freed.distance(address) == 0);
+        let mut all: Vec<_> = self.live.values().chain(freed).cloned().collect();
+        all.sort_by_key(|allocation| allocation.distance(address));
+        all
     }
 
     pub fn launch_stack(&self, queue: u64, index: u64) -> Option<&Stack> {
@@ -100,10 +110,10 @@ mod tests {
             (Kind::Freed, 2000, 0),
             (Kind::Allocated, 2000, 4),
         ]);
-        let nearest = |address| activity.nearest_allocation(address).map(|found| found.size);
+        let nearest = |address| activity.allocations_around(address)[0].size;
         let expected = [(0, 500), (1599, 500), (1609, 10), (1749, 500), (1750, 4), (2003, 4)];
         for (address, size) in expected.into_iter().chain([(2004, 8), (u64::MAX, 4)]) {
-            assert_eq!(nearest(address), Some(size), "at {address}");
+            assert_eq!(nearest(address), size, "at {address}");
         }
     }
 

@@ -5,7 +5,7 @@ mod code_objects;
 mod process;
 mod sources;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use activity::{Allocation, Stack};
@@ -13,6 +13,7 @@ pub use code_objects::LoadedObject;
 use parking_lot::Mutex;
 pub use process::Process;
 use sources::Sources;
+pub use sources::has_extension;
 use wavebreak_gpu::SpaceId;
 
 use crate::remote::Remote;
@@ -33,6 +34,11 @@ impl Inventory {
     /// The text of a file that a runtime compiled and then deleted, by its MD5 or else its path.
     pub fn source(&self, path: &Path, md5: Option<[u8; 16]>) -> Option<Arc<[u8]>> {
         self.sources.lock().get(path, md5)
+    }
+
+    /// A file that the program has lately read, and that holds just this text.
+    pub fn original(&self, text: &[u8]) -> Option<PathBuf> {
+        self.sources.lock().original(text)
     }
 
     pub(crate) fn add(&self, process: Arc<Process>) {

@@ -6,6 +6,7 @@ use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use bytemuck::Pod;
 use nix::errno::Errno;
 use nix::unistd::Pid;
 use parking_lot::{Mutex, MutexGuard};
@@ -61,6 +62,13 @@ impl Process {
         !matches!(self.image.read_at(&mut [0], 0), Ok(0))
     }
 
+    /// Reads the host's memory, whatever its protection.
+    pub fn read_host<T: Pod>(&self, address: u64) -> Option<T> {
+        let mut value = T::zeroed();
+        self.image.read_exact_at(bytemuck::bytes_of_mut(&mut value), address).ok()?;
+        Some(value)
+    }
+
     /// Costs one small read, and gives the same `Arc`, when nothing has changed. An object that
     /// stays loaded keeps its `Arc`. One that is unloaded may be listed until the next load.
     pub fn code_objects(&self) -> Arc<[Arc<LoadedObject>]> {
@@ -84,9 +92,10 @@ impl Process {
         (!name.starts_with(RUNTIME_KERNEL_PREFIX)).then(|| name.into())
     }
 
-    /// The live or freed allocation that holds `address`, or else the nearest live one.
-    pub fn nearest_allocation(&self, address: u64) -> Option<Allocation> {
-        self.activity().nearest_allocation(address).cloned()
+    /// The live allocations, and the freed ones that hold `address`, the nearest first. The
+    /// runtime's own buffers are among them, and only their stacks tell them apart.
+    pub fn allocations_around(&self, address: u64) -> Vec<Allocation> {
+        self.activity().allocations_around(address)
     }
 
     /// The host stack that put a packet into a queue.

@@ -3,7 +3,7 @@
 //! AMD's compiler library writes them to `comgr-*/input`, and their headers to `comgr-*/include`,
 //! reads them back, and deletes them. We see it open them, and keep a copy.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -16,11 +16,16 @@ use crate::remote::Remote;
 
 const MAX_SIZE: u64 = 64 << 20;
 const BINARY_EXTENSIONS: [&str; 5] = ["bc", "o", "so", "a", "pch"];
+/// Files that a program may have read a kernel's text from, and how many are remembered.
+const SOURCE_EXTENSIONS: [&str; 7] = ["cl", "ocl", "hip", "cu", "cpp", "c", "txt"];
+const MAX_CANDIDATES: usize = 256;
 
 #[derive(Default)]
 pub struct Sources {
     by_md5: HashMap<[u8; 16], Arc<[u8]>>,
     by_path: HashMap<PathBuf, Arc<[u8]>>,
+    /// The latest first.
+    candidates: VecDeque<PathBuf>,
 }
 
 impl Sources {
@@ -28,10 +33,26 @@ impl Sources {
         md5.and_then(|md5| self.by_md5.get(&md5)).or_else(|| self.by_path.get(path)).cloned()
     }
 
+    pub fn original(&self, text: &[u8]) -> Option<PathBuf> {
+        let same_size =
+            |path: &&PathBuf| path.metadata().is_ok_and(|file| file.len() == text.len() as u64);
+        self.candidates
+            .iter()
+            .filter(same_size)
+            .find(|path| read_text(path).as_deref() == Some(text))
+            .cloned()
+    }
+
     /// Returns true if the file is new, and the main source of one of the program's kernels.
     pub fn capture(&mut self, path: &Path, reader: Remote) -> bool {
         let mut below = path.iter().skip_while(|part| !part.as_bytes().starts_with(b"comgr-"));
         let Some(folder) = below.nth(1).filter(|&name| name == "input" || name == "include") else {
+            if has_extension(path, &SOURCE_EXTENSIONS)
+                && let Ok(path) = reader.resolve(path).canonicalize()
+            {
+                self.candidates.push_front(path);
+                self.candidates.truncate(MAX_CANDIDATES);
+            }
             return false;
         };
         if self.by_path.contains_key(path) {
@@ -52,9 +73,13 @@ impl Sources {
     }
 }
 
+pub fn has_extension(path: &Path, extensions: &[&str]) -> bool {
+    path.extension().is_some_and(|own| extensions.iter().any(|&extension| own == extension))
+}
+
 /// The file's bytes, unless it is one of the compiler's binary inputs.
 fn read_text(path: &Path) -> Option<Vec<u8>> {
-    let binary = path.extension().is_some_and(|end| BINARY_EXTENSIONS.iter().any(|&e| end == e));
+    let binary = has_extension(path, &BINARY_EXTENSIONS);
     if binary || !path.metadata().is_ok_and(|file| file.is_file() && file.len() <= MAX_SIZE) {
         return None;
     }

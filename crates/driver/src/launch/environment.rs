@@ -10,9 +10,11 @@ use crate::Purpose;
 pub const PROBE_PATH: &str = "/dev/wavebreak/probe.so";
 
 /// At -O0 a plain `inline` function is undefined without `-fgnu89-inline`, and a kernel keeps a
-/// hidden argument that makes the runtime take it for one that enqueues kernels, and crash.
+/// hidden argument that makes the runtime take it for one that enqueues kernels, and crash. The
+/// quick register allocator of clang 17 corrupts the lanes that skip a branch.
 const OPENCL_UNOPTIMIZED: &str = "-g -O0 -Wf,-fgnu89-inline -Wf,-Xclang \
-    -Wf,-default-function-attr -Wf,-Xclang -Wf,amdgpu-no-completion-action";
+    -Wf,-default-function-attr -Wf,-Xclang -Wf,amdgpu-no-completion-action \
+    -Wf,-mllvm -Wf,-optimize-regalloc";
 
 pub fn prepare(command: &mut Command, purpose: Purpose) {
     // Rings, signals and kernel arguments then lie in memory that we share with the program.

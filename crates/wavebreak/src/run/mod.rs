@@ -1,7 +1,7 @@
 //! `wavebreak run`: a program at full speed on the software GPU.
 
 mod fault;
-mod host_stack;
+mod host;
 mod watcher;
 
 use std::os::unix::process::ExitStatusExt;

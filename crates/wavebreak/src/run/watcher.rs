@@ -50,7 +50,7 @@ impl Observer for Watcher {
         if let Some(process) = process.filter(|process| process.is_alive())
             && failed_dispatches.insert(dispatch.id)
         {
-            notify(fault::describe(&process, wave, fault));
+            notify(fault::describe(&self.inventory, &process, wave, fault));
         }
         if matches!(fault, Fault::Unimplemented(_)) {
             // The runtime would blame the program, so it hears nothing.

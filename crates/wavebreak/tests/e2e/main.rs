@@ -1,3 +1,7 @@
 //! End-to-end tests: the real binary, on real compilers and runtimes.
 
+mod disasm;
+mod kernels;
+mod run;
 mod support;
+mod workloads;

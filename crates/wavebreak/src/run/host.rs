@@ -1,0 +1,137 @@
+//! The host's side of a fault: what its memory holds, and who made a call into the runtime.
+
+use std::cell::OnceCell;
+use std::fs;
+use std::ops::Range;
+use std::path::Path;
+
+use wavebreak_driver::{Allocation, Process};
+use wavebreak_object::MappedFile;
+use wavebreak_symbols::{Module, SourceFrame};
+
+/// How the files that a call passes through are named. The probe is an in-memory file.
+const RUNTIME_FILES: [&str; 6] =
+    ["memfd:", "libhsa-runtime", "libamdhip", "libamdocl", "libOpenCL", "libc.so"];
+/// Parts of the names of the functions by which HIP and HSA programs allocate.
+const ALLOCATOR_NAMES: [&str; 2] = ["alloc", "Alloc"];
+/// The compiler makes a function of this name for each kernel, to launch it.
+const LAUNCH_STUB: &str = "__device_stub__";
+
+/// A line of `/proc/PID/maps`.
+struct Mapping {
+    addresses: Range<u64>,
+    is_private_data: bool,
+    name: String,
+    module: OnceCell<Option<Module>>,
+}
+
+impl Mapping {
+    fn parse(line: &str) -> Option<Self> {
+        let fields: Vec<_> = line.splitn(6, ' ').collect();
+        let (start, end) = fields.first()?.split_once('-')?;
+        let [start, end] = [start, end].map(|text| u64::from_str_radix(text, 16).ok());
+        Some(Self {
+            addresses: start?..end?,
+            is_private_data: matches!(fields.get(1)?.as_bytes(), [b'r', .., b'p']),
+            name: fields.get(5).map_or("", |name| name.trim_start()).into(),
+            module: OnceCell::new(),
+        })
+    }
+
+    fn is_runtime(&self) -> bool {
+        let file = self.name.rsplit('/').next().unwrap_or_default();
+        RUNTIME_FILES.iter().any(|prefix| file.starts_with(prefix))
+    }
+}
+
+/// A process's memory map, as it was when this was made.
+pub struct Host<'a> {
+    process: &'a Process,
+    mappings: Vec<Mapping>,
+}
+
+impl<'a> Host<'a> {
+    pub fn read(process: &'a Process) -> Self {
+        let maps = fs::read(format!("/proc/{}/maps", process.pid())).unwrap_or_default();
+        let mappings = String::from_utf8_lossy(&maps).lines().filter_map(Mapping::parse).collect();
+        Self { process, mappings }
+    }
+
+    fn mapping(&self, address: u64) -> Option<&Mapping> {
+        let index = self.mappings.partition_point(|mapping| mapping.addresses.end <= address);
+        self.mappings.get(index).filter(|mapping| mapping.addresses.contains(&address))
+    }
+
+    /// Whether the address is in a stack, a heap or other ordinary data of the host's.
+    pub fn holds(&self, address: u64) -> bool {
+        self.mapping(address).is_some_and(|mapping| mapping.is_private_data)
+    }
+
+    fn is_runtime(&self, address: u64) -> bool {
+        self.mapping(address).is_some_and(Mapping::is_runtime)
+    }
+
+    /// The functions at an address, innermost first.
+    fn frames(&self, address: u64) -> Option<Vec<SourceFrame>> {
+        let name = &self.mapping(address)?.name;
+        let first = self.mappings.iter().find(|mapping| mapping.name == *name)?;
+        let open = || Module::parse(MappedFile::open(Path::new(name)).ok()?).ok();
+        let module = first.module.get_or_init(open).as_ref()?;
+        let offset = address - first.addresses.start;
+        Some(module.describe(offset.wrapping_add(module.extent().start)))
+    }
+
+    /// The innermost frame of a stack that is the program's own.
+    pub fn caller(&self, stack: &[u64]) -> Option<SourceFrame> {
+        let outside = stack.iter().filter(|&&address| !self.is_runtime(address));
+        // A call is the instruction before its return address.
+        outside.filter_map(|&address| self.frames(address - 1)).flatten().find(|frame| {
+            let in_header = frame.position.as_ref().is_some_and(|at| is_hip_header(&at.file.path));
+            !in_header && !frame.function.as_ref().is_some_and(|name| name.contains(LAUNCH_STUB))
+        })
+    }
+
+    /// A stack's frames within the runtime, and those from the program's call on.
+    fn split<'s>(&self, stack: &'s [u64]) -> (&'s [u64], &'s [u64]) {
+        stack.split_at(stack.iter().take_while(|&&address| self.is_runtime(address)).count())
+    }
+
+    /// The name of the imported function that was called from just before this address. The stack
+    /// does not show it if the function left by a jump.
+    fn callee(&self, return_address: u64) -> Option<String> {
+        let [0xe8, distance @ ..] =
+            self.process.read_host::<[u8; 5]>(return_address.checked_sub(5)?)?
+        else {
+            return None;
+        };
+        // The call leads to a stub that jumps through a pointer.
+        let stub = return_address.wrapping_add_signed(i32::from_le_bytes(distance).into());
+        let code: [u8; 7] = self.process.read_host(stub)?;
+        let after_opcode =
+            stub + code.windows(2).position(|bytes| bytes == [0xff, 0x25])? as u64 + 2;
+        let distance: i32 = self.process.read_host(after_opcode)?;
+        let pointer = (after_opcode + 4).wrapping_add_signed(distance.into());
+        self.frames(self.process.read_host(pointer)?)?.pop()?.function
+    }
+
+    /// Whether the program asked for an allocation, as far as the stacks of `all` can tell. A
+    /// runtime makes buffers of its own within copies and launches, and as it starts.
+    pub fn is_programs(&self, allocation: &Allocation, all: &[Allocation]) -> bool {
+        let (runtime, program) = self.split(&allocation.allocated_by);
+        let allocates = |name: String| ALLOCATOR_NAMES.iter().any(|part| name.contains(part));
+        // If it starts within a call that allocates, the program's memory comes last.
+        let is_later_in_same_call = |other: &Allocation| {
+            let (other_runtime, other_program) = self.split(&other.allocated_by);
+            other.serial > allocation.serial
+                && other_runtime != runtime
+                && !other_program.is_empty()
+                && other_program.iter().zip(program).all(|(theirs, ours)| theirs == ours)
+        };
+        program.first().is_some_and(|&call| self.callee(call).is_none_or(allocates))
+            && !all.iter().any(is_later_in_same_call)
+    }
+}
+
+fn is_hip_header(path: &Path) -> bool {
+    path.ancestors().any(|folder| folder.ends_with("include/hip"))
+}
