@@ -53,6 +53,20 @@ impl<'a> Paused<'a> {
         self.waves().find(|wave| wave.id() == id)
     }
 
+    /// Lets a wave pass any breakpoint at its PC when the GPU goes on.
+    pub fn pass_breakpoint(&mut self, id: WaveId) {
+        let shares = self.cores.iter_mut().flat_map(|core| &mut core.shares);
+        let residents = shares
+            .filter(|share| share.progress.dispatch.id == id.dispatch)
+            .flat_map(|share| &mut share.residents);
+        let groups = residents.map(|resident| &mut resident.group);
+        for group in groups.filter(|group| group.index == id.group) {
+            if let Some(wave) = group.waves.get_mut(id.index_in_group as usize) {
+                wave.passes_breakpoint = wave.state == WaveState::Ready;
+            }
+        }
+    }
+
     /// Has the observer asked again where its breakpoints are.
     pub fn breakpoints_changed(&mut self) {
         self.cores.iter_mut().for_each(|core| core.code.clear());
