@@ -1,5 +1,6 @@
 //! A debugger for AMD GPU programs that needs no GPU.
 
+mod debug;
 mod disasm;
 mod options;
 mod run;
@@ -23,6 +24,8 @@ struct CommandLine {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Debug a program's GPU code on the software GPU
+    Debug(debug::Arguments),
     /// Run a program on the software GPU at full speed, and explain a GPU fault or trap
     Run(run::Arguments),
     /// Print the GPU code in a program, library, offload bundle or code object
@@ -30,7 +33,8 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    let command_line = match CommandLine::try_parse() {
+    let words = debug::accept_gdb_spellings(std::env::args_os().collect());
+    let command_line = match CommandLine::try_parse_from(words) {
         Ok(command_line) => command_line,
         Err(error) => {
             let _ = error.print();
@@ -38,6 +42,7 @@ fn main() -> ExitCode {
         }
     };
     let result = match command_line.command {
+        Command::Debug(arguments) => debug::main(arguments),
         Command::Run(arguments) => run::main(arguments),
         Command::Disasm(arguments) => disasm::main(arguments),
     };

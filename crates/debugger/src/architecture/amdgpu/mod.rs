@@ -1,0 +1,167 @@
+//! AMD GPUs.
+
+mod builtins;
+
+use std::sync::{Arc, OnceLock};
+
+use rustc_hash::FxHashMap;
+use wavebreak_isa::{Flow, Target};
+use wavebreak_object::CodeObject;
+use wavebreak_symbols::Module;
+use wavebreak_symbols::amdgpu::{self, CallerRules, Code, FrameState, WaveRegister, space};
+use wavebreak_symbols::lanes::{LaneMask, PerLane};
+use wavebreak_symbols::location::{AddressSpace, Location, Register, Unavailable, VariableId};
+use wavebreak_symbols::types::Type;
+
+use super::{Architecture, Builtin, SavedRegisters, Transfer, Unwound};
+use crate::backend::Thread;
+use crate::expression::Bound;
+use crate::frame::Frame;
+
+pub(crate) struct Amdgpu {
+    code: Arc<Code>,
+    /// For each kernel's entry, where its arguments hold OpenCL's global offset.
+    global_offsets: OnceLock<Arc<FxHashMap<u64, u64>>>,
+}
+
+impl Amdgpu {
+    pub fn new(module: Arc<Module>, target: Target) -> Self {
+        Self { code: Arc::new(Code::new(module, target)), global_offsets: OnceLock::new() }
+    }
+
+    fn global_offsets(&self) -> &Arc<FxHashMap<u64, u64>> {
+        self.global_offsets.get_or_init(|| {
+            let object = CodeObject::parse(self.code.module().image());
+            let metadata = object.and_then(|object| object.metadata()).unwrap_or_default();
+            let offsets = metadata.iter().filter_map(|kernel| {
+                let name = kernel.symbol.strip_suffix(".kd")?;
+                let code = self.code.kernels().iter().find(|code| code.symbol.name == name)?;
+                let mut arguments = kernel.arguments.iter();
+                let offset = arguments.find(|found| found.kind == "hidden_global_offset_x")?;
+                Some((code.symbol.range.start, offset.offset))
+            });
+            Arc::new(offsets.collect())
+        })
+    }
+}
+
+/// The address, in the frame's own image, of the kernel that its wave runs.
+fn kernel_address(frame: &Frame) -> Option<u64> {
+    Some(frame.thread.wave()?.kernel_entry.wrapping_sub(frame.code.as_ref()?.load_bias))
+}
+
+/// Spells an address as ROCgdb does, naming the space that a generic one points into.
+pub(crate) fn spell_address(
+    thread: Option<&dyn Thread>,
+    space: AddressSpace,
+    address: u64,
+) -> String {
+    let within =
+        |inner| Some((inner, u32::try_from(address.checked_sub(thread?.aperture(inner)?)?).ok()?));
+    let inner = [space::LOCAL, space::PRIVATE_LANE].into_iter().find_map(within);
+    let (space, address) = inner.map_or((space, address), |(inner, offset)| (inner, offset.into()));
+    space::name(space).map_or(format!("{address:#x}"), |name| format!("{name}#{address:#x}"))
+}
+
+impl Architecture for Amdgpu {
+    fn unwind(&self, frame: &Frame) -> Unwound {
+        if self.code.kernel_at(frame.lookup_address()).is_some() {
+            return Unwound::Outermost;
+        }
+        let caller = self.code.caller_rules(frame.address()).and_then(|rules| {
+            Some(Unwound::Caller { pc: rules.return_address(frame)?, registers: Box::new(rules) })
+        });
+        caller.unwrap_or(Unwound::Lost)
+    }
+
+    fn frame_base(&self, register: Option<PerLane>) -> (AddressSpace, PerLane) {
+        let scale = u64::from(self.code.stack_scale());
+        (space::PRIVATE_LANE, register.map_or(PerLane::Uniform(0), |base| base.map(|b| b / scale)))
+    }
+
+    fn stack_depth(&self, frame: &Frame) -> Option<u64> {
+        frame.register_in_lane(amdgpu::STACK_POINTER.to_dwarf(), 0)
+    }
+
+    fn return_location(&self, ty: &Type) -> Location {
+        amdgpu::return_location(ty)
+    }
+
+    fn pointer_size(&self, space: AddressSpace) -> u64 {
+        space::pointer_size(space)
+    }
+
+    fn register_size(&self, _: Register) -> u64 {
+        4
+    }
+
+    fn place(
+        &self,
+        frame: &Frame,
+        variable: VariableId,
+    ) -> Result<(AddressSpace, u64), Unavailable> {
+        let kernel = kernel_address(frame).ok_or(Unavailable::OptimizedOut)?;
+        Ok((space::LOCAL, self.code.lds_address(kernel, variable)?))
+    }
+
+    fn transfer(&self, address: u64) -> Option<(Transfer, u64)> {
+        let (flow, next) = self.code.flow(address)?;
+        let transfer = match flow {
+            Flow::Call(_) => Transfer::Call,
+            Flow::Indirect | Flow::End => Transfer::Leave,
+            Flow::Next | Flow::Jump(_) | Flow::Branch(_) => Transfer::WithinFunction,
+        };
+        Some((transfer, next))
+    }
+
+    fn stopping_point(&self, address: u64) -> u64 {
+        self.code.after_reconvergence(address)
+    }
+
+    fn running_lanes(&self, thread: &dyn Thread, address: u64) -> LaneMask {
+        if self.code.is_in_whole_wave_code(address) { 0 } else { thread.active_lanes() }
+    }
+
+    fn entry_points(&self) -> Vec<u64> {
+        self.code.kernels().iter().map(|kernel| kernel.symbol.range.start).collect()
+    }
+
+    fn builtin(&self, name: &str) -> Option<Builtin> {
+        builtins::named(self, name)
+    }
+
+    fn dynamic_shared_memory(&self, element: &Type) -> Option<Bound> {
+        let (code, alignment) = (self.code.clone(), element.alignment());
+        let pointer = element.pointer(space::LOCAL, space::pointer_size(space::LOCAL));
+        Some(Bound::computed(pointer, move |frame| {
+            let kernel = code.kernel_at(kernel_address(frame)?)?;
+            Some(PerLane::Uniform(u64::from(kernel.static_lds_size).next_multiple_of(alignment)))
+        }))
+    }
+}
+
+impl FrameState for Frame<'_> {
+    fn dword(&self, register: WaveRegister, lane: usize) -> Option<u32> {
+        self.register_in_lane(register.to_dwarf(), lane).map(|value| value as u32)
+    }
+
+    fn private_dword(&self, address: u32, lane: usize) -> Option<u32> {
+        let mut bytes = [0; 4];
+        let is_read = self.thread.read(space::PRIVATE_LANE, address.into(), lane, &mut bytes);
+        is_read.then_some(u32::from_le_bytes(bytes))
+    }
+
+    fn is_active(&self, lane: usize) -> bool {
+        self.innermost_running_lanes() >> lane & 1 != 0
+    }
+}
+
+impl SavedRegisters for CallerRules {
+    fn is_uniform(&self, register: Register) -> bool {
+        matches!(WaveRegister::from_dwarf(register), Some(WaveRegister::Scalar(_)))
+    }
+
+    fn get(&self, callee: &Frame, register: Register, lane: usize) -> Option<u64> {
+        self.dword(callee, WaveRegister::from_dwarf(register)?, lane).map(u64::from)
+    }
+}

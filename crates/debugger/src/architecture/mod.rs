@@ -1,0 +1,77 @@
+//! What frames, stepping and expressions need to know about an instruction set and its calling
+//! convention. Each image has its own; code addresses here are those in its file.
+
+mod amdgpu;
+
+use wavebreak_symbols::lanes::{LaneMask, PerLane};
+use wavebreak_symbols::location::{AddressSpace, Location, Register, Unavailable, VariableId};
+use wavebreak_symbols::types::Type;
+
+pub(crate) use self::amdgpu::{Amdgpu, spell_address};
+use crate::backend::Thread;
+use crate::expression::Bound;
+use crate::frame::Frame;
+
+pub(crate) trait Architecture: Send + Sync {
+    fn unwind(&self, frame: &Frame) -> Unwound;
+    /// The address that a frame base register stands for. A function may have none.
+    fn frame_base(&self, register: Option<PerLane>) -> (AddressSpace, PerLane);
+    /// Grows with each call that uses the stack.
+    fn stack_depth(&self, frame: &Frame) -> Option<u64>;
+    /// Where a function has just left its result.
+    fn return_location(&self, ty: &Type) -> Location;
+    fn pointer_size(&self, space: AddressSpace) -> u64;
+    /// The bytes of a register that one lane has.
+    fn register_size(&self, register: Register) -> u64;
+    /// Finds a variable whose address the compiler left out.
+    fn place(
+        &self,
+        frame: &Frame,
+        variable: VariableId,
+    ) -> Result<(AddressSpace, u64), Unavailable>;
+
+    /// What the instruction at an address does, and the address after it.
+    fn transfer(&self, address: u64) -> Option<(Transfer, u64)>;
+    /// Where to stop for a statement that starts at `address`.
+    fn stopping_point(&self, address: u64) -> u64;
+    /// The lanes for which a thread at `address` is running the program's own code.
+    fn running_lanes(&self, thread: &dyn Thread, address: u64) -> LaneMask;
+
+    /// The addresses where threads start.
+    fn entry_points(&self) -> Vec<u64>;
+    /// A name that the language provides.
+    fn builtin(&self, name: &str) -> Option<Builtin>;
+    /// The start of the memory that a launch adds for arrays of no fixed size.
+    fn dynamic_shared_memory(&self, element: &Type) -> Option<Bound>;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Transfer {
+    WithinFunction,
+    Call,
+    /// A return or a tail call.
+    Leave,
+}
+
+pub(crate) enum Unwound {
+    Caller { pc: u64, registers: Box<dyn SavedRegisters> },
+    Outermost,
+    Lost,
+}
+
+/// Finds a caller's registers, given the frame of its callee.
+pub(crate) trait SavedRegisters {
+    fn is_uniform(&self, register: Register) -> bool;
+    fn get(&self, callee: &Frame, register: Register, lane: usize) -> Option<u64>;
+}
+
+pub(crate) enum Builtin {
+    Value(Bound),
+    /// A function with a result for each of three dimensions, and one for any other.
+    PerDimension {
+        results: [Bound; 3],
+        beyond: u64,
+    },
+    /// A function without arguments.
+    Function(Bound),
+}

@@ -1,0 +1,209 @@
+//! What the debugger needs from whatever runs the program: threads, registers, memory and run
+//! control. Nothing here knows of source code.
+
+mod software;
+
+use std::path::{Path, PathBuf};
+use std::process::ExitStatus;
+use std::sync::Arc;
+use std::sync::mpsc::Sender;
+
+use wavebreak_isa::Target;
+use wavebreak_symbols::lanes::{LaneMask, PerLane, lanes_of};
+use wavebreak_symbols::location::{AddressSpace, Register};
+
+pub use self::software::SoftwareGpu;
+use crate::data::Signal;
+use crate::error::Result;
+
+/// Names a thread for as long as the program runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct ThreadKey(pub u128);
+
+/// Names the memory that a set of threads shares, and so the code loaded in it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct ProcessKey(pub u32);
+
+pub trait Backend: Send + Sync {
+    /// The program's own file.
+    fn program(&self) -> &Path;
+    fn target(&self) -> Target;
+
+    /// Starts the program afresh and gives its process id. The GPU stays halted until resumed.
+    fn start(&self, reports: Sender<Report>) -> Result<u32>;
+    /// Ends the program and its descendants. No report is sent after this returns.
+    fn kill(&self);
+
+    /// Halts the GPU, which stays halted until [`Halted::resume`]. Any report about a thread that
+    /// stopped has been sent by the time that this returns.
+    fn halt(&self) -> Box<dyn Halted + '_>;
+    fn stop_host(&self);
+    fn continue_host(&self);
+
+    fn loaded_code(&self, process: ProcessKey) -> Vec<LoadedCode>;
+    /// The source of a kernel that was built at run time, whose file no longer exists.
+    fn built_source(&self, path: &Path, md5: Option<[u8; 16]>) -> Option<BuiltSource>;
+}
+
+pub trait Halted {
+    /// Oldest first.
+    fn threads(&self) -> Vec<ThreadKey>;
+    fn thread(&self, key: ThreadKey) -> Option<Box<dyn Thread + '_>>;
+    /// Runs one instruction of one thread, whatever breakpoint it is at. It will also pass the one that
+    /// it comes to, which the caller must therefore check for.
+    fn step(&mut self, key: ThreadKey) -> Stepped;
+    /// Lets a thread pass the breakpoint that it is at.
+    fn pass_breakpoint(&mut self, key: ThreadKey);
+    fn set_breakpoints(&mut self, breakpoints: Arc<dyn Breakpoints>);
+    fn resume(self: Box<Self>);
+}
+
+/// A thread that is not running: a wave, or a host thread with its one lane.
+pub trait Thread {
+    fn key(&self) -> ThreadKey;
+    fn process(&self) -> ProcessKey;
+    fn pc(&self) -> u64;
+    fn active_lanes(&self) -> LaneMask;
+    fn register(&self, register: Register) -> Option<PerLane>;
+    fn wave(&self) -> Option<Wave>;
+
+    /// Where a space appears in the default one.
+    fn aperture(&self, space: AddressSpace) -> Option<u64>;
+    fn read(&self, space: AddressSpace, address: u64, lane: usize, out: &mut [u8]) -> bool;
+
+    /// Reads up to eight bytes in each of `lanes`. Bits above those may be set. Also gives the
+    /// lanes for which that failed.
+    fn gather(
+        &self,
+        space: AddressSpace,
+        at: &PerLane,
+        size: usize,
+        lanes: LaneMask,
+    ) -> (PerLane, LaneMask) {
+        gather_by_lane(self, space, at, size, lanes)
+    }
+}
+
+fn gather_by_lane(
+    thread: &(impl Thread + ?Sized),
+    space: AddressSpace,
+    at: &PerLane,
+    size: usize,
+    lanes: LaneMask,
+) -> (PerLane, LaneMask) {
+    let (mut values, mut failed) = (Box::new([0; 64]), 0);
+    for lane in lanes_of(lanes) {
+        let mut bytes = [0; 8];
+        failed |=
+            LaneMask::from(!thread.read(space, at.get(lane), lane, &mut bytes[..size])) << lane;
+        values[lane] = u64::from_le_bytes(bytes);
+    }
+    (PerLane::Varying(values), failed)
+}
+
+/// Decides at the back end's own speed, on any thread, which hits are worth a stop.
+pub trait Breakpoints: Send + Sync {
+    fn is_at(&self, process: ProcessKey, pc: u64) -> bool;
+    fn should_stop(&self, thread: &dyn Thread) -> bool;
+}
+
+#[derive(Debug)]
+pub enum Report {
+    /// The GPU has halted before running code that it had not run before.
+    CodeLoaded(ProcessKey),
+    /// The GPU has halted because [`Breakpoints::should_stop`] said so.
+    Breakpoint {
+        thread: ThreadKey,
+        pc: u64,
+    },
+    /// The GPU has halted, with the thread before the instruction. Resuming delivers the fault.
+    Fault {
+        thread: ThreadKey,
+        fault: Fault,
+    },
+    Notice(String),
+    Ended {
+        status: ExitStatus,
+        ran_kernels: bool,
+    },
+    /// Only ends a wait for the next report.
+    Wake,
+}
+
+#[derive(Debug)]
+pub struct Fault {
+    pub signal: Signal,
+    pub cause: String,
+}
+
+#[derive(Debug)]
+pub enum Stepped {
+    Moved,
+    /// It cannot go on until the rest of its work-group reaches the barrier.
+    AtBarrier,
+    /// It has moved, and is waiting for something that is outside it.
+    Sleeping,
+    Ended,
+    Faulted(Fault),
+}
+
+pub struct LoadedCode {
+    pub bytes: Arc<[u8]>,
+    pub load_bias: u64,
+}
+
+pub struct BuiltSource {
+    pub text: Arc<[u8]>,
+    /// The file that the program read the text from.
+    pub original: Option<PathBuf>,
+}
+
+/// Where a wave stands in its dispatch.
+#[derive(Clone, Copy, Debug)]
+pub struct Wave {
+    pub queue: u64,
+    pub dispatch: u64,
+    pub packet_address: u64,
+    pub kernel_entry: u64,
+    pub kernel_arguments: u64,
+    /// In work-items.
+    pub grid: [u32; 3],
+    /// As the launch gave it; the last work-group of a grid may be smaller.
+    pub full_group_size: [u32; 3],
+    pub group: [u32; 3],
+    pub index_in_group: u32,
+    pub size: u32,
+}
+
+impl Wave {
+    pub fn group_size(&self) -> [u32; 3] {
+        std::array::from_fn(|axis| {
+            let full = self.full_group_size[axis];
+            self.grid[axis]
+                .saturating_sub(self.group[axis].saturating_mul(full))
+                .clamp(1, full.max(1))
+        })
+    }
+
+    /// How many of its lanes have a work-item.
+    pub fn used_lanes(&self) -> usize {
+        let items: u32 = self.group_size().iter().product();
+        items.saturating_sub(self.index_in_group * self.size).min(self.size) as usize
+    }
+
+    /// The coordinates in the work-group of each lane in turn.
+    pub fn work_items(&self) -> impl Iterator<Item = [u32; 3]> + use<> {
+        let ([width, height, _], first) = (self.group_size(), self.index_in_group * self.size);
+        let start = [first % width, first / width % height, first / width / height];
+        let next = move |&[x, y, z]: &[u32; 3]| match (x + 1 < width, y + 1 < height) {
+            (true, _) => Some([x + 1, y, z]),
+            (false, true) => Some([0, y + 1, z]),
+            (false, false) => Some([0, 0, z + 1]),
+        };
+        std::iter::successors(Some(start), next).take(self.size as usize)
+    }
+
+    pub fn shares_group_with(&self, other: &Self) -> bool {
+        (self.dispatch, self.group) == (other.dispatch, other.group)
+    }
+}

@@ -1,0 +1,107 @@
+//! Watches the software GPU from its worker threads, and halts it when the debugger must act.
+
+use std::sync::Arc;
+use std::sync::mpsc::Sender;
+
+use parking_lot::{Mutex, RwLock};
+use rustc_hash::FxHashMap;
+use wavebreak_driver::{Inventory, LoadedObject};
+use wavebreak_gpu::{Dispatch, FaultCause, Observer, SpaceId, Verdict, WaveView};
+
+use super::wave::{WaveThread, key_of};
+use crate::backend::{Breakpoints, Fault, ProcessKey, Report};
+use crate::data::Signal;
+
+/// The trap that `assert` and `__builtin_trap` raise.
+const ABORT_TRAP: u8 = 2;
+
+pub(super) struct Watcher {
+    inventory: Arc<Inventory>,
+    breakpoints: RwLock<Option<Arc<dyn Breakpoints>>>,
+    run: Mutex<Run>,
+}
+
+#[derive(Default)]
+struct Run {
+    reports: Option<Sender<Report>>,
+    /// The code that the debugger was last told of.
+    code: FxHashMap<SpaceId, Arc<[Arc<LoadedObject>]>>,
+    saw_kernel: bool,
+}
+
+impl Run {
+    fn report(&self, report: Report) -> Verdict {
+        let is_heard = self.reports.as_ref().is_some_and(|reports| reports.send(report).is_ok());
+        if is_heard { Verdict::Stop } else { Verdict::Continue }
+    }
+}
+
+impl Watcher {
+    pub fn new(inventory: Arc<Inventory>) -> Self {
+        Self { inventory, breakpoints: RwLock::default(), run: Mutex::default() }
+    }
+
+    pub fn start(&self, reports: Sender<Report>) {
+        *self.run.lock() = Run { reports: Some(reports), ..Run::default() };
+    }
+
+    pub fn set_breakpoints(&self, breakpoints: Arc<dyn Breakpoints>) {
+        *self.breakpoints.write() = Some(breakpoints);
+    }
+
+    /// Whether any kernel has run, other than the runtimes' own.
+    pub fn saw_kernel(&self) -> bool {
+        self.run.lock().saw_kernel
+    }
+}
+
+impl Observer for Watcher {
+    fn dispatch_started(&self, Dispatch { launch, .. }: &Dispatch) -> Verdict {
+        let space = launch.space.id();
+        let Some(process) = self.inventory.process(space) else { return Verdict::Continue };
+        let (code, mut run) = (process.code_objects(), self.run.lock());
+        run.saw_kernel = run.saw_kernel || process.program_kernel(launch.kernel_object).is_some();
+        match run.code.insert(space, code.clone()) {
+            Some(known) if Arc::ptr_eq(&known, &code) => Verdict::Continue,
+            _ => run.report(Report::CodeLoaded(ProcessKey(space.0))),
+        }
+    }
+
+    fn has_breakpoint(&self, space: SpaceId, pc: u64) -> bool {
+        self.breakpoints.read().as_ref().is_some_and(|all| all.is_at(ProcessKey(space.0), pc))
+    }
+
+    fn breakpoint(&self, wave: WaveView) -> Verdict {
+        if !self.breakpoints.read().as_ref().is_some_and(|all| all.should_stop(&WaveThread(wave))) {
+            return Verdict::Continue;
+        }
+        self.run.lock().report(Report::Breakpoint { thread: key_of(wave.id()), pc: wave.pc() })
+    }
+
+    fn fault(&self, wave: WaveView, fault: &wavebreak_gpu::Fault) -> Verdict {
+        // Waves of a process that has ended fault on its memory, and nobody cares.
+        match self.inventory.process(wave.dispatch().launch.space.id()) {
+            Some(process) if process.is_alive() => self
+                .run
+                .lock()
+                .report(Report::Fault { thread: key_of(wave.id()), fault: describe(fault) }),
+            _ => Verdict::Continue,
+        }
+    }
+}
+
+/// Gives a fault the signal that ROCgdb gives it.
+pub(super) fn describe(fault: &wavebreak_gpu::Fault) -> Fault {
+    use wavebreak_gpu::Fault::{BadDispatch, IllegalInstruction, Memory, Trap, Unimplemented};
+    let signal = match fault {
+        // Virtual addresses have 48 bits.
+        Memory(access) if access.address >> 48 != 0 || access.cause == FaultCause::Misaligned => {
+            Signal::BUS
+        }
+        Memory(_) => Signal::SEGMENTATION,
+        Trap(ABORT_TRAP) | BadDispatch(_) => Signal::ABORT,
+        Trap(_) => Signal::TRAP,
+        IllegalInstruction | Unimplemented(_) => Signal::ILLEGAL,
+    };
+    Fault { signal, cause: fault.to_string() }
+}

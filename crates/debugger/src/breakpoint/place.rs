@@ -1,0 +1,165 @@
+//! The places that users name, and the code that they stand for.
+
+use std::path::PathBuf;
+use std::str::FromStr;
+use std::sync::Arc;
+
+use wavebreak_symbols::{LineRow, Module, Position, Scope, SourceFile, name_matches};
+
+use crate::error::Error;
+use crate::images::Image;
+use crate::sources::{Sources, is_language_header};
+
+/// Newer compilers move an OpenCL kernel's body into a function of this name, and call it.
+const OPENCL_BODY_PREFIX: &str = "__clang_ocl_kern_imp_";
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum PlaceSpec {
+    /// Without a file, the line is in whichever file defines kernels.
+    Line {
+        file: Option<PathBuf>,
+        line: u32,
+    },
+    Function {
+        file: Option<PathBuf>,
+        name: String,
+    },
+}
+
+/// Where to stop in an image.
+pub(crate) struct Spot {
+    pub address: u64,
+    /// The block that the user means, which need not be the innermost one at the address.
+    pub scope: Option<Scope>,
+    pub position: Option<Position>,
+}
+
+impl FromStr for PlaceSpec {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        let malformed = || Error::MalformedPlace(text.into());
+        let unquoted = |part: &'_ str| part.trim().trim_matches(['"', '\'']).to_owned();
+        let whole = unquoted(text);
+        let is_single =
+            |&at: &usize| !whole[..at].ends_with(':') && !whole[at + 1..].starts_with(':');
+        let (file, rest) = match whole.rmatch_indices(':').map(|(at, _)| at).find(is_single) {
+            Some(at) => (Some(unquoted(&whole[..at])), unquoted(&whole[at + 1..])),
+            None => (None, whole.clone()),
+        };
+        if file.as_deref() == Some("") {
+            return Err(malformed());
+        }
+        let file = file.map(PathBuf::from);
+        if rest.starts_with(|c: char| c.is_ascii_digit()) {
+            let line = rest.parse().ok().filter(|line| *line > 0).ok_or_else(malformed)?;
+            return Ok(Self::Line { file, line });
+        }
+        let is_name = rest.starts_with(|c: char| c.is_alphabetic() || "_:(".contains(c))
+            && (!rest.contains(' ') || rest.contains(['<', '(']) || rest.contains("operator"));
+        if is_name { Ok(Self::Function { file, name: rest }) } else { Err(malformed()) }
+    }
+}
+
+/// The files that hold an image's kernels.
+pub(crate) fn kernel_positions(image: &Image) -> impl Iterator<Item = Position> {
+    let declared = |entry| image.module.function_at(entry)?.root().subroutine().declared_at.clone();
+    image
+        .architecture
+        .entry_points()
+        .into_iter()
+        .filter_map(declared)
+        .filter(|at| !is_language_header(&at.file))
+}
+
+impl PlaceSpec {
+    pub fn resolve(&self, image: &Image, sources: &Sources) -> Vec<Spot> {
+        let mut spots = match self {
+            Self::Line { file: Some(wanted), line } => {
+                line_spots(&image.module, &|file| sources.is_named(file, wanted), *line)
+            }
+            Self::Line { file: None, line } => {
+                let files: Vec<Arc<SourceFile>> =
+                    kernel_positions(image).map(|at| at.file).collect();
+                line_spots(
+                    &image.module,
+                    &|file| files.iter().any(|known| known.path == file.path),
+                    *line,
+                )
+            }
+            Self::Function { file, name } => {
+                let mut spots = function_spots(&image.module, name);
+                let is_in = |spot: &Spot, wanted| {
+                    spot.position.as_ref().is_some_and(|at| sources.is_named(&at.file, wanted))
+                };
+                spots.retain(|spot| file.as_ref().is_none_or(|wanted| is_in(spot, wanted)));
+                spots
+            }
+        };
+        for spot in &mut spots {
+            spot.address = image.architecture.stopping_point(spot.address);
+        }
+        spots.sort_by_key(|spot| spot.address);
+        spots.dedup_by_key(|spot| spot.address);
+        spots
+    }
+}
+
+/// The first statement of the line in each instance of each function. A line without code stands
+/// for the next that has some, but only within a function: the line may well be the host's.
+fn line_spots(module: &Module, wanted: &dyn Fn(&SourceFile) -> bool, line: u32) -> Vec<Spot> {
+    let mut rows = module.statements_from(wanted, line);
+    rows.sort_by_key(|row| row.range.start);
+    let mut owners = Vec::new();
+    let spot = |row: LineRow| {
+        let scope = module.scope_at(row.range.start)?;
+        let owner = scope.owner();
+        let starts_later = owner.subroutine().declared_at.as_ref().is_none_or(|at| at.line > line);
+        if row.line() != line && starts_later || owners.contains(&owner) {
+            return None;
+        }
+        owners.push(owner.clone());
+        Some(match owner.caller().is_none() && row.range.start < module.after_prologue(&owner) {
+            true => body_of(module, &owner),
+            false => Spot { address: row.range.start, scope: Some(scope), position: row.position },
+        })
+    };
+    rows.into_iter().filter_map(spot).collect()
+}
+
+fn body_of(module: &Module, function: &Scope) -> Spot {
+    let address = module.after_prologue(function);
+    let mut frames = module.describe(address).into_iter();
+    let frame =
+        frames.find(|frame| frame.scope.as_ref().is_some_and(|scope| scope.owner() == *function));
+    let (scope, position) = frame.map_or((None, None), |frame| (frame.scope, frame.position));
+    Spot {
+        address,
+        scope,
+        position: position.or_else(|| function.subroutine().declared_at.clone()),
+    }
+}
+
+fn function_spots(module: &Module, name: &str) -> Vec<Spot> {
+    let mut functions = module.functions_named(name);
+    let is_body =
+        |function: &Scope| function.subroutine().symbol_name.starts_with(OPENCL_BODY_PREFIX);
+    if functions.iter().any(is_body) {
+        functions.retain(is_body);
+    }
+    if !functions.is_empty() {
+        return functions.iter().map(|function| body_of(module, function)).collect();
+    }
+    // By its linker's name, with its parameters, or without debug information.
+    let symbols = module.symbols().iter().filter(|symbol| symbol.is_function).filter(|symbol| {
+        symbol.name == name
+            || name_matches(name, &symbol.short_name())
+            || name_matches(name, &symbol.demangled())
+    });
+    symbols
+        .map(|symbol| match module.function_at(symbol.range.start) {
+            Some(function) => body_of(module, &function.root()),
+            None => Spot { address: symbol.range.start, scope: None, position: None },
+        })
+        .collect()
+}

@@ -1,0 +1,207 @@
+//! The plain data that front ends get. Text in it may hold any character of the program's.
+
+use std::process::ExitStatus;
+
+use wavebreak_symbols::lanes::LaneMask;
+
+/// How to let the program go on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Motion {
+    Continue,
+    /// To the selected lane's next line, entering calls.
+    Step,
+    /// To the selected lane's next line in this function.
+    Next,
+    /// Until the selected frame returns.
+    Finish,
+}
+
+#[derive(Debug)]
+pub enum Event {
+    Stopped(Box<Stop>),
+    /// The wave that was being stepped has ended. The program is stopped.
+    ThreadEnded {
+        target_id: String,
+    },
+    Exited {
+        pid: u32,
+        status: ExitStatus,
+        ran_kernels: bool,
+    },
+    /// A pending breakpoint has found its code.
+    BreakpointResolved(BreakpointInfo),
+    Notice(String),
+}
+
+#[derive(Debug)]
+pub struct Stop {
+    pub reason: StopReason,
+    /// None if no wave exists.
+    pub focus: Option<Focus>,
+    /// Whether the thread or lane is another than before.
+    pub switched: bool,
+}
+
+#[derive(Debug)]
+pub enum StopReason {
+    Breakpoint { number: u32, lanes: LaneMask, condition_error: Option<String> },
+    Stepped { changed_frame: bool },
+    Finished { returned: Option<Recorded> },
+    Signal { signal: Signal, cause: Option<String> },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Signal {
+    pub name: &'static str,
+    pub description: &'static str,
+}
+
+impl Signal {
+    pub const INTERRUPT: Self = Self { name: "SIGINT", description: "Interrupt" };
+    pub const ILLEGAL: Self = Self { name: "SIGILL", description: "Illegal instruction" };
+    pub const TRAP: Self = Self { name: "SIGTRAP", description: "Trace/breakpoint trap" };
+    pub const ABORT: Self = Self { name: "SIGABRT", description: "Aborted" };
+    pub const BUS: Self = Self { name: "SIGBUS", description: "Bus error" };
+    pub const SEGMENTATION: Self = Self { name: "SIGSEGV", description: "Segmentation fault" };
+}
+
+/// A thread, with its selected lane and one of its frames.
+#[derive(Debug)]
+pub struct Focus {
+    pub thread: u32,
+    pub name: String,
+    /// Such as `AMDGPU Wave 1:1:1:1 (0,0,0)/0`.
+    pub target_id: String,
+    pub is_selected: bool,
+    /// None for a thread that has no lanes.
+    pub lane: Option<LaneInfo>,
+    pub frame: FrameInfo,
+}
+
+#[derive(Debug)]
+pub struct LaneInfo {
+    pub number: usize,
+    /// Such as `AMDGPU Lane 1:1:1:1/5 (0,0,0)[5,0,0]`.
+    pub target_id: String,
+    pub is_active: bool,
+}
+
+#[derive(Debug)]
+pub struct FrameInfo {
+    pub level: usize,
+    pub pc: u64,
+    /// Whether the line alone says where the frame is.
+    pub is_at_line_start: bool,
+    pub function: Option<String>,
+    pub arguments: Vec<Named>,
+    pub place: Option<SourcePlace>,
+}
+
+#[derive(Debug)]
+pub struct Backtrace {
+    pub frames: Vec<FrameInfo>,
+    pub end: BacktraceEnd,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum BacktraceEnd {
+    Outermost,
+    /// More frames follow than were asked for.
+    Limit,
+    /// The next caller could not be found.
+    Lost,
+}
+
+#[derive(Clone, Debug)]
+pub struct SourcePlace {
+    pub file: String,
+    pub line: u32,
+    /// The line itself, or why it cannot be shown.
+    pub text: Result<String, String>,
+}
+
+/// Numbered lines of source.
+pub type Listing = Vec<(u32, String)>;
+
+#[derive(Debug)]
+pub struct BreakpointInfo {
+    pub number: u32,
+    /// As the user wrote it.
+    pub place: String,
+    pub condition: Option<String>,
+    pub hits: u64,
+    /// Empty while the breakpoint is pending.
+    pub locations: Vec<BreakpointLocation>,
+}
+
+#[derive(Debug)]
+pub struct BreakpointLocation {
+    /// In the code object's file until that is loaded.
+    pub address: u64,
+    pub function: Option<String>,
+    pub place: Option<SourcePlace>,
+}
+
+/// How to show numbers.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Format {
+    #[default]
+    Natural,
+    Hexadecimal,
+    Octal,
+    Binary,
+    Signed,
+    Unsigned,
+    Character,
+}
+
+/// A value that has entered the history as `$number`.
+#[derive(Debug)]
+pub struct Recorded {
+    pub number: usize,
+    pub type_name: String,
+    pub value: Value,
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Named {
+    pub name: String,
+    pub value: Value,
+}
+
+/// One lane's value. A part that cannot be read says so itself, and the rest still shows.
+#[derive(Debug, PartialEq)]
+pub enum Value {
+    /// A number, truth value or enumerator.
+    Scalar(String),
+    Character {
+        number: i64,
+        byte: u8,
+    },
+    Pointer {
+        address: String,
+        symbol: Option<String>,
+        text: Option<Box<Value>>,
+    },
+    Reference {
+        address: String,
+        target: Box<Value>,
+    },
+    Text {
+        bytes: Vec<u8>,
+        is_cut: bool,
+    },
+    /// Each element with the number of times that it repeats.
+    Array {
+        runs: Vec<(Value, u64)>,
+        is_cut: bool,
+    },
+    /// An anonymous member has an empty name; a base class has its type's.
+    Record {
+        bases: Vec<Named>,
+        members: Vec<Named>,
+    },
+    /// Left out for brevity.
+    Elided,
+    Unavailable(String),
+}

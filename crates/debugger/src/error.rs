@@ -1,0 +1,63 @@
+//! Why a request failed, in gdb's words where it has some.
+
+use wavebreak_symbols::location::Unavailable;
+
+use crate::expression::ExpressionError;
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("The program is not being run.")]
+    NotRunning,
+    #[error("No wave is selected.")]
+    NoThread,
+    #[error("No stack.")]
+    NoStack,
+    #[error("Unknown thread {0}.")]
+    UnknownThread(u32),
+    #[error("Lane {0} does not exist on this thread.")]
+    UnknownLane(usize),
+    #[error("No frame at level {0}.")]
+    UnknownFrame(usize),
+    #[error("Initial frame selected; you can't go up.")]
+    AtOutermostFrame,
+    #[error("Bottom (innermost) frame selected; you can't go down.")]
+    AtInnermostFrame,
+    #[error("\"finish\" not meaningful in the outermost frame.")]
+    NothingToFinish,
+    #[error("Cannot find bounds of current function")]
+    OutsideKnownCode,
+    #[error("No symbol table info available.")]
+    NoDebugInfo,
+    #[error("No breakpoint number {0}.")]
+    UnknownBreakpoint(u32),
+    #[error("No default breakpoint location now selected.")]
+    NoDefaultPlace,
+    #[error("Malformed location \"{0}\"; give FUNCTION, LINE or FILE:LINE.")]
+    MalformedPlace(String),
+    #[error("Function \"{0}\" not defined in GPU code.")]
+    UnknownFunction(String),
+    #[error("No GPU source file named {0}.")]
+    UnknownSourceFile(String),
+    #[error("No GPU code with debug information is loaded yet.")]
+    NoSource,
+    #[error("{name}: {reason}.")]
+    UnreadableSource { name: String, reason: String },
+    #[error("Line number {line} out of range; \"{name}\" has {count} lines.")]
+    LineOutOfRange { line: u32, name: String, count: u32 },
+    #[error("Already at the start of {0}.")]
+    AtStartOfFile(String),
+    #[error("Quit")]
+    Cancelled,
+    #[error(transparent)]
+    Expression(#[from] ExpressionError),
+    #[error(transparent)]
+    Backend(Box<dyn std::error::Error + Send + Sync>),
+}
+
+impl From<Unavailable> for Error {
+    fn from(reason: Unavailable) -> Self {
+        Self::Expression(reason.into())
+    }
+}

@@ -1,0 +1,79 @@
+//! C expressions. Text is parsed to a syntax tree, which is bound once for a place in the code: that
+//! resolves its names and types. The [`Bound`] tree then evaluates for all lanes at once.
+
+mod arithmetic;
+mod bind;
+mod bound;
+mod evaluate;
+mod lexer;
+mod names;
+mod operators;
+mod parser;
+pub(crate) mod primitive;
+mod scalar;
+
+use wavebreak_symbols::location::Unavailable;
+
+pub(crate) use self::bound::Bound;
+pub(crate) use self::evaluate::Evaluation;
+pub(crate) use self::names::{Binder, Environment, Place};
+pub(crate) use self::parser::check_syntax;
+pub(crate) use self::scalar::Scalar;
+
+type Result<T> = std::result::Result<T, ExpressionError>;
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum ExpressionError {
+    #[error("A syntax error in expression, near `{0}'.")]
+    Syntax(String),
+    #[error("Invalid number \"{0}\".")]
+    InvalidNumber(String),
+    #[error("The expression is too long or too deeply nested.")]
+    TooComplex,
+    #[error("Assignment is not supported; == compares.")]
+    Assignment,
+    #[error("No symbol \"{0}\" in current context.")]
+    NoSymbol(String),
+    #[error("There is no member named {0}.")]
+    NoMember(String),
+    #[error("History has not yet reached ${0}.")]
+    NoHistory(String),
+    #[error("Attempt to extract a component of a value that is not a structure.")]
+    NotRecord,
+    #[error("Attempt to take contents of a non-pointer value.")]
+    NotPointer,
+    #[error("Attempt to take address of value not located in memory.")]
+    NotInMemory,
+    #[error("Cannot subscript something of type `{0}'.")]
+    NotIndexable(String),
+    #[error("Argument to arithmetic operation not a number or boolean.")]
+    NotNumber,
+    #[error("Integer-only operation on a value that is not an integer.")]
+    NotInteger,
+    #[error("The size of type `{0}' is not known.")]
+    UnknownSize(String),
+    #[error("Invalid cast.")]
+    InvalidCast,
+    #[error("The count after @ must be a positive constant.")]
+    InvalidRepeat,
+    #[error("Functions of the program cannot be called on the GPU.")]
+    Call,
+    #[error("Wrong number of arguments for {0}.")]
+    ArgumentCount(String),
+    #[error("No such vector element.")]
+    OutOfBounds,
+    #[error("Division by zero")]
+    DivisionByZero,
+    #[error("No frame selected.")]
+    NoFrame,
+    #[error("{}", unavailable_message(.0))]
+    Unavailable(#[from] Unavailable),
+}
+
+fn unavailable_message(reason: &Unavailable) -> String {
+    match reason {
+        Unavailable::OptimizedOut => "value has been optimized out".into(),
+        Unavailable::Unreadable(address) => format!("Cannot access memory at address {address}"),
+        _ => format!("value is {reason}"),
+    }
+}

@@ -1,0 +1,154 @@
+//! Binds C's operators, making each implicit conversion explicit.
+
+use wavebreak_symbols::types::{Type, TypeKind};
+
+use super::arithmetic::{Operation, calculation, comparison};
+use super::bound::Node;
+use super::names::pointer_to;
+use super::{Bound, ExpressionError, Result, Scalar, primitive};
+
+pub(super) fn size_of(ty: &Type) -> Result<u64> {
+    match ty.kind() {
+        TypeKind::Void | TypeKind::Function { .. } => Ok(1),
+        _ => ty.size().ok_or_else(|| ExpressionError::UnknownSize(ty.to_string())),
+    }
+}
+
+/// An array stands for a pointer to its first element, and a function for its address.
+pub(super) fn decay(bound: Bound) -> Bound {
+    let target = match bound.ty.kind() {
+        TypeKind::Array(array) if !array.is_vector => &array.element,
+        TypeKind::Function { .. } => &bound.ty,
+        _ => return bound,
+    };
+    Bound::new(pointer_to(target), Node::AddressOf(bound.into()))
+}
+
+pub(super) fn convert(bound: Bound, ty: &Type) -> Result<Bound> {
+    let is_pointer = |scalar| matches!(scalar, Scalar::Pointer { .. });
+    match (bound.scalar, Scalar::of(ty)) {
+        (Some(from), Some(to)) if from == to => Ok(Bound { ty: ty.clone(), ..bound }),
+        (Some(from), Some(to))
+            if !(is_pointer(from) && to.is_float() || from.is_float() && is_pointer(to)) =>
+        {
+            Ok(Bound::new(ty.clone(), Node::Convert(bound.into())))
+        }
+        _ => Err(ExpressionError::InvalidCast),
+    }
+}
+
+pub(super) fn truth(bound: Bound) -> Result<Bound> {
+    convert(decay(bound), &primitive::boolean()).or(Err(ExpressionError::NotNumber))
+}
+
+/// The type in which C computes with two numbers.
+fn common_type(left: &Bound, right: &Bound) -> Result<Type> {
+    let rank = |bound: &Bound| match bound.scalar {
+        Some(float) if float.is_float() => Ok((true, float.size(), false)),
+        Some(Scalar::Integer { size: size @ 4.., signed }) => Ok((false, size, !signed)),
+        Some(small) if small.is_integer() => Ok((false, 4, false)),
+        _ => Err(ExpressionError::NotNumber),
+    };
+    let (left_rank, right_rank) = (rank(left)?, rank(right)?);
+    Ok(match left_rank.max(right_rank) {
+        (true, ..) => if left_rank >= right_rank { &left.ty } else { &right.ty }.clone(),
+        (false, size, is_unsigned) => primitive::integer(size, !is_unsigned),
+    })
+}
+
+fn apply(ty: Type, operation: Operation, operands: [Bound; 2]) -> Bound {
+    Bound::new(
+        ty,
+        Node::Binary { operation, operands: operands.into(), is_integer_division: false },
+    )
+}
+
+fn number(value: i64) -> Bound {
+    Bound::constant(primitive::int(), value as u64)
+}
+
+pub(super) fn unary(sign: &str, operand: Bound) -> Result<Bound> {
+    match sign {
+        "&" => Ok(Bound::new(pointer_to(&operand.ty), Node::AddressOf(operand.into()))),
+        "!" => binary("==", truth(operand)?, number(0)),
+        "~" => binary("^", operand, number(-1)),
+        // Unlike a subtraction from zero, this also negates a floating-point zero.
+        "-" => binary("*", operand, number(-1)),
+        _ => binary("*", operand, number(1)),
+    }
+}
+
+pub(super) fn binary(sign: &str, left: Bound, right: Bound) -> Result<Bound> {
+    let boolean = |value: bool| Bound::constant(primitive::boolean(), value.into());
+    let (left, right) = (decay(left), decay(right));
+    match sign {
+        "&&" => return Ok(choice(truth(left)?, truth(right)?, boolean(false))),
+        "||" => return Ok(choice(truth(left)?, boolean(true), truth(right)?)),
+        _ if is_pointer(&left) || is_pointer(&right) => return with_pointer(sign, left, right),
+        _ => {}
+    }
+    let is_shift = matches!(sign, "<<" | ">>");
+    if is_shift && !right.scalar.is_some_and(Scalar::is_integer) {
+        return Err(ExpressionError::NotInteger);
+    }
+    let ty = common_type(&left, if is_shift { &left } else { &right })?;
+    let scalar = Scalar::of(&ty).ok_or(ExpressionError::NotNumber)?;
+    let operands = [convert(left, &ty)?, convert(right, &ty)?];
+    if let Some(operation) = comparison(sign, scalar) {
+        return Ok(apply(primitive::boolean(), operation, operands));
+    }
+    let operation = calculation(sign, scalar).ok_or(ExpressionError::NotInteger)?;
+    let is_integer_division = scalar.is_integer() && matches!(sign, "/" | "%");
+    Ok(Bound::new(ty, Node::Binary { operation, operands: operands.into(), is_integer_division }))
+}
+
+fn is_pointer(bound: &Bound) -> bool {
+    matches!(bound.scalar, Some(Scalar::Pointer { .. }))
+}
+
+/// As a number that compares rightly whichever space the pointer is for.
+fn flat_address(bound: Bound) -> Result<Bound> {
+    convert(convert(bound, &pointer_to(&Type::void()))?, &primitive::size())
+}
+
+fn with_pointer(sign: &str, left: Bound, right: Bound) -> Result<Bound> {
+    let long = primitive::integer(8, true);
+    if comparison(sign, Scalar::Boolean).is_some() {
+        return binary(sign, flat_address(left)?, flat_address(right)?);
+    }
+    let TypeKind::Pointer(pointer) = left.ty.kind() else {
+        return if sign == "+" {
+            with_pointer(sign, right, left)
+        } else {
+            Err(ExpressionError::NotNumber)
+        };
+    };
+    let stride = Bound::constant(long.clone(), size_of(&pointer.target)?);
+    match (sign, right.scalar) {
+        ("-", Some(Scalar::Pointer { .. })) => {
+            let bytes = binary("-", flat_address(left)?, flat_address(right)?)?;
+            binary("/", convert(bytes, &long)?, stride)
+        }
+        ("+" | "-", Some(count)) if count.is_integer() => {
+            let operation = calculation(sign, count).ok_or(ExpressionError::NotNumber)?;
+            Ok(apply(left.ty.clone(), operation, [left, binary("*", right, stride)?]))
+        }
+        _ => Err(ExpressionError::NotNumber),
+    }
+}
+
+fn choice(condition: Bound, if_true: Bound, if_false: Bound) -> Bound {
+    Bound::new(if_true.ty.clone(), Node::Choice([condition, if_true, if_false].into()))
+}
+
+pub(super) fn conditional(condition: Bound, if_true: Bound, if_false: Bound) -> Result<Bound> {
+    let (if_true, if_false) = (decay(if_true), decay(if_false));
+    let ty = match (if_true.ty.kind(), if_false.ty.kind()) {
+        (TypeKind::Pointer(pointer), _) | (_, TypeKind::Pointer(pointer)) => {
+            pointer_to(&pointer.target)
+        }
+        _ if if_true.scalar == if_false.scalar && if_true.scalar.is_some() => if_true.ty.clone(),
+        _ => common_type(&if_true, &if_false)?,
+    };
+    Ok(choice(truth(condition)?, convert(if_true, &ty)?, convert(if_false, &ty)?))
+}

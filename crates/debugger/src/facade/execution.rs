@@ -1,0 +1,239 @@
+//! Starting, continuing and stopping the program.
+
+use std::collections::VecDeque;
+
+use wavebreak_symbols::lanes::lanes_of;
+
+use super::Debugger;
+use super::step::Step;
+use super::threads::Threads;
+use crate::backend::{Fault, Halted, Report, ThreadKey};
+use crate::breakpoint::Hit;
+use crate::data::{Event, Motion, Signal, Stop, StopReason};
+use crate::error::Result;
+use crate::frame::Frame;
+use crate::stepping::innermost_shared;
+
+/// One run of the program.
+pub(super) struct Run {
+    pid: u32,
+    pub threads: Threads,
+    pub activity: Activity,
+    /// Reports that have been received but not yet acted on.
+    backlog: VecDeque<Report>,
+    is_host_stopped: bool,
+}
+
+pub(super) enum Activity {
+    Stopped,
+    Running,
+    Stepping(Box<Step>),
+}
+
+/// Why and where the program is about to stop.
+pub(super) struct Halt {
+    pub reason: StopReason,
+    pub thread: Option<ThreadKey>,
+    /// The lanes to choose from, unless the selected one is among them.
+    pub lanes: u64,
+    /// How many inlined calls to keep out of sight.
+    pub hidden: usize,
+}
+
+impl Halt {
+    pub fn signal(
+        signal: Signal,
+        cause: Option<String>,
+        halted: &dyn Halted,
+        thread: Option<ThreadKey>,
+    ) -> Self {
+        let lanes =
+            thread.and_then(|key| halted.thread(key)).map_or(0, |thread| thread.active_lanes());
+        Self { reason: StopReason::Signal { signal, cause }, thread, lanes, hidden: 0 }
+    }
+
+    pub fn fault(Fault { signal, cause }: Fault, halted: &dyn Halted, thread: ThreadKey) -> Self {
+        Self::signal(signal, Some(cause), halted, Some(thread))
+    }
+}
+
+impl Debugger {
+    /// Starts the program from its beginning, ending any earlier run.
+    pub fn start(&mut self) -> Result<()> {
+        self.kill();
+        self.breakpoints.iter_mut().for_each(|found| (found.hits, found.last_thread) = (0, None));
+        self.run = Some(Run {
+            pid: self.backend.start(self.interrupter.reports.clone())?,
+            threads: Threads::default(),
+            activity: Activity::Running,
+            backlog: VecDeque::new(),
+            is_host_stopped: false,
+        });
+        Ok(())
+    }
+
+    /// Ends the program and all its descendants, if it is running.
+    pub fn kill(&mut self) {
+        if self.run.take().is_some() {
+            self.backend.kill();
+            self.reports.try_iter().for_each(drop);
+            self.images.unload_all();
+            self.install_breakpoints(&mut *self.backend.clone().halt());
+        }
+    }
+
+    /// The program's process id, while it exists.
+    pub fn pid(&self) -> Option<u32> {
+        self.run.as_ref().map(|run| run.pid)
+    }
+
+    pub fn proceed(&mut self, motion: Motion) -> Result<()> {
+        self.run()?;
+        match motion {
+            Motion::Continue => self.run_mut().map(|run| run.activity = Activity::Running),
+            _ => self.begin_step(motion),
+        }
+    }
+
+    /// Waits for the next event. Gives none once the program has stopped or ended.
+    pub fn next_event(&mut self) -> Option<Event> {
+        let backend = self.backend.clone();
+        while self.events.is_empty() {
+            let activity = std::mem::replace(&mut self.run.as_mut()?.activity, Activity::Stopped);
+            match activity {
+                Activity::Stopped => return None,
+                Activity::Running => self.run_freely(backend.halt(), None),
+                Activity::Stepping(step) => self.advance_step(backend.halt(), step),
+            }
+        }
+        self.events.pop_front()
+    }
+
+    /// Acts on one report, or else lets everything run until there is one.
+    pub(super) fn run_freely(
+        &mut self,
+        mut halted: Box<dyn Halted + '_>,
+        mut step: Option<Box<Step>>,
+    ) {
+        let Some(run) = &mut self.run else { return };
+        let halt = match run.backlog.pop_front().or_else(|| self.reports.try_recv().ok()) {
+            Some(Report::Ended { status, ran_kernels }) => {
+                self.events.push_back(Event::Exited { pid: run.pid, status, ran_kernels });
+                drop(halted);
+                return self.kill();
+            }
+            Some(Report::Breakpoint { thread, pc }) => {
+                let is_still_there = halted.thread(thread).is_some_and(|found| found.pc() == pc);
+                match &mut step {
+                    _ if !is_still_there => None,
+                    Some(step) if step.thread == thread => self.after_instruction(&*halted, step),
+                    _ => self.breakpoint_halt(&*halted, thread, |_| true),
+                }
+            }
+            Some(Report::Fault { thread, fault }) => Some(Halt::fault(fault, &*halted, thread)),
+            Some(Report::CodeLoaded(process)) => {
+                self.load_code(&mut *halted, process);
+                step.iter_mut().for_each(|step| step.forget_waypoints());
+                None
+            }
+            Some(Report::Notice(text)) => {
+                self.events.push_back(Event::Notice(text));
+                None
+            }
+            Some(Report::Wake) => None,
+            None if self.interrupter.take() => Some(self.interruption(&*halted)),
+            None => {
+                step.iter_mut().for_each(|step| self.set_waypoints(&mut *halted, step));
+                self.set_host_stopped(false);
+                halted.resume();
+                let report = self.reports.recv();
+                self.run
+                    .iter_mut()
+                    .zip(report)
+                    .for_each(|(run, report)| run.backlog.push_back(report));
+                return self.set_activity(step);
+            }
+        };
+        match halt {
+            Some(halt) => self.stop(&mut *halted, halt, step.as_deref()),
+            None => self.set_activity(step),
+        }
+    }
+
+    pub(super) fn set_activity(&mut self, step: Option<Box<Step>>) {
+        if let Some(run) = &mut self.run {
+            run.activity = step.map_or(Activity::Running, Activity::Stepping);
+        }
+    }
+
+    pub(super) fn set_host_stopped(&mut self, is_stopped: bool) {
+        match self.run.as_mut().map(|run| std::mem::replace(&mut run.is_host_stopped, is_stopped)) {
+            Some(false) if is_stopped => self.backend.stop_host(),
+            Some(true) if !is_stopped => self.backend.continue_host(),
+            _ => {}
+        }
+    }
+
+    /// Stays with the selected wave if it still exists.
+    pub(super) fn interruption(&self, halted: &dyn Halted) -> Halt {
+        let selected = self.run.as_ref().and_then(|run| run.threads.selected);
+        let thread = selected
+            .filter(|key| halted.thread(*key).is_some())
+            .or_else(|| halted.threads().first().copied());
+        Halt::signal(Signal::INTERRUPT, None, halted, thread)
+    }
+
+    /// Counts the hits of the breakpoints that a thread is at, and stops for the first wanted one.
+    pub(super) fn breakpoint_halt(
+        &mut self,
+        halted: &dyn Halted,
+        key: ThreadKey,
+        is_wanted: impl Fn(Option<ThreadKey>) -> bool,
+    ) -> Option<Halt> {
+        let thread = halted.thread(key)?;
+        let mut first: Option<Hit> = None;
+        for hit in self.sites.hits(&*thread) {
+            let breakpoint =
+                self.breakpoints.iter_mut().find(|found| found.number == hit.number)?;
+            breakpoint.hits += 1;
+            if is_wanted(breakpoint.last_thread) {
+                breakpoint.last_thread = Some(key);
+                first.get_or_insert(hit);
+            }
+        }
+        let Hit { number, lanes, error, scope } = first?;
+        let frame = Frame::of(&*thread, &self.images);
+        let hidden = innermost_shared(&frame.code?.image.module.describe(frame.address()), scope);
+        let reason =
+            StopReason::Breakpoint { number, lanes, condition_error: error.map(|e| e.to_string()) };
+        Some(Halt { reason, thread: Some(key), lanes, hidden: hidden.unwrap_or(0) })
+    }
+
+    /// Stops the host too, selects the thread and lane, and tells the front end.
+    pub(super) fn stop(&mut self, halted: &mut dyn Halted, halt: Halt, step: Option<&Step>) {
+        self.settle(halted, step);
+        let Some(Run { threads, .. }) = &mut self.run else { return };
+        let before = threads.selected.map(|key| (key, threads.lane_of(key)));
+        let after = halt.thread.map(|key| {
+            // A step keeps its lane where it can; any other stop takes the first that it concerns.
+            let lane = threads.lane_of(key);
+            let keeps_lane =
+                step.is_some_and(|step| step.thread == key) && halt.lanes >> lane & 1 != 0;
+            (key, lanes_of(halt.lanes).next().filter(|_| !keeps_lane).unwrap_or(lane))
+        });
+        threads.stop_in(after, halt.hidden);
+        halt.thread.into_iter().for_each(|key| halted.pass_breakpoint(key));
+        let focus = self.announce_focus(halted).ok();
+        let stop = Stop { reason: halt.reason, focus, switched: before != after };
+        self.events.push_back(Event::Stopped(stop.into()));
+    }
+
+    /// Brings everything to rest, ready for the user to look at.
+    pub(super) fn settle(&mut self, halted: &mut dyn Halted, step: Option<&Step>) {
+        self.set_host_stopped(true);
+        if step.is_some_and(Step::has_set_waypoints) {
+            halted.set_breakpoints(self.sites.clone());
+        }
+        self.run.iter_mut().for_each(|run| run.threads.update(halted.threads()));
+    }
+}

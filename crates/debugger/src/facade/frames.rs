@@ -1,0 +1,101 @@
+//! The selected thread's stack.
+
+use super::Debugger;
+use crate::backend::Halted;
+use crate::data::{Backtrace, BacktraceEnd, Focus, FrameInfo, Named};
+use crate::error::{Error, Result};
+use crate::stack::{Stack, StackFrame};
+
+impl Debugger {
+    /// At most `limit` frames, from the innermost.
+    pub fn backtrace(&self, limit: usize) -> Result<Backtrace> {
+        self.with_stack(&*self.backend.halt(), |mut stack, lane| {
+            let describe = |frame| self.interrupter.check().map(|()| self.frame_info(&frame, lane));
+            let frames = stack.by_ref().take(limit).map(describe).collect::<Result<_>>()?;
+            let end = if stack.next().is_some() { BacktraceEnd::Limit } else { stack.end };
+            Ok(Backtrace { frames, end })
+        })
+    }
+
+    pub fn select_frame(&mut self, level: usize) -> Result<Focus> {
+        if self.deepest_level(level)? < level {
+            return Err(Error::UnknownFrame(level));
+        }
+        self.run_mut()?.threads.level = level;
+        self.focus()
+    }
+
+    /// Selects a frame up to `distance` levels further out, or further in if that is negative.
+    pub fn move_frame(&mut self, distance: isize) -> Result<Focus> {
+        let current = self.with_frame(|frame, _| Ok(frame.level))?;
+        match self.deepest_level(current.saturating_add_signed(distance))? {
+            level if level == current && distance > 0 => Err(Error::AtOutermostFrame),
+            level if level == current && distance < 0 => Err(Error::AtInnermostFrame),
+            level => self.select_frame(level),
+        }
+    }
+
+    /// The level of the outermost frame, or `limit` if that is less.
+    fn deepest_level(&self, limit: usize) -> Result<usize> {
+        self.with_stack(&*self.backend.halt(), |stack, _| {
+            Ok(stack.take(limit.saturating_add(1)).count() - 1)
+        })
+    }
+
+    /// Gives the selected thread's stack and lane to `look`.
+    fn with_stack<T>(
+        &self,
+        halted: &dyn Halted,
+        look: impl FnOnce(Stack, usize) -> Result<T>,
+    ) -> Result<T> {
+        let threads = &self.run.as_ref().ok_or(Error::NoStack)?.threads;
+        let thread = threads.selected.and_then(|key| halted.thread(key)).ok_or(Error::NoThread)?;
+        let key = thread.key();
+        look(Stack::new(&*thread, &self.images, threads.hidden_in(key)), threads.lane_of(key))
+    }
+
+    /// Gives the selected frame and lane to `look`.
+    pub(super) fn with_frame<T>(
+        &self,
+        look: impl FnOnce(&StackFrame, usize) -> Result<T>,
+    ) -> Result<T> {
+        self.with_frame_in(&*self.backend.halt(), look)
+    }
+
+    pub(super) fn with_frame_in<T>(
+        &self,
+        halted: &dyn Halted,
+        look: impl FnOnce(&StackFrame, usize) -> Result<T>,
+    ) -> Result<T> {
+        self.with_stack(halted, |mut stack, lane| {
+            look(&stack.nth(self.run()?.threads.level).ok_or(Error::NoStack)?, lane)
+        })
+    }
+
+    pub(super) fn frame_info(&self, frame: &StackFrame, lane: usize) -> FrameInfo {
+        let machine = &*frame.machine;
+        let (viewer, place) = (self.viewer(Some(machine), lane), frame.place());
+        let argument = |parameter: wavebreak_symbols::Variable| {
+            Some(Named {
+                value: viewer.brief(&place.as_ref()?.variable(&parameter)),
+                name: parameter.name,
+            })
+        };
+        let starts_line = machine.code.filter(|_| machine.is_innermost()).is_some_and(|code| {
+            let (image, address) = (&code.image, machine.address());
+            let start = image.module.line_at(address).map(|row| row.range.start);
+            start.is_some_and(|start| {
+                start == address || image.architecture.stopping_point(start) == address
+            })
+        });
+        FrameInfo {
+            level: frame.level,
+            pc: machine.pc,
+            is_at_line_start: frame.source.position.is_some()
+                && (starts_line || frame.is_in_inlined_call),
+            function: frame.source.function.clone(),
+            arguments: frame.variables(true).into_iter().filter_map(argument).collect(),
+            place: frame.source.position.as_ref().map(|position| self.sources.place(position)),
+        }
+    }
+}

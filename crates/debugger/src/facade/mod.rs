@@ -1,0 +1,105 @@
+//! The one object that front ends talk to. Each file beside this one holds a group of its requests.
+
+mod breakpoints;
+mod execution;
+mod frames;
+mod listing;
+mod step;
+mod threads;
+mod values;
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{Receiver, Sender, channel};
+
+use self::execution::Run;
+use self::listing::Cursor;
+use crate::backend::{Backend, Report};
+use crate::breakpoint::{Breakpoint, Sites};
+use crate::data::Event;
+use crate::error::{Error, Result};
+use crate::images::Images;
+use crate::sources::Sources;
+use crate::value::Snapshot;
+
+/// Requests that look at the program answer at once with plain data. [`Debugger::start`] and
+/// [`Debugger::proceed`] only set it going, and [`Debugger::next_event`] then follows it until it
+/// stops. An [`Interrupter`] cancels either kind from any thread. Dropping it kills the program.
+pub struct Debugger {
+    backend: Arc<dyn Backend>,
+    images: Images,
+    sources: Sources,
+    breakpoints: Vec<Breakpoint>,
+    last_breakpoint: u32,
+    sites: Arc<Sites>,
+    history: Vec<Snapshot>,
+    cursor: Option<Cursor>,
+    /// None while there is no process.
+    run: Option<Run>,
+    events: VecDeque<Event>,
+    reports: Receiver<Report>,
+    interrupter: Interrupter,
+}
+
+/// Stops the running program, or cancels the request under way.
+#[derive(Clone)]
+pub struct Interrupter {
+    is_requested: Arc<AtomicBool>,
+    reports: Sender<Report>,
+}
+
+impl Interrupter {
+    pub fn interrupt(&self) {
+        self.is_requested.store(true, Ordering::SeqCst);
+        // There is nothing to wake once the debugger is gone.
+        let _ = self.reports.send(Report::Wake);
+    }
+
+    /// Withdraws an interruption that nothing has acted on, and says whether there was one.
+    pub fn take(&self) -> bool {
+        self.is_requested.load(Ordering::Relaxed) && self.is_requested.swap(false, Ordering::SeqCst)
+    }
+
+    fn check(&self) -> Result<()> {
+        if self.take() { Err(Error::Cancelled) } else { Ok(()) }
+    }
+}
+
+impl Debugger {
+    pub fn new(backend: Arc<dyn Backend>) -> Self {
+        let (sender, reports) = channel();
+        Self {
+            images: Images::new(backend.program(), backend.target()),
+            sources: Sources::new(backend.clone()),
+            backend,
+            breakpoints: Vec::new(),
+            last_breakpoint: 0,
+            sites: Arc::default(),
+            history: Vec::new(),
+            cursor: None,
+            run: None,
+            events: VecDeque::new(),
+            reports,
+            interrupter: Interrupter { is_requested: Arc::default(), reports: sender },
+        }
+    }
+
+    pub fn interrupter(&self) -> Interrupter {
+        self.interrupter.clone()
+    }
+
+    fn run(&self) -> Result<&Run> {
+        self.run.as_ref().ok_or(Error::NotRunning)
+    }
+
+    fn run_mut(&mut self) -> Result<&mut Run> {
+        self.run.as_mut().ok_or(Error::NotRunning)
+    }
+}
+
+impl Drop for Debugger {
+    fn drop(&mut self) {
+        self.kill();
+    }
+}

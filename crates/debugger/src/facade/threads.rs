@@ -1,0 +1,180 @@
+//! Threads and lanes: their numbers, their names, and which are selected.
+
+use std::collections::BTreeMap;
+
+use wavebreak_symbols::lanes::lanes_of;
+
+use super::Debugger;
+use crate::backend::{Halted, Thread, ThreadKey};
+use crate::data::{Focus, LaneInfo};
+use crate::error::{Error, Result};
+use crate::stack::Stack;
+
+/// The threads that existed at the last stop.
+#[derive(Default)]
+pub(super) struct Threads {
+    known: BTreeMap<ThreadKey, Known>,
+    last_number: u32,
+    pub selected: Option<ThreadKey>,
+    /// The selected frame.
+    pub level: usize,
+    /// The thread that stopped, and how many of its inlined calls are out of sight.
+    hidden: Option<(ThreadKey, usize)>,
+}
+
+struct Known {
+    number: u32,
+    lane: Option<usize>,
+}
+
+impl Threads {
+    /// Numbers the new threads, and forgets those that have ended.
+    pub fn update(&mut self, keys: Vec<ThreadKey>) {
+        let mut old = std::mem::take(&mut self.known);
+        for key in keys {
+            let known = old.remove(&key).unwrap_or_else(|| {
+                self.last_number += 1;
+                Known { number: self.last_number, lane: None }
+            });
+            self.known.insert(key, known);
+        }
+    }
+
+    pub fn stop_in(&mut self, focus: Option<(ThreadKey, usize)>, hidden: usize) {
+        (self.selected, self.level) = (None, 0);
+        self.hidden = focus.map(|(key, _)| (key, hidden));
+        focus.into_iter().for_each(|(key, lane)| self.select(key, lane));
+    }
+
+    fn select(&mut self, key: ThreadKey, lane: usize) {
+        self.selected = Some(key);
+        self.known.entry(key).and_modify(|known| known.lane = Some(lane));
+    }
+
+    pub fn lane_of(&self, key: ThreadKey) -> usize {
+        self.known.get(&key).and_then(|known| known.lane).unwrap_or(0)
+    }
+
+    /// The lane that was last selected in a thread, or else its first active one.
+    fn lane_to_show(&self, thread: &dyn Thread) -> usize {
+        let chosen = self.known.get(&thread.key()).and_then(|known| known.lane);
+        chosen.or_else(|| lanes_of(thread.active_lanes()).next()).unwrap_or(0)
+    }
+
+    pub fn number_of(&self, key: ThreadKey) -> u32 {
+        self.known.get(&key).map_or(0, |known| known.number)
+    }
+
+    pub fn hidden_in(&self, key: ThreadKey) -> usize {
+        self.hidden.filter(|(stopped, _)| *stopped == key).map_or(0, |(_, count)| count)
+    }
+}
+
+fn triple([x, y, z]: [u32; 3]) -> String {
+    format!("{x},{y},{z}")
+}
+
+impl Debugger {
+    /// Every thread with its innermost frame, by number.
+    pub fn threads(&self) -> Result<Vec<Focus>> {
+        let halted = self.backend.halt();
+        let keys = self.run.iter().flat_map(|run| run.threads.known.keys());
+        let describe = |key: &ThreadKey| {
+            self.interrupter.check().and_then(|()| self.focus_on(&*halted, *key, 0))
+        };
+        let mut threads = keys.map(describe).collect::<Result<Vec<_>>>()?;
+        threads.sort_by_key(|focus| focus.thread);
+        Ok(threads)
+    }
+
+    /// The selected thread, lane and frame.
+    pub fn focus(&mut self) -> Result<Focus> {
+        self.announce_focus(&*self.backend.clone().halt())
+    }
+
+    pub fn select_thread(&mut self, number: u32) -> Result<Focus> {
+        let backend = self.backend.clone();
+        let (halted, unknown) = (backend.halt(), || Error::UnknownThread(number));
+        let threads = &mut self.run.as_mut().ok_or_else(unknown)?.threads;
+        let (&key, _) =
+            threads.known.iter().find(|(_, known)| known.number == number).ok_or_else(unknown)?;
+        threads.select(key, threads.lane_to_show(&*halted.thread(key).ok_or_else(unknown)?));
+        threads.level = 0;
+        self.announce_focus(&*halted)
+    }
+
+    pub fn select_lane(&mut self, lane: usize) -> Result<Focus> {
+        let backend = self.backend.clone();
+        let (halted, threads) = (backend.halt(), &mut self.run_mut()?.threads);
+        let key = threads.selected.ok_or(Error::NoThread)?;
+        let used =
+            halted.thread(key).and_then(|thread| thread.wave()).map_or(1, |wave| wave.used_lanes());
+        if lane >= used {
+            return Err(Error::UnknownLane(lane));
+        }
+        threads.select(key, lane);
+        self.announce_focus(&*halted)
+    }
+
+    /// Describes the selection, and makes its line the one that `list` shows.
+    pub(super) fn announce_focus(&mut self, halted: &dyn Halted) -> Result<Focus> {
+        let threads = &self.run()?.threads;
+        let focus =
+            self.focus_on(halted, threads.selected.ok_or(Error::NoThread)?, threads.level)?;
+        if let Some(position) =
+            self.with_frame_in(halted, |frame, _| Ok(frame.source.position.clone()))?
+        {
+            self.centre_listing(position);
+        }
+        Ok(focus)
+    }
+
+    fn focus_on(&self, halted: &dyn Halted, key: ThreadKey, level: usize) -> Result<Focus> {
+        let (threads, thread) = (&self.run()?.threads, halted.thread(key).ok_or(Error::NoThread)?);
+        let lane = threads.lane_to_show(&*thread);
+        let frame = Stack::new(&*thread, &self.images, threads.hidden_in(key)).nth(level);
+        let kernel = thread.wave().and_then(|wave| {
+            let code = self.images.at(thread.process(), wave.kernel_entry)?;
+            Some(
+                code.image
+                    .module
+                    .symbol_at(wave.kernel_entry.wrapping_sub(code.load_bias))?
+                    .short_name(),
+            )
+        });
+        let lane_info = thread.wave().map(|wave| {
+            let item = triple(wave.work_items().nth(lane).unwrap_or_default());
+            LaneInfo {
+                number: lane,
+                target_id: format!(
+                    "AMDGPU Lane {}/{lane} ({})[{item}]",
+                    self.wave_id(&*thread),
+                    triple(wave.group)
+                ),
+                is_active: thread.active_lanes() >> lane & 1 != 0,
+            }
+        });
+        Ok(Focus {
+            thread: threads.number_of(key),
+            name: kernel.unwrap_or_else(|| "??".into()),
+            target_id: self.target_id(&*thread),
+            is_selected: threads.selected == Some(key),
+            lane: lane_info,
+            frame: self.frame_info(&frame.ok_or(Error::UnknownFrame(level))?, lane),
+        })
+    }
+
+    /// The numbers of the agent, queue, dispatch and wave.
+    fn wave_id(&self, thread: &dyn Thread) -> String {
+        let number = self.run.as_ref().map_or(0, |run| run.threads.number_of(thread.key()));
+        thread
+            .wave()
+            .map_or(String::new(), |wave| format!("1:{}:{}:{number}", wave.queue, wave.dispatch))
+    }
+
+    pub(super) fn target_id(&self, thread: &dyn Thread) -> String {
+        let position =
+            thread.wave().map(|wave| format!("({})/{}", triple(wave.group), wave.index_in_group));
+        format!("AMDGPU Wave {} {}", self.wave_id(thread), position.unwrap_or_default())
+    }
+}

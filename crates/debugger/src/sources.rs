@@ -1,0 +1,126 @@
+//! The text of source files, wherever it has to come from.
+
+use std::fs;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
+use wavebreak_symbols::{Position, SourceFile};
+
+use crate::backend::Backend;
+use crate::data::{Listing, SourcePlace};
+use crate::error::{Error, Result};
+
+const MAX_FILE_SIZE: u64 = 64 << 20;
+
+/// Parts of the paths of the headers that make up the GPU languages themselves.
+const LANGUAGE_HEADERS: [&str; 4] =
+    ["/hip/amd_detail/", "/__clang_", "/opencl-c", "/hiprtc_runtime.h"];
+
+pub(crate) struct Source {
+    /// For a kernel built at run time, that of the file which the program read it from.
+    pub name: String,
+    pub path: PathBuf,
+    lines: io::Result<Vec<String>>,
+}
+
+type SourceKey = (PathBuf, Option<[u8; 16]>);
+
+pub(crate) struct Sources {
+    backend: Arc<dyn Backend>,
+    read: Mutex<FxHashMap<SourceKey, Arc<Source>>>,
+}
+
+/// Whether code in this file is the language's rather than the user's, such as `threadIdx.x`.
+pub(crate) fn is_language_header(file: &SourceFile) -> bool {
+    let path = file.path.to_string_lossy();
+    LANGUAGE_HEADERS.iter().any(|part| path.contains(part))
+}
+
+impl Sources {
+    pub fn new(backend: Arc<dyn Backend>) -> Self {
+        Self { backend, read: Mutex::default() }
+    }
+
+    pub fn get(&self, file: &SourceFile) -> Arc<Source> {
+        let mut read = self.read.lock();
+        read.entry((file.path.clone(), file.md5)).or_insert_with(|| self.load(file).into()).clone()
+    }
+
+    fn load(&self, file: &SourceFile) -> Source {
+        let Some(built) = self.backend.built_source(&file.path, file.md5) else {
+            let lines = match &file.text {
+                Some(text) => Ok(split_lines(text)),
+                // As in gdb, a file that has moved is looked for in the current directory.
+                None => read_lines(&file.path).or_else(|error| {
+                    read_lines(Path::new(file.path.file_name().unwrap_or_default())).or(Err(error))
+                }),
+            };
+            return Source { name: file.name.clone(), path: file.path.clone(), lines };
+        };
+        let path = built.original.unwrap_or_else(|| file.path.clone());
+        let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        Source { name, path, lines: Ok(split_lines(&built.text)) }
+    }
+
+    /// Whether a user who writes `wanted` may mean this file.
+    pub fn is_named(&self, file: &SourceFile, wanted: &Path) -> bool {
+        let is_it = |path: &Path| {
+            let is_same_file = || {
+                fs::canonicalize(wanted).is_ok_and(|w| fs::canonicalize(path).is_ok_and(|p| p == w))
+            };
+            path.file_name() == wanted.file_name() && (path.ends_with(wanted) || is_same_file())
+        };
+        let was_built = || self.backend.built_source(&file.path, file.md5).is_some();
+        is_it(&file.path) || was_built() && is_it(&self.get(file).path)
+    }
+
+    pub fn place(&self, position: &Position) -> SourcePlace {
+        let (source, line) = (self.get(&position.file), position.line);
+        let text =
+            source.list(line, line).map(|lines| lines.into_iter().map(|(_, text)| text).collect());
+        SourcePlace {
+            file: source.name.clone(),
+            line,
+            text: text.map_err(|error| error.to_string()),
+        }
+    }
+}
+
+impl Source {
+    /// Lines past the end of the file are left out, but the first must exist.
+    pub fn list(&self, first: u32, last: u32) -> Result<Listing> {
+        let name = || self.name.clone();
+        let unreadable = |error: &io::Error| {
+            let reason = error.to_string();
+            Error::UnreadableSource {
+                name: name(),
+                reason: reason.split(" (os error").take(1).collect(),
+            }
+        };
+        let lines = self.lines.as_ref().map_err(unreadable)?;
+        let count = lines.len() as u32;
+        if first > count {
+            return Err(Error::LineOutOfRange { line: first, name: name(), count });
+        }
+        Ok((first.max(1)..=last.min(count))
+            .map(|line| (line, lines[line as usize - 1].clone()))
+            .collect())
+    }
+}
+
+fn read_lines(path: &Path) -> io::Result<Vec<String>> {
+    let file = fs::metadata(path)?;
+    if !file.is_file() || file.len() > MAX_FILE_SIZE {
+        return Err(io::Error::other("not a regular file of at most 64 MiB"));
+    }
+    Ok(split_lines(&fs::read(path)?))
+}
+
+/// Counts lines as compilers do, for which a lone carriage return ends one too.
+fn split_lines(text: &[u8]) -> Vec<String> {
+    let text = String::from_utf8_lossy(text).replace("\r\n", "\n").replace('\r', "\n");
+    text.trim_start_matches('\u{feff}').lines().map(str::to_owned).collect()
+}

@@ -1,0 +1,106 @@
+//! A thread's stack as the source sees it, with a frame for each inlined call too.
+
+use std::rc::Rc;
+
+use wavebreak_symbols::{Scope, SourceFrame, Variable};
+
+use crate::backend::Thread;
+use crate::data::BacktraceEnd;
+use crate::expression::Place;
+use crate::frame::Frame;
+use crate::images::Images;
+
+/// A stack that seems deeper has been overwritten.
+const MAX_FRAMES: usize = 4096;
+
+pub(crate) struct StackFrame<'a> {
+    pub level: usize,
+    pub machine: Rc<Frame<'a>>,
+    pub source: SourceFrame,
+    /// Whether the frame beneath it is a call that was inlined into it.
+    pub is_in_inlined_call: bool,
+}
+
+impl<'a> StackFrame<'a> {
+    pub fn is_inlined(&self) -> bool {
+        self.source.scope.as_ref().is_some_and(|scope| scope.caller().is_some())
+    }
+
+    pub fn place(&self) -> Option<Place<'a>> {
+        Some(Place {
+            image: &self.machine.code?.image,
+            scope: self.source.scope.clone(),
+            span: [self.machine.lookup_address(), self.machine.address()],
+        })
+    }
+
+    /// Its parameters, or else its local variables with those of the innermost block first.
+    pub fn variables(&self, parameters: bool) -> Vec<Variable> {
+        std::iter::successors(self.source.scope.clone(), Scope::enclosing)
+            .flat_map(|scope| scope.variables().to_vec())
+            .filter(|variable| variable.is_parameter == parameters)
+            .collect()
+    }
+}
+
+/// Unwinds no further than it is asked to.
+pub(crate) struct Stack<'a> {
+    images: &'a Images,
+    machine: Rc<Frame<'a>>,
+    /// The source frames of `machine` that are still to come.
+    sources: std::vec::IntoIter<SourceFrame>,
+    is_in_inlined_call: bool,
+    level: usize,
+    /// Why there are no more frames, once there are none.
+    pub end: BacktraceEnd,
+}
+
+fn sources_of(frame: &Frame) -> Vec<SourceFrame> {
+    match frame.code {
+        Some(code) => code.image.module.describe(frame.lookup_address()),
+        None => vec![SourceFrame { function: None, position: None, scope: None }],
+    }
+}
+
+impl<'a> Stack<'a> {
+    /// Leaves out the `hidden` innermost inlined calls, which the user has not yet stepped into.
+    pub fn new(thread: &'a dyn Thread, images: &'a Images, hidden: usize) -> Self {
+        let machine = Rc::new(Frame::of(thread, images));
+        let mut sources = sources_of(&machine);
+        sources.drain(..hidden.min(sources.len() - 1));
+        let sources = sources.into_iter();
+        Self {
+            images,
+            machine,
+            sources,
+            is_in_inlined_call: false,
+            level: 0,
+            end: BacktraceEnd::Limit,
+        }
+    }
+}
+
+impl<'a> Iterator for Stack<'a> {
+    type Item = StackFrame<'a>;
+
+    fn next(&mut self) -> Option<StackFrame<'a>> {
+        if self.sources.len() == 0 {
+            let is_plausible = self.level < MAX_FRAMES;
+            let caller = if is_plausible {
+                self.machine.caller(self.images)
+            } else {
+                Err(BacktraceEnd::Lost)
+            };
+            self.machine = Rc::new(caller.map_err(|end| self.end = end).ok()?);
+            self.sources = sources_of(&self.machine).into_iter();
+            self.is_in_inlined_call = false;
+        }
+        self.level += 1;
+        Some(StackFrame {
+            level: self.level - 1,
+            machine: self.machine.clone(),
+            source: self.sources.next()?,
+            is_in_inlined_call: std::mem::replace(&mut self.is_in_inlined_call, true),
+        })
+    }
+}

@@ -1,0 +1,55 @@
+//! `wavebreak debug`: the command-line front end. It parses commands and prints answers; all the
+//! debugging is done by [`wavebreak_debugger`].
+
+mod arguments;
+mod commands;
+mod console;
+mod input;
+mod render;
+
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use anyhow::Result;
+use signal_hook::consts::SIGINT;
+use signal_hook::iterator::Signals;
+use wavebreak_debugger::backend::SoftwareGpu;
+use wavebreak_debugger::{Debugger, Interrupter};
+
+use self::arguments::Startup;
+pub use self::arguments::{Arguments, accept_gdb_spellings};
+use self::console::Console;
+
+const DEFAULT_SEED: u64 = 0;
+
+pub fn main(arguments: Arguments) -> Result<ExitCode> {
+    let program = arguments.program.find()?;
+    let target = arguments.gpu.choose_target(&program)?;
+    let start_gpu = |observer| arguments.gpu.start_gpu(target, Some(DEFAULT_SEED), observer);
+    let backend = SoftwareGpu::new(program.clone(), arguments.keep_optimized, start_gpu)?;
+    let debugger = Debugger::new(Arc::new(backend));
+    forward_interrupts(debugger.interrupter())?;
+
+    let mut console = Console::new(debugger, program);
+    let mut succeeded = true;
+    for startup in &arguments.startup.0 {
+        if console.exit_code.is_none() {
+            let result = match startup {
+                Startup::Command(line) => console.execute(line),
+                Startup::File(path) => input::run_file(&mut console, path),
+            };
+            succeeded = console.report(result);
+        }
+    }
+    if !arguments.batch {
+        input::converse(&mut console)?;
+    }
+    Ok(console.exit_code.unwrap_or((arguments.batch && !succeeded).into()).into())
+}
+
+fn forward_interrupts(interrupter: Interrupter) -> Result<()> {
+    let mut signals = Signals::new([SIGINT])?;
+    let forward = move || signals.forever().for_each(|_| interrupter.interrupt());
+    std::thread::Builder::new().name("signals".into()).spawn(forward)?;
+    Ok(())
+}

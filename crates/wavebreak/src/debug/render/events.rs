@@ -1,0 +1,92 @@
+//! Stops and other events.
+
+use std::ffi::CStr;
+use std::os::unix::process::ExitStatusExt;
+use std::process::ExitStatus;
+
+use wavebreak_debugger::data::{Event, Focus, Stop, StopReason};
+
+use super::frames::{frame, source_line, switch, with_source_line};
+use super::{new_breakpoint, recorded};
+
+pub fn event(event: &Event) -> String {
+    match event {
+        Event::Stopped(stopped) => stop(stopped).join("\n"),
+        Event::ThreadEnded { target_id } => {
+            format!("[{target_id} exited]\nCommand aborted, thread exited.")
+        }
+        Event::Exited { pid, status, ran_kernels: true } => exit(*pid, *status),
+        Event::Exited { pid, status, ran_kernels: false } => {
+            format!("{}\nwarning: no kernel of the program ran on the GPU", exit(*pid, *status))
+        }
+        Event::BreakpointResolved(breakpoint) => new_breakpoint(breakpoint),
+        Event::Notice(text) => text.clone(),
+    }
+}
+
+fn stop(Stop { reason, focus, switched }: &Stop) -> Vec<String> {
+    let name = |focus: &Focus| format!("Thread {} \"{}\"", focus.thread, focus.name);
+    let who = focus.as_ref().map_or("Program".into(), name);
+    let switch = focus.as_ref().filter(|_| *switched).map(switch);
+    let place = focus.as_ref().map(|focus| with_source_line(frame(&focus.frame), &focus.frame));
+    let lines = match reason {
+        StopReason::Breakpoint { number, lanes, condition_error } => {
+            let error = condition_error.as_ref().map(|error| {
+                format!("Error in testing condition for breakpoint {number}:\n{error}")
+            });
+            let (lanes, place) = (lane_list(*lanes), place.unwrap_or_default());
+            vec![
+                error,
+                switch,
+                Some(format!("\n{who} hit Breakpoint {number}, with {lanes}, {place}")),
+            ]
+        }
+        StopReason::Stepped { changed_frame } => {
+            let line = focus
+                .as_ref()
+                .filter(|_| !changed_frame)
+                .and_then(|focus| source_line(&focus.frame));
+            vec![line.or(place)]
+        }
+        StopReason::Finished { returned } => {
+            vec![
+                place,
+                returned.as_ref().map(|value| format!("Value returned is {}", recorded(value))),
+            ]
+        }
+        StopReason::Signal { signal, cause } => vec![
+            Some(format!("\n{who} received signal {}, {}.", signal.name, signal.description)),
+            cause.as_ref().map(|cause| format!("Cause: {cause}.")),
+            switch,
+            place.or_else(|| Some("No wave is on the GPU.".into())),
+        ],
+    };
+    lines.into_iter().flatten().collect()
+}
+
+/// `lane 3`, or `lanes [1-10 13]`.
+fn lane_list(mask: u64) -> String {
+    let lanes: Vec<_> = (0..64).filter(|lane| mask >> lane & 1 != 0).collect();
+    let run = |run: &[u32]| match run {
+        [first, .., last] => format!("{first}-{last}"),
+        _ => run[0].to_string(),
+    };
+    let runs = lanes.chunk_by(|a, b| a + 1 == *b).map(run).collect::<Vec<_>>().join(" ");
+    if lanes.len() == 1 { format!("lane {runs}") } else { format!("lanes [{runs}]") }
+}
+
+fn exit(pid: u32, status: ExitStatus) -> String {
+    match (status.signal(), status.code().unwrap_or(0)) {
+        (Some(signal), _) => {
+            let name = signal_hook::low_level::signal_name(signal)
+                .map_or(format!("SIG{signal}"), Into::into);
+            // SAFETY: for any number it gives a C string, valid until this thread calls it again.
+            let description = unsafe { CStr::from_ptr(libc::strsignal(signal)) }.to_string_lossy();
+            format!(
+                "\nProgram terminated with signal {name}, {description}.\nThe program no longer exists."
+            )
+        }
+        (None, 0) => format!("[Inferior 1 (process {pid}) exited normally]"),
+        (None, code) => format!("[Inferior 1 (process {pid}) exited with code 0{code:o}]"),
+    }
+}
