@@ -14,7 +14,10 @@ use super::core::Quantum;
 /// last work, then sleeps for a growing share of the time that it has been idle.
 const SPIN: Duration = Duration::from_micros(300);
 const SLEEP_SHARE: u32 = 16;
+const SHORTEST_SLEEP: Duration = Duration::from_micros(20);
 const LONGEST_SLEEP: Duration = Duration::from_millis(5);
+const SHARED_CORE_MEMORY: Duration = Duration::from_millis(200);
+const TIME_SLICE: Duration = Duration::from_micros(100);
 
 /// Wakes parked workers. A wake-up that comes before the parking is not lost.
 #[derive(Default)]
@@ -34,8 +37,8 @@ impl Alarm {
 }
 
 pub(super) fn work(engine: &Engine, number: usize) {
-    let polls_when_idle = number == 0;
-    if polls_when_idle {
+    let mut poller = (number == 0).then(Poller::new);
+    if poller.is_some() {
         engine.alarm.poller.get_or_init(thread::current);
     }
     engine.alarm.workers.lock().push(thread::current());
@@ -51,10 +54,12 @@ pub(super) fn work(engine: &Engine, number: usize) {
             // The waves may be waiting for a host thread that needs this core.
             Quantum::Slept => thread::yield_now(),
             Quantum::Stopped => engine.config.observer.stopped(),
-            Quantum::Idle if polls_when_idle && !engine.queues.is_empty() => {
-                idle_since = back_off(was_idle_since.unwrap_or_else(Instant::now));
-            }
-            Quantum::Idle => thread::park(),
+            Quantum::Idle => match &mut poller {
+                Some(poller) if !engine.queues.is_empty() => {
+                    idle_since = poller.back_off(was_idle_since.unwrap_or_else(Instant::now));
+                }
+                _ => thread::park(),
+            },
         }
     }
 }
@@ -83,14 +88,44 @@ fn run_quantum(engine: &Engine, number: usize) -> Option<Quantum> {
     Some(quantum)
 }
 
-/// Waits a little. Returns when the idleness began, or none if someone ended it.
-fn back_off(idle_since: Instant) -> Option<Instant> {
-    let idle = idle_since.elapsed();
-    if idle < SPIN {
-        thread::yield_now();
-        return Some(idle_since);
+/// How the polling worker passes idle time.
+struct Poller {
+    /// Until then it sleeps where it would spin.
+    core_shared_until: Instant,
+}
+
+impl Poller {
+    /// Call on the polling thread. It asks Linux for punctual timers and a short time slice, with
+    /// which a thread that wakes runs at once. Either may be refused, at the cost of speed only.
+    fn new() -> Self {
+        // SAFETY: the structure holds only integers.
+        let mut attributes: libc::sched_attr = unsafe { std::mem::zeroed() };
+        let size = size_of_val(&attributes);
+        // SAFETY: the pointers are to `attributes`, whose size is given.
+        unsafe {
+            libc::prctl(libc::PR_SET_TIMERSLACK, 1000);
+            if libc::syscall(libc::SYS_sched_getattr, 0, &mut attributes, size, 0) == 0 {
+                attributes.sched_runtime = TIME_SLICE.as_nanos() as u64;
+                libc::syscall(libc::SYS_sched_setattr, 0, &attributes, 0);
+            }
+        }
+        Self { core_shared_until: Instant::now() }
     }
-    let sleep = (idle / SLEEP_SHARE).min(LONGEST_SLEEP);
-    thread::park_timeout(sleep);
-    (idle_since.elapsed() >= idle + sleep).then_some(idle_since)
+
+    /// Waits a little. Returns when the idleness began, or none if someone ended it.
+    fn back_off(&mut self, idle_since: Instant) -> Option<Instant> {
+        let now = Instant::now();
+        let idle = now - idle_since;
+        if idle < SPIN && now >= self.core_shared_until {
+            thread::yield_now();
+            // A host thread that spins on this core keeps it for its whole time slice.
+            if now.elapsed() > SPIN {
+                self.core_shared_until = Instant::now() + SHARED_CORE_MEMORY;
+            }
+            return Some(idle_since);
+        }
+        let sleep = (idle / SLEEP_SHARE).clamp(SHORTEST_SLEEP, LONGEST_SLEEP);
+        thread::park_timeout(sleep);
+        (idle_since.elapsed() >= idle + sleep).then_some(idle_since)
+    }
 }
