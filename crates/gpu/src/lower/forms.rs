@@ -33,7 +33,7 @@ pub struct Form {
 }
 
 impl Form {
-    const fn new(operation: Operation, ty: Type) -> Self {
+    pub const fn new(operation: Operation, ty: Type) -> Self {
         Self {
             operation,
             then: None,

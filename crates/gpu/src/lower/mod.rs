@@ -12,6 +12,8 @@ mod memory;
 mod operands;
 mod packed;
 mod scalar;
+#[cfg(test)]
+mod tests;
 mod vector;
 
 use wavebreak_isa::{Encoding, Instruction, sreg};

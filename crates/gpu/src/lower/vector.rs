@@ -57,6 +57,8 @@ impl Lowering<'_> {
         }
         match name {
             "nop" | "pipeflush" | "clrexcp" => Ok(()),
+            "sat_pk_u8_i16" => self.saturate_to_bytes(instruction),
+            "swap_b16" => self.swap_halves(instruction),
             "pk_fmac_f16" => self.packed_alu(instruction),
             _ if name.starts_with("dot") => self.dot_product(instruction, name),
             _ => self.across_lanes(instruction, name),
@@ -326,6 +328,33 @@ impl Lowering<'_> {
             value = self.then(value, Operation::And, &[constant(0xffff)]);
         }
         self.write_dwords(instruction, value)
+    }
+
+    fn saturate_to_bytes(&mut self, instruction: &Instruction) -> Lowered {
+        let pair = self.source_bits(instruction, 0, Type::U32)?;
+        let [low, high] = [0, 16].map(|offset| {
+            let word =
+                Pending::new(Operation::FieldSigned, &[pair, constant(offset), constant(16)]);
+            let word = self.keep(word).into();
+            self.apply(Operation::MedianSigned, &[word, constant(0), constant(0xff)])
+        });
+        let bytes = Pending::new(Operation::ShiftOr, &[high, constant(8), low]);
+        self.write_result(instruction, &Form::new(Operation::ShiftOr, Type::U16), bytes)
+    }
+
+    fn swap_halves(&mut self, instruction: &Instruction) -> Lowered {
+        let mut halves = Vec::new();
+        for operand in [instruction.dst, instruction.src[0]] {
+            let register = self.register(operand, 1)?;
+            let offset = if names_high_half(operand) { 16 } else { 0 };
+            let half = Pending::new(Operation::ShiftRight, &[constant(offset), register.into()]);
+            halves.push((register, offset, self.keep(half)));
+        }
+        for (&(register, offset, _), &(.., other)) in halves.iter().zip(halves.iter().rev()) {
+            let merged = self.insert(Pending::copy(other.into()), register, offset, 16);
+            self.store(merged, register);
+        }
+        Ok(())
     }
 
     /// `old`, with the low bits of `value` in one of its fields.

@@ -1,0 +1,74 @@
+use std::collections::{BTreeMap, BTreeSet};
+
+use wavebreak_isa::{Target, WaveSize, decode, mnemonics};
+use wavebreak_lanes::Simd;
+
+use super::{Context, lower};
+use crate::wave::layout::Layout;
+
+/// Parts of the names of the instructions that are refused. No ordinary kernel has them.
+#[rustfmt::skip]
+const UNIMPLEMENTED: &[&str] = &[
+    // Images, formats and matrices.
+    "image_", "_format_", "v_mfma_", "v_wmma_", "v_dot2_f16_f16", "_bf16",
+    // Scalar writes to memory.
+    "s_atomic_", "s_buffer_atomic_", "s_store_", "s_buffer_store_", "s_scratch_",
+    // LDS and its global kin.
+    "_src2_", "_addtid_", "ds_gws_", "ds_append", "ds_consume", "ds_ordered_count", "ds_wrap_",
+    "ds_condxchg32_", "xchg2", "xchg_2addr", "buffer_store_lds_",
+    // Trap handlers and hand-written control flow.
+    "s_rfe_", "s_endpgm_saved", "s_sethalt", "s_setkill", "s_sendmsghalt", "s_setvskip", "_fork",
+    "s_cbranch_join", "s_subvector_", "movrelsd_2_", "v_swaprel_",
+    // Graphics and video.
+    "_ps_done", "s_wait_event", "_gs_reg_", "ds_bvh_", "v_screen_", "v_mullit_", "v_cvt_off_", "qsad_",
+    // Illegal by definition.
+    "s_code_end", "v_illegal",
+];
+
+/// One encoding of each opcode, with the other fields as near to zero as they can be.
+fn opcodes(target: Target) -> BTreeMap<(&'static str, u8), u128> {
+    let high = (0..1 << 16).map(|bits: u128| bits << 16);
+    // SOP1, VOP1, and the segments of gfx9's flat encoding.
+    let low = [(0xbe80_0000, 8), (0x7e00_0000, 9), (0xdc00_4000, 18), (0xdc00_8000, 18)];
+    let low = low.into_iter().flat_map(|(tag, at)| (0..128).map(move |code| tag | code << at));
+    let mut opcodes = BTreeMap::new();
+    for bits in low.chain(high) {
+        let Ok(found) = decode(target, target.default_wave_size(), &bits.to_le_bytes()) else {
+            continue;
+        };
+        let name = found.dual.map_or(found.name, |second| second.name);
+        opcodes.entry((name, found.encoding as u8)).or_insert(bits);
+    }
+    opcodes
+}
+
+#[test]
+fn every_opcode_lowers_or_is_known_not_to() {
+    let mut random = fastrand::Rng::with_seed(1);
+    for target in Target::ALL {
+        let first_accumulator = target.has_agprs().then_some(256);
+        let vectors = 256 + first_accumulator.unwrap_or(0);
+        let mut missing: BTreeSet<_> = mnemonics(target).collect();
+        for (_, plain) in opcodes(target) {
+            for _ in 0..200 {
+                let mut bits = plain | random.u128(..) & random.u128(..) & !0xffff_0000;
+                // The sources that announce DPP, SDWA and a literal, and the messages.
+                if let Some(code) = [0xe9, 0xf9, 0xfa, 0xff, 1, 131].get(random.usize(..16)) {
+                    let at = [0, 32][random.usize(..2)];
+                    bits = bits & !(0xffff << at) | plain & 0xffff << at | code << at;
+                } else if random.bool() {
+                    bits = bits & !0xfe00 | plain;
+                }
+                let wave_size = [target.default_wave_size(), WaveSize::W64][random.usize(..2)];
+                let Ok(found) = decode(target, wave_size, &bits.to_le_bytes()) else { continue };
+                let layout = Layout { target, wave_size, vectors, first_accumulator };
+                let mode = random.u32(..) & if random.bool() { 0x3f0 } else { u32::MAX };
+                if lower(&Context { layout, mode, simd: Simd::PORTABLE }, &found, 0).is_ok() {
+                    missing.remove(found.dual.map_or(found.name, |second| second.name));
+                }
+            }
+        }
+        missing.retain(|name| !UNIMPLEMENTED.iter().any(|part| name.contains(part)));
+        assert!(missing.is_empty(), "{target} refuses {missing:?}");
+    }
+}
