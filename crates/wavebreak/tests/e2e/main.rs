@@ -1,5 +1,6 @@
 //! End-to-end tests: the real binary, on real compilers and runtimes.
 
+mod demo;
 mod disasm;
 mod kernels;
 mod run;
