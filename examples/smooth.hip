@@ -6,7 +6,7 @@
 #include <hip/hip_runtime.h>
 #include <vector>
 
-constexpr int TILE = 256;
+constexpr int TILE = 64;
 
 __device__ int nearest_sample(int index, int count) {
     if (index < 0) return 0;

@@ -14,7 +14,7 @@ const THINGS_TO_TRY: &str = "\
 The debugger will stop in the work-item that stores the wrong result. Things to try:
 
     info locals       this lane's variables; `right` should equal `centre`
-    print tile[233]   where `right` came from, in shared memory
+    print tile[41]    where `right` came from, in shared memory
     lane 40           the neighbour that put it there; look at its `source`
     list              the source; `bt`, `next`, `step` and `info threads` are as in gdb
     quit
