@@ -73,7 +73,11 @@ impl Lowering<'_> {
             },
             "round_mode" => return self.set_mode(Uniform::constant(immediate.into()), 0, 4),
             "denorm_mode" => {
-                return self.set_mode(Uniform::constant(immediate.into()), mode::DENORMALS_SHIFT, 4);
+                return self.set_mode(
+                    Uniform::constant(immediate.into()),
+                    mode::DENORMALS_SHIFT,
+                    4,
+                );
             }
             "set_gpr_idx_off" => return self.index_registers(false),
             "set_gpr_idx_mode" => {
@@ -129,7 +133,7 @@ impl Lowering<'_> {
                     _ => return Err(Refusal::Feature("this register")),
                 }
             }
-            "sendmsg_rtn" if message(instruction) == MESSAGE_GET_REAL_TIME => self.wall_clock(dst),
+            "sendmsg_rtn" if instruction.simm16 == MESSAGE_GET_REAL_TIME => self.wall_clock(dst),
             "movrels" | "movreld" => {
                 let count = ty.bits() / 32;
                 let (dst, src) = (self.scalars(instruction.dst, count)?, self.scalars(src, count)?);
@@ -224,8 +228,4 @@ impl Lowering<'_> {
 /// The register, offset and width that `s_getreg` and `s_setreg` name.
 fn hardware_field(immediate: u16) -> (u16, u32, u32) {
     (immediate & 63, u32::from(immediate >> 6 & 31), u32::from(immediate >> 11) + 1)
-}
-
-fn message(instruction: &Instruction) -> u16 {
-    instruction.simm16
 }
