@@ -10,8 +10,8 @@ use crate::{AddressSpace, Fault, QueueId};
 /// The most waves of one dispatch that are resident at once. The runtimes size their buffers and
 /// cooperative grids by what the topology reports, so it must report just this many.
 pub const RESIDENT_WAVES: u32 = 256;
-const MAX_GROUP_ITEMS: u64 = 1024;
-const MAX_LDS_BYTES: u32 = 64 << 10;
+pub(crate) const MAX_GROUP_ITEMS: u64 = 1024;
+pub(crate) const MAX_LDS_BYTES: u32 = 64 << 10;
 
 /// Carries a wave's `s_sendmsg` to the host.
 pub trait Interrupts: Send + Sync {

@@ -4,11 +4,12 @@
 //! held call cannot take a signal or stop, so no wait is held for long: it is handed back with
 //! `EINTR` and what is left of its timeout, and the runtime asks again.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use nix::errno::Errno;
+use nix::unistd::Pid;
 use parking_lot::Mutex;
 use wavebreak_gpu::{Access, AddressSpace, FaultCause, MemoryFault};
 use wavebreak_kfd::event::{
@@ -54,6 +55,8 @@ struct State {
     lowest_unused: u32,
     page_address: Option<u64>,
     waits: Vec<(Call, WaitRequest)>,
+    /// The threads whose next wait is their last one again.
+    handed_back: HashSet<Pid>,
 }
 
 pub struct Events {
@@ -192,6 +195,11 @@ impl Events {
         Ok(WaitRequest { arguments, entries, ages, timeout, hand_back: now + LONGEST_HOLD })
     }
 
+    /// Whether the wait that a thread is beginning is one that we have handed back.
+    pub fn take_is_repeat(&self, thread: Pid) -> bool {
+        self.state.lock().handed_back.remove(&thread)
+    }
+
     pub fn wait(&self, call: Call, mut request: WaitRequest) {
         let mut state = self.state.lock();
         if request.take(&mut state.events) {
@@ -225,6 +233,7 @@ impl Events {
                 }
                 request.arguments.timeout = left.as_micros().div_ceil(1000) as u32;
             }
+            self.state.lock().handed_back.insert(call.thread);
             request.answer(call, Err(Errno::EINTR));
         }
     }

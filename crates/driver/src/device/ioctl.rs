@@ -100,8 +100,10 @@ impl Device {
             _ if !self.process.has_thread(call.thread) => Err(Refusal::Plain(Errno::EBADF)),
             Some(Command::WaitEvents) => match self.events.prepare_wait(&call) {
                 Ok(wait) => {
-                    // The thread waits for work that it has just queued.
-                    self.machine.gpu.wake();
+                    // A new wait is likely to be for work that has just been queued.
+                    if !self.events.take_is_repeat(call.thread) {
+                        self.machine.gpu.wake();
+                    }
                     return self.events.wait(call, wait);
                 }
                 Err(refusal) => Err(refusal),

@@ -6,11 +6,11 @@ use bytemuck::cast;
 use wavebreak_isa::Target;
 use wavebreak_object::KernelDescriptor;
 
-use super::error::{MAX_GROUP_SEGMENT_SIZE, MAX_GROUP_SIZE};
 use super::packet::{self, Packet};
 use super::scratch::ScratchState;
 use super::signal::Signal;
 use super::{QueueError, Ring};
+use crate::dispatch::{MAX_GROUP_ITEMS, MAX_LDS_BYTES};
 use crate::{Fault, Launch, Poll, Queue, clock};
 
 /// Where the read pointer lies in `amd_queue_t`.
@@ -101,10 +101,10 @@ impl AqlQueue {
             group_size[unused] = group_size[unused].max(1);
         }
         let work_items = group_size.iter().copied().map(u64::from).product();
-        if !(1..=MAX_GROUP_SIZE).contains(&work_items) {
+        if !(1..=MAX_GROUP_ITEMS).contains(&work_items) {
             return Err(QueueError::GroupSize(work_items));
         }
-        if packet.group_segment_size > MAX_GROUP_SEGMENT_SIZE {
+        if packet.group_segment_size > MAX_LDS_BYTES {
             return Err(QueueError::GroupSegmentSize(packet.group_segment_size));
         }
         let kernel_object = packet.kernel_object;

@@ -1,9 +1,7 @@
 //! Why a queue stops.
 
+use crate::dispatch::{MAX_GROUP_ITEMS, MAX_LDS_BYTES};
 use crate::{Fault, MemoryFault};
-
-pub(super) const MAX_GROUP_SIZE: u64 = 1024;
-pub(super) const MAX_GROUP_SEGMENT_SIZE: u32 = 64 << 10;
 
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum QueueError {
@@ -17,9 +15,9 @@ pub enum QueueError {
     Dispatch(String),
     #[error("a dispatch packet has {0} dimensions, not 1, 2 or 3")]
     Dimensions(u16),
-    #[error("a dispatch packet asks for work-groups of {0} work-items, not 1 to {MAX_GROUP_SIZE}")]
+    #[error("a dispatch packet asks for work-groups of {0} work-items, not 1 to {MAX_GROUP_ITEMS}")]
     GroupSize(u64),
-    #[error("a dispatch packet asks for {0} bytes of LDS; there are {MAX_GROUP_SEGMENT_SIZE}")]
+    #[error("a dispatch packet asks for {0} bytes of LDS; there are {MAX_LDS_BYTES}")]
     GroupSegmentSize(u32),
     #[error("a dispatch packet's kernel object, {0:#x}, is not a kernel descriptor")]
     KernelObject(u64),

@@ -21,6 +21,10 @@ const ATOMIC_ADD_64: u32 = 47;
 const FILL_WORDS: u32 = 2;
 const COUNT_MASK: u32 = (1 << 30) - 1;
 
+/// Each side of a rectangle copy has five words: its address, origin, row pitch and slice pitch.
+const SOURCE: usize = 1;
+const DESTINATION: usize = 6;
+
 const LONGEST_PACKET: usize = 13;
 type Words = [u32; LONGEST_PACKET];
 
@@ -71,7 +75,9 @@ impl SdmaQueue {
             [COPY, COPY_LINEAR, ..] => {
                 space.copy(pair(words, 5), pair(words, 3), u64::from(words[1] & COUNT_MASK) + 1)?
             }
-            [COPY, COPY_RECTANGLE, ..] if header >> 29 <= 4 => self.copy_rectangle(words)?,
+            [COPY, COPY_RECTANGLE, ..] if is_sound_rectangle(words) => {
+                self.copy_rectangle(words)?
+            }
             [FENCE, ..] => space.store_u32(pair(words, 1), words[3])?,
             [TRAP, ..] => self.ring.owner.set_event(words[1] & 0xfff_ffff),
             [POLL, ..] => return self.condition_holds(words),
@@ -108,18 +114,20 @@ impl SdmaQueue {
     fn copy_rectangle(&self, words: &Words) -> Result<(), MemoryFault> {
         let element_size = 1 << (words[0] >> 29);
         let [last_x, last_y, last_z] = coordinates(words[11], words[12]);
-        // A side is described by five words: its address, origin, row pitch and slice pitch.
         let row_address = |side: usize, y: u64, z: u64| {
             let [x0, y0, z0] = coordinates(words[side + 2], words[side + 3]);
-            let row_pitch = u64::from(words[side + 3] >> 13) + 1;
-            let slice_pitch = u64::from(words[side + 4] & 0xfff_ffff) + 1;
+            let [row_pitch, slice_pitch] = pitches(words, side);
             let element = x0 + (y0 + y) * row_pitch + (z0 + z) * slice_pitch;
             pair(words, side).wrapping_add(element * element_size)
         };
         for z in 0..=last_z {
             for y in 0..=last_y {
                 let length = (last_x + 1) * element_size;
-                self.ring.space.copy(row_address(6, y, z), row_address(1, y, z), length)?;
+                self.ring.space.copy(
+                    row_address(DESTINATION, y, z),
+                    row_address(SOURCE, y, z),
+                    length,
+                )?;
             }
         }
         Ok(())
@@ -148,6 +156,20 @@ fn pair(words: &Words, low: usize) -> u64 {
 
 fn coordinates(xy: u32, z: u32) -> [u64; 3] {
     [xy & 0x3fff, xy >> 16 & 0x3fff, z & 0x7ff].map(u64::from)
+}
+
+/// From row to row and from slice to slice, in elements.
+fn pitches(words: &Words, side: usize) -> [u64; 2] {
+    [words[side + 3] >> 13, words[side + 4] & 0xfff_ffff].map(|pitch| u64::from(pitch) + 1)
+}
+
+/// Rows that overlap could keep us copying the same few bytes for hours.
+fn is_sound_rectangle(words: &Words) -> bool {
+    let [last_x, last_y, last_z] = coordinates(words[11], words[12]);
+    let [row_pitch, slice_pitch] = pitches(words, DESTINATION);
+    words[0] >> 29 <= 4
+        && (last_y == 0 || row_pitch > last_x)
+        && (last_z == 0 || slice_pitch > last_y * row_pitch + last_x)
 }
 
 impl Queue for SdmaQueue {

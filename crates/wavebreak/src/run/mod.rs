@@ -11,9 +11,10 @@ use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
 use std::time::Duration;
 
 use anyhow::Result;
-use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGPIPE, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
 use signal_hook::iterator::SignalsInfo;
 use signal_hook::iterator::exfiltrator::WithRawSiginfo;
+use signal_hook::low_level::signal_name;
 use wavebreak_driver::{Event, Inventory, Job, Problem, Purpose};
 
 use self::watcher::Watcher;
@@ -66,6 +67,11 @@ pub fn main(arguments: Arguments) -> Result<ExitCode> {
     catch_signals(sender)?;
 
     let Some(status) = supervise(&job, &messages) else { return Ok(OWN_FAILURE.into()) };
+    // A shell would say this, had it started the program.
+    if let Some(signal) = status.signal().filter(|signal| ![SIGINT, SIGPIPE].contains(signal)) {
+        let name = signal_name(signal).map_or(format!("signal {signal}"), String::from);
+        notify(format_args!("the program was ended by {name}"));
+    }
     if !watcher.saw_kernel() {
         notify("no kernel of the program ran on the GPU");
     }

@@ -28,7 +28,8 @@ fn input_output_arguments_and_status_pass_through() -> Result<()> {
     let done = running.finish()?.exited_with(7)?;
     assert_eq!(done.stdout, "one\r\ntwo[--gpu][][é b]");
     assert_eq!(done.stderr, format!("oops\n{NO_KERNEL}"));
-    shell(Stack::A, "kill -SEGV $$")?.run()?.exited_with(128 + libc::SIGSEGV).map(drop)
+    let done = shell(Stack::A, "kill -SEGV $$")?.run()?.exited_with(128 + libc::SIGSEGV)?;
+    says(&done, &["the program was ended by SIGSEGV"])
 }
 
 #[test]

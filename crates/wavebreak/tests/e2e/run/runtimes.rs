@@ -32,6 +32,19 @@ fn hip_runs_on_every_stack_for_an_ordinary_user() -> Result<()> {
     Ok(())
 }
 
+/// Under the debugger the host cannot map VRAM, so the runtimes move data in other ways.
+#[test]
+fn hip_runs_on_every_stack_with_a_small_bar() -> Result<()> {
+    let cases = ["copies", "host-memory", "rectangles", "heap"];
+    for stack in Stack::ROCM {
+        let mut command = wavebreak(stack)?;
+        command.args(["debug", "--batch", "-ex", "run"]).arg(runtime(stack)?).args(cases);
+        let done = command.run()?.success()?;
+        assert!(done.stdout.contains(&all_ok(&cases)), "{done}");
+    }
+    Ok(())
+}
+
 #[test]
 fn the_newest_target_is_chosen_and_the_others_run_too() -> Result<()> {
     let program = program("runtime.hip").target("gfx900").target("gfx1100").build(Stack::B)?;
