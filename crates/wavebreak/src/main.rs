@@ -3,6 +3,7 @@
 mod debug;
 mod disasm;
 mod options;
+mod printable;
 mod run;
 
 use std::fmt::Display;

@@ -6,6 +6,7 @@ use wavebreak_object::CodeObject;
 use wavebreak_symbols::{Module, SourceFrame};
 
 use super::host::Host;
+use crate::printable::printable;
 
 /// What compilers emit for a failed assertion, `abort` and `__builtin_trap`.
 const ABORT_TRAP: u8 = 2;
@@ -120,10 +121,4 @@ fn relation(address: u64, allocation: &Allocation) -> String {
     format!(
         "the address is {distance} bytes {side} the {state}{size}-byte allocation at {start:#x}"
     )
-}
-
-/// Names come from the program, and must not drive the terminal.
-fn printable(text: &str) -> String {
-    let escape = |c: char| if c.is_control() { c.escape_default().to_string() } else { c.into() };
-    text.chars().map(escape).collect()
 }
