@@ -4,20 +4,22 @@ use std::marker::PhantomData;
 
 use crate::operations::Operation;
 use crate::registers::{
-    ROW_LANES, Registers, Row, STAGING_ROWS, ScalarDst, Source, Uniform, Vector,
+    ROW_LANES, Registers, Row, STAGING_ROWS, ScalarDst, Source, Uniform, Vector, join,
 };
-use crate::simd::{Kernel, Masks, Simd};
+use crate::simd::{Host, Kernel, Simd};
 use crate::value::{Outcome, Shape};
 
 const MAX_INPUTS: usize = 4;
-/// Each input has two staging rows; these three follow them.
-const STAGED_VALUE: usize = 2 * MAX_INPUTS;
-const STAGED_FLAGS: usize = STAGED_VALUE + 2;
-const _: () = assert!(STAGED_FLAGS < STAGING_ROWS);
+const STAGED_VALUE: usize = staged_input(MAX_INPUTS);
+/// A row for each half, where the last flags stay until the next are made.
+const STAGED_FLAGS: usize = STAGED_VALUE + 3;
+const _: () = assert!(STAGED_FLAGS + 2 <= STAGING_ROWS);
 
 /// What an operation does in one lane.
 pub(crate) trait Function {
     const INPUTS: &'static [Shape];
+    /// Whether it works on 64-bit values, so that two lanes fill one of the host's.
+    const IN_PAIRS: bool;
     type Output: Outcome;
     fn apply(inputs: [[u32; 2]; MAX_INPUTS]) -> Self::Output;
 }
@@ -30,6 +32,7 @@ pub struct Operands<'a> {
     pub dst: Vector,
     /// Gets each active lane's flag, and zero for the other lanes.
     pub flags: ScalarDst,
+    /// For operations that give only a flag.
     pub invert_flags: bool,
     /// The first scalar of the mask of active lanes.
     pub exec: u8,
@@ -38,29 +41,37 @@ pub struct Operands<'a> {
 /// An operation bound to its registers and to this CPU's code for it.
 #[derive(Clone, Debug)]
 pub struct Call {
-    pub(crate) code: CallCode,
-    inputs: [Input; MAX_INPUTS],
-    dst_row: u32,
-    /// The file must have this many rows.
-    rows_needed: u32,
-    rows_per_register: u8,
+    code: CallCode,
+    operation: Operation,
+    halves: [Half; 2],
+    is_wave64: bool,
     /// A bit for each input that is uniform.
     uniform_inputs: u8,
-    exec: u8,
     flags: ScalarDst,
     inverted_flags: u32,
+    /// The file must have this many rows.
+    rows_needed: u32,
+    uniforms: [Uniform; MAX_INPUTS],
 }
 
 pub(crate) type CallCode = unsafe fn(&mut Registers, &Call, ());
 
-#[derive(Clone, Copy, Debug)]
-struct Input {
-    /// The row of the low dwords of lanes 0 to 31.
-    row: u32,
-    /// From those to the same dwords of lanes 32 to 63, and to the high dwords.
-    to_upper_lanes: u8,
-    to_high_dword: u8,
-    uniform: Uniform,
+/// Where the operands of 32 lanes are, as byte offsets of their low dwords' rows in the file.
+#[derive(Clone, Copy, Debug, Default)]
+struct Half {
+    inputs: [u32; MAX_INPUTS],
+    dst: u32,
+    flags: u32,
+    exec: u8,
+}
+
+const fn offset_of_row(row: usize) -> u32 {
+    (row * size_of::<Row>()) as u32
+}
+
+/// A uniform input is spread over staging rows, laid out like a register's.
+const fn staged_input(index: usize) -> usize {
+    3 * index
 }
 
 impl Call {
@@ -75,35 +86,68 @@ impl Call {
             let first = register.first_row(rows_per_register);
             let dwords = if shape == Shape::TwoDwords { 2 } else { 1 };
             rows_needed = rows_needed.max(first + dwords * rows_per_register);
-            first as u32
+            [first, first + 1].map(offset_of_row)
         };
-        let unused = Input { row: 0, to_upper_lanes: 0, to_high_dword: 0, uniform: Uniform::ZERO };
-        let (mut inputs, mut uniform_inputs) = ([unused; MAX_INPUTS], 0);
+        let mut halves = [0, 1].map(|half| Half {
+            exec: operands.exec + half,
+            flags: offset_of_row(STAGED_FLAGS + usize::from(half)),
+            ..Half::default()
+        });
+        let (mut uniforms, mut uniform_inputs) = ([Uniform::ZERO; MAX_INPUTS], 0);
         for (index, (&source, &shape)) in operands.sources.iter().zip(shapes).enumerate() {
-            inputs[index] = match source {
+            [halves[0].inputs[index], halves[1].inputs[index]] = match source {
                 Source::Vector(register) => {
                     assert_ne!(shape, Shape::Mask, "a mask for {operation:?}");
-                    let (row, to_high_dword) = (rows_of(register, shape), rows_per_register as u8);
-                    Input { row, to_upper_lanes: 1, to_high_dword, ..unused }
+                    rows_of(register, shape)
                 }
                 Source::Uniform(uniform) => {
+                    uniforms[index] = uniform;
                     uniform_inputs |= 1 << index;
-                    let to_upper_lanes = u8::from(shape == Shape::Mask);
-                    Input { row: 2 * index as u32, to_upper_lanes, to_high_dword: 1, uniform }
+                    let row = staged_input(index);
+                    [row, row + usize::from(shape == Shape::Mask)].map(offset_of_row)
                 }
             };
         }
-        let dst_row = if result == Shape::Absent { 0 } else { rows_of(operands.dst, result) };
+        if result != Shape::Absent {
+            [halves[0].dst, halves[1].dst] = rows_of(operands.dst, result);
+        }
         Self {
             code: operation.code(simd, uniform_inputs & 1 != 0),
-            inputs,
-            dst_row,
-            rows_needed: rows_needed as u32,
-            rows_per_register: rows_per_register as u8,
+            operation,
+            halves,
+            is_wave64: rows_per_register == 2,
             uniform_inputs,
-            exec: operands.exec,
             flags: operands.flags,
             inverted_flags: if operands.invert_flags { !0 } else { 0 },
+            rows_needed: rows_needed as u32,
+            uniforms,
+        }
+    }
+
+    /// From a value's low dwords to its high ones.
+    #[inline(always)]
+    fn to_high_dword(&self) -> u32 {
+        offset_of_row(1 + usize::from(self.is_wave64))
+    }
+
+    /// The first scalar of the mask of active lanes.
+    pub fn exec(&self) -> u8 {
+        self.halves[0].exec
+    }
+
+    /// Where the operation's flags go, if it gives any.
+    pub fn flags(&self) -> Option<ScalarDst> {
+        self.operation.gives_flags().then_some(self.flags)
+    }
+
+    /// Tells the call that `mask` holds the flags of the last call that gave any, and that the
+    /// same lanes are active. If that is its own mask, it then takes them as they were left,
+    /// without the wait for their packing into bits and back.
+    pub fn follow_flags(&mut self, mask: Uniform) {
+        let last = self.operation.input_count() - 1;
+        if self.operation.takes_mask() && self.uniforms[last] == mask {
+            self.uniform_inputs &= !(1 << last);
+            self.halves.iter_mut().for_each(|half| half.inputs[last] = half.flags);
         }
     }
 
@@ -115,6 +159,17 @@ impl Call {
         // SAFETY: the code was compiled for a `Simd`, which this CPU has, and the file holds
         // every row that the call names.
         unsafe { (self.code)(registers, self, ()) }
+    }
+}
+
+/// The rows of a file, for a call that has checked its size.
+#[derive(Clone, Copy)]
+struct Rows(*mut Row);
+
+impl Rows {
+    #[inline(always)]
+    fn at(self, offset: u32) -> *mut Row {
+        self.0.wrapping_byte_add(offset as usize)
     }
 }
 
@@ -130,85 +185,117 @@ impl<F: Function, const FIRST_UNIFORM: bool> Kernel for WaveWide<F, FIRST_UNIFOR
     /// # Safety
     /// The file must have `call.rows_needed` rows, and `call` must have been made for `F`.
     #[inline(always)]
-    unsafe fn run<I: Masks>(registers: &mut Registers, call: &Call, (): ()) {
-        let rows = registers.rows.as_mut_ptr();
-        // SAFETY: `Call::new` made each row index below, and counted it in `rows_needed`.
-        let row = |index: usize| unsafe { rows.add(index) };
-        // SAFETY: as above; no reference to a row is alive.
-        let put = |index: usize, value: Row| unsafe { row(index).write(value) };
-
-        let first = [0, 1].map(|dword| registers.dword(&call.inputs[0].uniform, dword));
+    unsafe fn run<H: Host>(registers: &mut Registers, call: &Call, (): ()) {
+        let rows = Rows(registers.rows.as_mut_ptr());
+        let to_high_dword = call.to_high_dword();
+        let first = [0, 1].map(|dword| registers.dword(&call.uniforms[0], dword));
         for index in usize::from(FIRST_UNIFORM)..F::INPUTS.len() {
-            let dword = |dword| registers.dword(&call.inputs[index].uniform, dword);
+            let dword = |dword| registers.dword(&call.uniforms[index], dword);
+            let row = offset_of_row(staged_input(index));
+            // SAFETY: every file has the staging rows.
+            let stage = |offset: u32, value: Row| unsafe { rows.at(row + offset).write(value) };
+            if call.uniform_inputs & 1 << index == 0 {
+                continue;
+            }
             if F::INPUTS[index] == Shape::Mask {
-                put(2 * index, I::expand(dword(0)));
-                if call.rows_per_register > 1 {
-                    put(2 * index + 1, I::expand(dword(1)));
+                stage(0, H::expand(dword(0)));
+                if call.is_wave64 {
+                    stage(offset_of_row(1), H::expand(dword(1)));
                 }
-            } else if call.uniform_inputs & 1 << index != 0 {
-                put(2 * index, Row::splat(dword(0)));
+            } else {
+                stage(0, Row::splat(dword(0)));
                 if F::INPUTS[index] == Shape::TwoDwords {
-                    put(2 * index + 1, Row::splat(dword(1)));
+                    stage(to_high_dword, Row::splat(dword(1)));
                 }
             }
         }
 
-        let mut flags = 0;
-        for half in 0..usize::from(call.rows_per_register) {
-            let mask = registers.scalars[usize::from(call.exec.wrapping_add(half as u8))];
-            if mask == 0 {
-                continue;
+        let mut flags = [0; 2];
+        for (index, half) in call.halves.iter().enumerate() {
+            let mask = registers.scalars[usize::from(half.exec)];
+            if mask != 0 {
+                // SAFETY: `Call::new` counted the half's rows in `rows_needed`.
+                flags[index] = mask & unsafe { Self::run_half::<H>(rows, call, half, first, mask) };
             }
-            let input = |index: usize, lane: usize| {
-                if FIRST_UNIFORM && index == 0 {
-                    return first;
-                }
-                let Input { row: start, to_upper_lanes, to_high_dword, .. } = call.inputs[index];
-                let low = start as usize + half * usize::from(to_upper_lanes);
-                // SAFETY: as for `row`.
-                let read = |index: usize| unsafe { (*row(index)).0[lane] };
-                match F::INPUTS.get(index) {
-                    None => [0; 2],
-                    Some(Shape::TwoDwords) => [read(low), read(low + usize::from(to_high_dword))],
-                    Some(_) => [read(low), 0],
-                }
-            };
-            let mut results = [Row::splat(0); 3];
-            for lane in 0..ROW_LANES {
-                let inputs = [input(0, lane), input(1, lane), input(2, lane), input(3, lane)];
-                let [low, high, flag] = F::apply(inputs).dwords();
-                (results[0].0[lane], results[1].0[lane], results[2].0[lane]) = (low, high, flag);
-            }
-
-            // Results always go to memory whole, which is the form that compilers vectorise best.
-            let dst_rows = [0, usize::from(call.rows_per_register)]
-                .map(|dword| call.dst_row as usize + half + dword);
-            let dwords = match F::Output::VALUE {
-                Shape::TwoDwords => 2,
-                Shape::Dword => 1,
-                Shape::Absent | Shape::Mask => 0,
-            };
-            for dword in 0..dwords {
-                put(
-                    if mask == !0 { dst_rows[dword] } else { STAGED_VALUE + dword },
-                    results[dword],
-                );
-            }
-            if F::Output::HAS_FLAG {
-                put(STAGED_FLAGS, results[2]);
-                // SAFETY: as for `row`.
-                let packed = I::pack(unsafe { &*row(STAGED_FLAGS) });
-                flags |= u64::from((packed ^ call.inverted_flags) & mask) << (32 * half);
-            }
-            if mask != !0 {
-                for (dword, &dst) in dst_rows.iter().enumerate().take(dwords) {
-                    // SAFETY: as for `row`; a register is never a staging row.
-                    unsafe { I::blend(&mut *row(dst), &*row(STAGED_VALUE + dword), mask) };
-                }
+            if !call.is_wave64 {
+                break;
             }
         }
         if F::Output::HAS_FLAG {
-            registers.write(call.flags, flags);
+            registers.write(call.flags, join(flags));
+        }
+    }
+}
+
+impl<F: Function, const FIRST_UNIFORM: bool> WaveWide<F, FIRST_UNIFORM> {
+    /// Returns the lanes' flags.
+    ///
+    /// # Safety
+    /// `rows` must hold the rows of `half`, and those of any high dwords.
+    #[inline(always)]
+    unsafe fn run_half<H: Host>(
+        rows: Rows,
+        call: &Call,
+        half: &Half,
+        first: [u32; 2],
+        mask: u32,
+    ) -> u32 {
+        let to_high_dword = call.to_high_dword();
+        let input = |index: usize, dword: usize| {
+            let is_read =
+                F::INPUTS.get(index).is_some_and(|&shape| dword == 0 || shape == Shape::TwoDwords);
+            let offset =
+                if is_read { half.inputs[index] + dword as u32 * to_high_dword } else { 0 };
+            // SAFETY: the caller vouches for the row, and nothing is written while it is read.
+            unsafe { &*rows.at(offset) }
+        };
+        let inputs = [0, 1, 2, 3].map(|index| [input(index, 0), input(index, 1)]);
+        let apply = |read: &dyn Fn(&Row) -> u32| {
+            let input = |index: usize| [read(inputs[index][0]), read(inputs[index][1])];
+            F::apply([if FIRST_UNIFORM { first } else { input(0) }, input(1), input(2), input(3)])
+                .dwords()
+        };
+        let mut results = [Row::splat(0); 3];
+        if F::IN_PAIRS {
+            // Taking even and odd lanes apart needs only shifts, where widening needs shuffles.
+            for pair in 0..ROW_LANES / 2 {
+                let even = apply(&|row| row.pairs()[pair] as u32);
+                let odd = apply(&|row| (row.pairs()[pair] >> 32) as u32);
+                for part in 0..3 {
+                    results[part].pairs_mut()[pair] = join([even[part], odd[part]]);
+                }
+            }
+        } else {
+            for lane in 0..ROW_LANES {
+                [results[0].0[lane], results[1].0[lane], results[2].0[lane]] =
+                    apply(&|row| row.0[lane]);
+            }
+        }
+
+        // Results always go to memory whole, which is the form that compilers vectorise best.
+        let dst = if mask == !0 { half.dst } else { offset_of_row(STAGED_VALUE) };
+        let dwords = F::Output::VALUE.dwords() as u32;
+        // SAFETY: the caller vouches for the rows, and a register is never a staging row.
+        unsafe {
+            for dword in 0..dwords {
+                rows.at(dst + dword * to_high_dword).write(results[dword as usize]);
+            }
+            let mut flags = 0;
+            if F::Output::HAS_FLAG {
+                let inverted = if dwords == 0 { call.inverted_flags } else { 0 };
+                rows.at(half.flags).write(Row::from_fn(|lane| results[2].0[lane] ^ inverted));
+                if call.flags != ScalarDst::NOWHERE {
+                    flags = H::pack(&*rows.at(half.flags));
+                }
+            }
+            if mask != !0 {
+                for dword in 0..dwords {
+                    let [old, new] =
+                        [half.dst, dst].map(|low| rows.at(low + dword * to_high_dword));
+                    H::blend(&mut *old, &*new, mask);
+                }
+            }
+            flags
         }
     }
 }

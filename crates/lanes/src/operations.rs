@@ -6,7 +6,7 @@
 use crate::call::{CallCode, Function, WaveWide};
 use crate::math::{bits, convert, divide, float, graphics, transcendental, wide};
 use crate::simd::Simd;
-use crate::value::{Outcome, Shape, Split, Value};
+use crate::value::{Extended, Outcome, Shape, Split, Value};
 
 macro_rules! operations {
     ($($common:literal { $(
@@ -20,6 +20,7 @@ macro_rules! operations {
 
             impl Function for $name {
                 const INPUTS: &'static [Shape] = &[$(<$type>::SHAPE),*];
+                const IN_PAIRS: bool = [$(<$type>::IS_WIDE),*][0] && <$output>::STAYS_WIDE;
                 type Output = $output;
 
                 #[inline(always)]
@@ -38,6 +39,10 @@ macro_rules! operations {
                 match self { $($(Self::$name => ($name::INPUTS, <$output>::VALUE),)*)* }
             }
 
+            pub(crate) fn gives_flags(self) -> bool {
+                match self { $($(Self::$name => <$output>::HAS_FLAG,)*)* }
+            }
+
             pub(crate) fn code(self, simd: Simd, first_uniform: bool) -> CallCode {
                 match self {
                     $($(
@@ -47,17 +52,21 @@ macro_rules! operations {
                 }
             }
 
-            /// The value for one lane's inputs, each zero-extended to 64 bits.
-            pub fn evaluate(self, inputs: &[u64]) -> u64 {
+            /// The value and the flag for one lane's inputs. A mask's bit is all ones or zero.
+            pub fn evaluate_with_flag(self, inputs: &[u64]) -> (u64, bool) {
                 let inputs = std::array::from_fn(|i| inputs.get(i).map_or([0; 2], |x| x.to_dwords()));
-                let [low, high, _] = match self { $($(Self::$name => $name::apply(inputs).dwords(),)*)* };
-                u64::from_dwords([low, high])
+                let [low, high, flag] = match self { $($(Self::$name => $name::apply(inputs).dwords(),)*)* };
+                (u64::from_dwords([low, high]), self.gives_flags() && flag != 0)
             }
         }
     };
 }
 
 impl Operation {
+    pub fn evaluate(self, inputs: &[u64]) -> u64 {
+        self.evaluate_with_flag(inputs).0
+    }
+
     pub fn input_count(self) -> usize {
         self.shapes().0.len()
     }
@@ -69,11 +78,7 @@ impl Operation {
 
     /// How many registers the value takes.
     pub fn result_dwords(self) -> u16 {
-        match self.shapes().1 {
-            Shape::TwoDwords => 2,
-            Shape::Dword => 1,
-            Shape::Absent | Shape::Mask => 0,
-        }
+        self.shapes().1.dwords()
     }
 }
 
@@ -117,7 +122,6 @@ operations! {
     }
 
     false {
-        Move64(a: Split) -> Split = a;
         Not(a: u32) -> u32 = !a;
         Xnor(a: u32, b: u32) -> u32 = !(a ^ b);
         Or3(a: u32, b: u32, c: u32) -> u32 = a | b | c;
@@ -150,16 +154,16 @@ operations! {
         AddSaturatingSigned(a: i32, b: i32) -> i32 = a.saturating_add(b);
         SubSaturatingSigned(a: i32, b: i32) -> i32 = a.saturating_sub(b);
         MulAdd(a: u32, b: u32, c: u32) -> u32 = a.wrapping_mul(b).wrapping_add(c);
-        MulHigh(a: u32, b: u32) -> u32 = (wide::product(a, b) >> 32) as u32;
-        MulHighSigned(a: i32, b: i32) -> i32 = (wide::signed_product(a, b) >> 32) as i32;
+        MulHigh(a: Extended<u64>, b: Extended<u64>) -> Extended<u64> = Extended((a.0 * b.0) >> 32);
+        MulHighSigned(a: Extended<i64>, b: Extended<i64>) -> Extended<u64> = Extended((a.0 * b.0) as u64 >> 32);
         Mul24(a: u32, b: u32) -> u32 = bits::unsigned24(a).wrapping_mul(bits::unsigned24(b));
         Mul24Signed(a: i32, b: i32) -> i32 = bits::signed24(a).wrapping_mul(bits::signed24(b));
         MulHigh24(a: u32, b: u32) -> u32 = (wide::product(bits::unsigned24(a), bits::unsigned24(b)) >> 32) as u32;
         MulHigh24Signed(a: i32, b: i32) -> i32 = (wide::signed_product(bits::signed24(a), bits::signed24(b)) >> 32) as i32;
         MulAdd24(a: u32, b: u32, c: u32) -> u32 = bits::unsigned24(a).wrapping_mul(bits::unsigned24(b)).wrapping_add(c);
         MulAdd24Signed(a: i32, b: i32, c: i32) -> i32 = bits::signed24(a).wrapping_mul(bits::signed24(b)).wrapping_add(c);
-        MulAdd64(a: u32, b: u32, c: Split) -> (Split, bool) = wide::mul_add(a, b, c);
-        MulAdd64Signed(a: i32, b: i32, c: Split) -> (Split, bool) = wide::signed_mul_add(a, b, c);
+        MulAdd64(a: Extended<u64>, b: Extended<u64>, c: u64) -> (u64, bool) = wide::add(a.0 * b.0, c);
+        MulAdd64Signed(a: Extended<i64>, b: Extended<i64>, c: u64) -> (u64, bool) = wide::add_signed((a.0 * b.0) as u64, c);
         MedianUnsigned(a: u32, b: u32, c: u32) -> u32 = a.min(b).max(a.max(b).min(c));
         MedianSigned(a: i32, b: i32, c: i32) -> i32 = a.min(b).max(a.max(b).min(c));
         LessUnsigned64(a: Split, b: Split) -> bool = wide::less(a, b, a.high < b.high);

@@ -1,5 +1,7 @@
 //! A wave's registers, and the names by which operations reach them.
 
+use crate::simd::RUN;
+
 pub(crate) const ROW_LANES: usize = 32;
 
 /// One dword for each of 32 lanes. A wave64 register is two rows.
@@ -21,20 +23,32 @@ impl Row {
         }
         row
     }
+
+    #[inline(always)]
+    pub fn pairs(&self) -> &[u64; ROW_LANES / 2] {
+        bytemuck::cast_ref(self)
+    }
+
+    #[inline(always)]
+    pub fn pairs_mut(&mut self) -> &mut [u64; ROW_LANES / 2] {
+        bytemuck::cast_mut(self)
+    }
 }
 
 /// The file starts with rows in which an operation stages its inputs and results.
-pub(crate) const STAGING_ROWS: usize = 12;
+pub(crate) const STAGING_ROWS: usize = 17;
 
 /// A vector register's place in the file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Vector(pub u16);
 
 impl Vector {
+    #[inline(always)]
     pub fn plus(self, registers: u16) -> Self {
         Self(self.0 + registers)
     }
 
+    #[inline(always)]
     pub(crate) fn first_row(self, rows_per_register: usize) -> usize {
         STAGING_ROWS + usize::from(self.0) * rows_per_register
     }
@@ -90,6 +104,10 @@ impl ScalarDst {
 
     pub const fn pair(first: u8) -> Self {
         Self([first, first + 1])
+    }
+
+    pub fn overlaps(self, other: Self) -> bool {
+        self.0.iter().any(|slot| *slot != SINK && other.0.contains(slot))
     }
 
     /// Reads what was written here.
@@ -171,8 +189,30 @@ impl Registers {
         bytemuck::cast_slice_mut(&mut self.rows[first..first + self.rows_per_register])
     }
 
+    /// `count` registers of a file whose waves have `RUNS` runs of lanes.
     #[inline(always)]
-    pub(crate) fn dword(&self, value: &Uniform, index: usize) -> u32 {
+    pub(crate) fn runs<const RUNS: usize>(&self, first: Vector, count: usize) -> &[[u32; RUN]] {
+        let rows = RUNS * RUN / ROW_LANES;
+        bytemuck::cast_slice(&self.rows[first.first_row(rows)..][..count * rows])
+    }
+
+    /// Pointers to two such ranges, which may overlap.
+    #[inline(always)]
+    pub(crate) fn run_pointers<const RUNS: usize>(
+        &mut self,
+        ranges: [(Vector, usize); 2],
+    ) -> [*mut [u32; RUN]; 2] {
+        let (rows, length, start) =
+            (RUNS * RUN / ROW_LANES, self.rows.len(), self.rows.as_mut_ptr());
+        ranges.map(|(first, count)| {
+            assert!(first.first_row(rows) + count * rows <= length);
+            start.wrapping_add(first.first_row(rows)).cast()
+        })
+    }
+
+    /// The low (0) or high (1) dword alone.
+    #[inline(always)]
+    pub fn dword(&self, value: &Uniform, index: usize) -> u32 {
         self.scalars[usize::from(value.slots[index])] | value.constant[index]
     }
 
@@ -185,6 +225,12 @@ impl Registers {
     pub fn write(&mut self, dst: ScalarDst, value: u64) {
         self.scalars[usize::from(dst.0[0])] = value as u32;
         self.scalars[usize::from(dst.0[1])] = (value >> 32) as u32;
+    }
+
+    /// For a destination of at most one dword.
+    #[inline(always)]
+    pub fn write_dword(&mut self, dst: ScalarDst, value: u32) {
+        self.scalars[usize::from(dst.0[0])] = value;
     }
 
     /// One lane's dword of a source.

@@ -2,8 +2,8 @@
 //!
 //! Other threads and processes share that memory, so it is reached only through raw pointers.
 
-use crate::registers::{ActiveLanes, ROW_LANES, Registers, Row, STAGING_ROWS, Vector};
-use crate::simd::{Kernel, Masks, Simd};
+use crate::registers::{ActiveLanes, Registers, Uniform, Vector};
+use crate::simd::{Host, Kernel, RUN, Run, Simd};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Direction {
@@ -61,8 +61,7 @@ pub struct TransferOperands {
     pub address: Vector,
     pub wide_address: bool,
     pub data: Vector,
-    /// The first scalar of the mask of active lanes.
-    pub exec: u8,
+    pub exec: Uniform,
 }
 
 /// A load or store bound to its registers and to this CPU's code for it.
@@ -105,7 +104,7 @@ impl Transfer {
     ///
     /// # Safety
     /// An element at any offset up to `window.last`, for any lane if the window is interleaved,
-    /// must lie within 4 GiB of `window.host`, in memory that allows this transfer.
+    /// must lie in memory that allows this transfer. `window.last` must be below 2^31.
     ///
     /// # Panics
     /// If the file lacks one of the transfer's registers.
@@ -116,21 +115,47 @@ impl Transfer {
     }
 }
 
-/// Lanes are examined in runs of this many, so that two-dimensional tiles find a fast path too.
-const RUN: usize = 8;
-const _: () = assert!(STAGING_ROWS >= 2);
+struct Mover<const BYTES: usize, const SIGNED: bool, const STORE: bool>;
 
-/// Where the elements of one row of lanes are.
+/// How the addresses in a run of lanes follow from the first.
 #[derive(Clone, Copy)]
-enum Layout {
-    Inactive,
-    /// All lanes are active, and their first dwords lie side by side from this offset.
-    Packed(usize),
-    /// The staging row of the same number holds each lane's offset.
-    Listed(u32),
+enum Pattern {
+    Same,
+    Consecutive,
+    Scattered,
 }
 
-struct Mover<const BYTES: usize, const SIGNED: bool, const STORE: bool>;
+/// A transfer in progress, for a wave of `RUNS` runs. The data may be the address register too.
+struct Moving<const RUNS: usize, const INTERLEAVED: bool> {
+    addresses: *const [u32; RUN],
+    data: *mut [u32; RUN],
+    host: *mut u8,
+    bias: u32,
+}
+
+impl<const RUNS: usize, const INTERLEAVED: bool> Moving<RUNS, INTERLEAVED> {
+    /// Bytes from one dword of an element to the next.
+    const DWORD_STEP: usize = if INTERLEAVED { 4 * RUNS * RUN } else { 4 };
+
+    /// Where a lane's element starts.
+    ///
+    /// # Safety
+    /// The wave must have this lane.
+    #[inline(always)]
+    unsafe fn place(&self, run: usize, lane: usize) -> *mut u8 {
+        // SAFETY: the lane is in the address register. Were the read not volatile, the compiler
+        // would extract it from a vector, or build the vector from such reads.
+        let address = unsafe { self.addresses.add(run).cast::<u32>().add(lane).read_volatile() };
+        let offset = address.wrapping_add(self.bias) as usize;
+        let interleaved = offset / 4 * Self::DWORD_STEP + 4 * (run * RUN + lane) + offset % 4;
+        self.host.wrapping_add(if INTERLEAVED { interleaved } else { offset })
+    }
+
+    #[inline(always)]
+    fn data(&self, run: usize, dword: usize) -> *mut [u32; RUN] {
+        self.data.wrapping_add(dword * RUNS + run)
+    }
+}
 
 impl<const BYTES: usize, const SIGNED: bool, const STORE: bool> Kernel
     for Mover<BYTES, SIGNED, STORE>
@@ -142,123 +167,162 @@ impl<const BYTES: usize, const SIGNED: bool, const STORE: bool> Kernel
     /// # Safety
     /// As for [`Transfer::run`].
     #[inline(always)]
-    unsafe fn run<I: Masks>(
-        registers: &mut Registers,
-        transfer: &Transfer,
-        window: Window,
-    ) -> bool {
-        let halves = registers.rows_per_register.min(2);
-        let mut layouts = [Layout::Inactive; 2];
-        for (half, layout) in layouts.iter_mut().enumerate().take(halves) {
-            let Some(found) = Self::locate::<I>(registers, &transfer.operands, &window, half)
-            else {
-                return false;
-            };
-            *layout = found;
-        }
-        let dword_step = if window.interleaved { 4 * registers.lanes() } else { 4 };
-        let data = transfer.operands.data.first_row(halves);
-        for (half, layout) in layouts.into_iter().enumerate().take(halves) {
-            for dword in 0..BYTES.div_ceil(4) {
-                let (staging, rest) = registers.rows.split_at_mut(STAGING_ROWS);
-                let row = &mut rest[data - STAGING_ROWS + dword * halves + half];
-                let host = window.host.wrapping_add(dword * dword_step);
-                // SAFETY: `locate` found every offset used to be at most `window.last`.
-                unsafe {
-                    match layout {
-                        Layout::Inactive => {}
-                        Layout::Packed(start) => Self::side_by_side(&mut row.0, host.add(start)),
-                        Layout::Listed(mask) => Self::listed(row, host, &staging[half], mask),
-                    }
-                }
+    unsafe fn run<H: Host>(registers: &mut Registers, transfer: &Transfer, window: Window) -> bool {
+        let operands = &transfer.operands;
+        // SAFETY: the caller's conditions are the same.
+        unsafe {
+            match (registers.lanes(), window.interleaved) {
+                (32, false) => Self::run_wave::<H::Run, 4, false>(registers, operands, &window),
+                (32, true) => Self::run_wave::<H::Run, 4, true>(registers, operands, &window),
+                (_, false) => Self::run_wave::<H::Run, 8, false>(registers, operands, &window),
+                (_, true) => Self::run_wave::<H::Run, 8, true>(registers, operands, &window),
             }
         }
-        true
     }
 }
 
 impl<const BYTES: usize, const SIGNED: bool, const STORE: bool> Mover<BYTES, SIGNED, STORE> {
     /// Bytes moved for each register.
     const PIECE: usize = if BYTES < 4 { BYTES } else { 4 };
+    const DWORDS: usize = BYTES.div_ceil(4);
 
+    /// # Safety
+    /// As for [`Transfer::run`].
     #[inline(always)]
-    fn locate<I: Masks>(
+    unsafe fn run_wave<R: Run, const RUNS: usize, const INTERLEAVED: bool>(
         registers: &mut Registers,
         operands: &TransferOperands,
         window: &Window,
-        half: usize,
-    ) -> Option<Layout> {
-        let mask = registers.scalars[usize::from(operands.exec.wrapping_add(half as u8))];
-        if mask == 0 {
-            return Some(Layout::Inactive);
+    ) -> bool {
+        let everyone = u64::MAX >> (64 - RUNS * RUN);
+        let exec = registers.read(&operands.exec) & everyone;
+        let address =
+            registers.runs::<RUNS>(operands.address, 1 + usize::from(operands.wide_address));
+        let (last, steps) = (R::splat(window.last), R::counting(Self::PIECE as u32));
+        let mut wrong = [last; RUNS];
+        let (mut unlike, mut unlike_steps) = (R::splat(0), R::splat(0));
+        for run in 0..RUNS {
+            let offsets = R::new(address[run]).add(R::splat(window.bias));
+            wrong[run] = offsets.max(last).xor(last);
+            if INTERLEAVED {
+                wrong[run] = wrong[run].or(offsets.and(R::splat(Self::PIECE as u32 - 1)));
+            }
+            let from_first = offsets.sub(offsets.splat_first());
+            unlike = unlike.or(from_first);
+            unlike_steps = unlike_steps.or(from_first.xor(steps));
         }
-        let (halves, lanes) = (registers.rows_per_register, registers.lanes() as u32);
-        let address_row = operands.address.first_row(halves) + half;
         if operands.wide_address {
-            let high = &registers.rows[address_row + halves];
-            if Self::any_active::<I>(mask, |lane| high.0[lane] != window.high) {
-                return None;
+            for run in 0..RUNS {
+                wrong[run] = wrong[run].or(R::new(address[RUNS + run]).xor(R::splat(window.high)));
             }
         }
-        let low = &registers.rows[address_row];
-        let first = low.0[0].wrapping_add(window.bias);
-        let first_lane = (half * ROW_LANES) as u32;
-        if mask == !0 && BYTES >= 4 && window.interleaved {
-            if first <= window.last && first % 4 == 0 && strides_by(&low.0, 0) {
-                return Some(Layout::Packed((first * lanes + first_lane * 4) as usize));
+        if any_active(wrong, exec) {
+            return false;
+        }
+
+        let [addresses, data] =
+            registers.run_pointers::<RUNS>([(operands.address, 1), (operands.data, Self::DWORDS)]);
+        let moving =
+            Moving::<RUNS, INTERLEAVED> { addresses, data, host: window.host, bias: window.bias };
+        // SAFETY: the registers are in the file, and each active lane's offset was just checked.
+        // A window ends before its offsets wrap, so consecutive offsets are consecutive places.
+        unsafe {
+            if exec == everyone && unlike.is_zero() {
+                for run in 0..RUNS {
+                    Self::whole_run::<R, RUNS, INTERLEAVED>(&moving, run, Pattern::Same);
+                }
+            } else if exec == everyone && unlike_steps.is_zero() && !INTERLEAVED && BYTES <= 4 {
+                for run in 0..RUNS {
+                    Self::whole_run::<R, RUNS, INTERLEAVED>(&moving, run, Pattern::Consecutive);
+                }
+            } else {
+                for run in 0..RUNS {
+                    Self::any_run::<R, RUNS, INTERLEAVED>(
+                        &moving,
+                        run,
+                        (exec >> (run * RUN)) as u8,
+                    );
+                }
             }
-        } else if mask == !0 && BYTES <= 4 && !window.interleaved && strides_by(&low.0, BYTES) {
-            let last = u64::from(first) + ((ROW_LANES - 1) * BYTES) as u64;
-            return (last <= window.last.into()).then_some(Layout::Packed(first as usize));
         }
-
-        registers.rows[half] = Row::from_fn(|lane| low.0[lane].wrapping_add(window.bias));
-        let offsets = &mut registers.rows[half];
-        let misaligned = if window.interleaved { Self::PIECE as u32 - 1 } else { 0 };
-        let is_outside = |offset: u32| (offset > window.last) | (offset & misaligned != 0);
-        if Self::any_active::<I>(mask, |lane| is_outside(offsets.0[lane])) {
-            return None;
-        }
-        if window.interleaved {
-            *offsets = Row::from_fn(|lane| {
-                let offset = offsets.0[lane];
-                (offset & !3).wrapping_mul(lanes) | (first_lane + lane as u32) << 2 | offset & 3
-            });
-        }
-        Some(Layout::Listed(mask))
-    }
-
-    #[inline(always)]
-    fn any_active<I: Masks>(mask: u32, test: impl Fn(usize) -> bool) -> bool {
-        let mut any = false;
-        for lane in 0..ROW_LANES {
-            any |= test(lane);
-        }
-        any && I::pack(&Row::from_fn(|lane| u32::from(test(lane)).wrapping_neg())) & mask != 0
+        true
     }
 
     /// # Safety
-    /// `PIECE` bytes at each active lane's offset from `host` must allow this transfer.
+    /// The elements of the run's active lanes must allow this transfer.
     #[inline(always)]
-    unsafe fn listed(row: &mut Row, host: *mut u8, offsets: &Row, mask: u32) {
-        let runs = row.0.as_chunks_mut::<RUN>().0.iter_mut().zip(offsets.0.as_chunks::<RUN>().0);
-        for (index, (values, offsets)) in runs.enumerate() {
-            let active = (mask >> (index * RUN)) as u8;
-            let place = |lane: usize| host.wrapping_add(offsets[lane % RUN] as usize);
-            // SAFETY: only the places of active lanes are touched.
-            unsafe {
-                if active != u8::MAX {
-                    for lane in ActiveLanes(active.into()) {
-                        Self::one(&mut values[lane % RUN], place(lane));
-                    }
-                } else if strides_by(offsets, Self::PIECE) && offsets[0] < offsets[RUN - 1] {
-                    Self::side_by_side(values, place(0));
-                } else if !STORE && strides_by(offsets, 0) {
-                    Self::one(&mut values[0], place(0));
-                    *values = [values[0]; RUN];
+    unsafe fn any_run<R: Run, const RUNS: usize, const INTERLEAVED: bool>(
+        moving: &Moving<RUNS, INTERLEAVED>,
+        run: usize,
+        active: u8,
+    ) {
+        // SAFETY: only the places of active lanes are touched.
+        unsafe {
+            if active == u8::MAX {
+                let addresses = R::new(moving.addresses.add(run).read());
+                let from_first = addresses.sub(addresses.splat_first());
+                let pattern = if from_first.is_zero() {
+                    Pattern::Same
+                } else if from_first.xor(R::counting(Self::PIECE as u32)).is_zero() {
+                    Pattern::Consecutive
                 } else {
-                    for (lane, value) in values.iter_mut().enumerate() {
-                        Self::one(value, place(lane));
+                    Pattern::Scattered
+                };
+                Self::whole_run::<R, RUNS, INTERLEAVED>(moving, run, pattern);
+            } else {
+                for lane in ActiveLanes(active.into()) {
+                    Self::one_lane(moving, run, lane % RUN);
+                }
+            }
+        }
+    }
+
+    /// # Safety
+    /// The elements of all the run's lanes must allow this transfer, and lie as `pattern` says.
+    #[inline(always)]
+    unsafe fn whole_run<R: Run, const RUNS: usize, const INTERLEAVED: bool>(
+        moving: &Moving<RUNS, INTERLEAVED>,
+        run: usize,
+        pattern: Pattern,
+    ) {
+        let step = Moving::<RUNS, INTERLEAVED>::DWORD_STEP;
+        let is_side_by_side = match pattern {
+            Pattern::Same => INTERLEAVED && BYTES >= 4,
+            Pattern::Consecutive => !INTERLEAVED && BYTES <= 4,
+            Pattern::Scattered => false,
+        };
+        // SAFETY: only the run's elements and registers are touched.
+        unsafe {
+            let first = moving.place(run, 0);
+            if is_side_by_side {
+                for dword in 0..Self::DWORDS {
+                    Self::side_by_side(&mut *moving.data(run, dword), first.add(dword * step));
+                }
+            } else if STORE {
+                for lane in 0..RUN {
+                    Self::one_lane(moving, run, lane);
+                }
+            } else if matches!(pattern, Pattern::Same) && !INTERLEAVED {
+                for dword in 0..Self::DWORDS {
+                    moving
+                        .data(run, dword)
+                        .write(R::splat(Self::read(first.add(dword * step))).get());
+                }
+            } else {
+                let mut places = [first; RUN];
+                for (lane, place) in places.iter_mut().enumerate().skip(1) {
+                    *place = moving.place(run, lane);
+                }
+                if BYTES == 16 && !INTERLEAVED {
+                    let elements = places.map(|place| place.cast::<[u32; 4]>().read_unaligned());
+                    for (dword, values) in R::transpose(elements).into_iter().enumerate() {
+                        moving.data(run, dword).write(values.get());
+                    }
+                } else {
+                    for dword in 0..Self::DWORDS {
+                        moving
+                            .data(run, dword)
+                            .write(places.map(|place| Self::read(place.add(dword * step))));
                     }
                 }
             }
@@ -266,14 +330,32 @@ impl<const BYTES: usize, const SIGNED: bool, const STORE: bool> Mover<BYTES, SIG
     }
 
     /// # Safety
-    /// `N * PIECE` bytes at `place` must allow this transfer.
+    /// The lane's element must allow this transfer.
     #[inline(always)]
-    unsafe fn side_by_side<const N: usize>(values: &mut [u32; N], place: *mut u8) {
+    unsafe fn one_lane<const RUNS: usize, const INTERLEAVED: bool>(
+        moving: &Moving<RUNS, INTERLEAVED>,
+        run: usize,
+        lane: usize,
+    ) {
+        // SAFETY: only that element and the lane's registers are touched.
+        unsafe {
+            let place = moving.place(run, lane);
+            for dword in 0..Self::DWORDS {
+                let step = Moving::<RUNS, INTERLEAVED>::DWORD_STEP;
+                Self::one(&mut (*moving.data(run, dword))[lane], place.add(dword * step));
+            }
+        }
+    }
+
+    /// # Safety
+    /// `RUN * PIECE` bytes at `place` must allow this transfer.
+    #[inline(always)]
+    unsafe fn side_by_side(values: &mut [u32; RUN], place: *mut u8) {
         // SAFETY: each access stays within those bytes.
         unsafe {
             match (Self::PIECE, STORE) {
-                (4, false) => *values = place.cast::<[u32; N]>().read_unaligned(),
-                (4, true) => place.cast::<[u32; N]>().write_unaligned(*values),
+                (4, false) => *values = place.cast::<[u32; RUN]>().read_unaligned(),
+                (4, true) => place.cast::<[u32; RUN]>().write_unaligned(*values),
                 _ => {
                     let mut copy = *values;
                     for (lane, value) in copy.iter_mut().enumerate() {
@@ -291,26 +373,45 @@ impl<const BYTES: usize, const SIGNED: bool, const STORE: bool> Mover<BYTES, SIG
     unsafe fn one(value: &mut u32, place: *mut u8) {
         // SAFETY: each arm touches `PIECE` bytes.
         unsafe {
-            match (Self::PIECE, STORE, SIGNED) {
-                (1, true, _) => place.write(*value as u8),
-                (2, true, _) => place.cast::<u16>().write_unaligned(*value as u16),
-                (_, true, _) => place.cast::<u32>().write_unaligned(*value),
-                (1, false, false) => *value = place.read().into(),
-                (1, false, true) => *value = place.cast::<i8>().read() as u32,
-                (2, false, false) => *value = place.cast::<u16>().read_unaligned().into(),
-                (2, false, true) => *value = place.cast::<i16>().read_unaligned() as u32,
-                (_, false, _) => *value = place.cast::<u32>().read_unaligned(),
+            match (STORE, Self::PIECE) {
+                (false, _) => *value = Self::read(place),
+                (true, 1) => place.write(*value as u8),
+                (true, 2) => place.cast::<u16>().write_unaligned(*value as u16),
+                (true, _) => place.cast::<u32>().write_unaligned(*value),
+            }
+        }
+    }
+
+    /// # Safety
+    /// `PIECE` bytes at `place` must be readable.
+    #[inline(always)]
+    unsafe fn read(place: *mut u8) -> u32 {
+        // SAFETY: each arm reads `PIECE` bytes.
+        unsafe {
+            match (Self::PIECE, SIGNED) {
+                (1, false) => place.read().into(),
+                (1, true) => place.cast::<i8>().read() as u32,
+                (2, false) => place.cast::<u16>().read_unaligned().into(),
+                (2, true) => place.cast::<i16>().read_unaligned() as u32,
+                _ => place.cast::<u32>().read_unaligned(),
             }
         }
     }
 }
 
-/// Whether each value is `stride` more than the one before, wrapping.
+/// Whether any active lane is not zero.
 #[inline(always)]
-fn strides_by<const N: usize>(values: &[u32; N], stride: usize) -> bool {
-    let mut differences = 0;
-    for (index, value) in values.iter().enumerate() {
-        differences |= value.wrapping_sub((index * stride) as u32) ^ values[0];
+fn any_active<R: Run, const RUNS: usize>(values: [R; RUNS], exec: u64) -> bool {
+    let mut found = R::splat(0);
+    for value in values {
+        found = found.or(value);
     }
-    differences == 0
+    if found.is_zero() {
+        return false;
+    }
+    found = R::splat(0);
+    for (run, value) in values.into_iter().enumerate() {
+        found = found.or(value.and(R::expand((exec >> (run * RUN)) as u8)));
+    }
+    !found.is_zero()
 }

@@ -11,8 +11,21 @@ pub(crate) enum Shape {
     Mask,
 }
 
+impl Shape {
+    /// How many vector registers it takes.
+    pub const fn dwords(self) -> u16 {
+        match self {
+            Self::TwoDwords => 2,
+            Self::Dword => 1,
+            Self::Absent | Self::Mask => 0,
+        }
+    }
+}
+
 pub(crate) trait Value: Copy {
     const SHAPE: Shape;
+    /// Whether the host computes on it in 64-bit lanes.
+    const IS_WIDE: bool = align_of::<Self>() == 8;
     fn from_dwords(dwords: [u32; 2]) -> Self;
     fn to_dwords(self) -> [u32; 2];
 }
@@ -23,6 +36,10 @@ pub struct Split {
     pub low: u32,
     pub high: u32,
 }
+
+/// A dword, extended so that a product's high half is not lost.
+#[derive(Clone, Copy, Debug)]
+pub struct Extended<T>(pub T);
 
 macro_rules! values {
     ($($type:ty: $shape:ident, |$dwords:ident| $from:expr, |$value:ident| $to:expr;)*) => {$(
@@ -46,6 +63,8 @@ macro_rules! values {
 values! {
     u32: Dword, |d| d[0], |v| [v, 0];
     i32: Dword, |d| d[0] as i32, |v| [v as u32, 0];
+    Extended<u64>: Dword, |d| Extended(d[0].into()), |v| [v.0 as u32, 0];
+    Extended<i64>: Dword, |d| Extended((d[0] as i32).into()), |v| [v.0 as u32, 0];
     f32: Dword, |d| f32::from_bits(d[0]), |v| [v.to_bits(), 0];
     u64: TwoDwords, |d| join(d), |v| [v as u32, (v >> 32) as u32];
     f64: TwoDwords, |d| f64::from_bits(join(d)), |v| v.to_bits().to_dwords();
@@ -57,11 +76,14 @@ values! {
 pub(crate) trait Outcome {
     const VALUE: Shape;
     const HAS_FLAG: bool;
+    /// Whether it comes out of 64-bit lanes without being narrowed.
+    const STAYS_WIDE: bool;
     /// The value's two dwords, then the flag as all ones or zero.
     fn dwords(self) -> [u32; 3];
 }
 
 impl<T: Value> Outcome for T {
+    const STAYS_WIDE: bool = T::IS_WIDE || Self::HAS_FLAG;
     const HAS_FLAG: bool = matches!(T::SHAPE, Shape::Mask);
     const VALUE: Shape = if Self::HAS_FLAG { Shape::Absent } else { T::SHAPE };
 
@@ -75,6 +97,7 @@ impl<T: Value> Outcome for T {
 impl<T: Value> Outcome for (T, bool) {
     const VALUE: Shape = T::SHAPE;
     const HAS_FLAG: bool = true;
+    const STAYS_WIDE: bool = T::IS_WIDE;
 
     #[inline(always)]
     fn dwords(self) -> [u32; 3] {

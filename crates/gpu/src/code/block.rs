@@ -1,6 +1,7 @@
 //! Decodes and lowers a run of instructions. It goes on past branches that may not be taken.
 
 use wavebreak_isa::MAX_INSTRUCTION_BYTES;
+use wavebreak_lanes::ScalarDst;
 
 use super::Op;
 use crate::lower::{Context, lower};
@@ -54,10 +55,38 @@ pub(super) fn build(
         let ops = has_breakpoint(pc).then_some(Op::Breakpoint).into_iter().chain(ops);
         steps.extend(ops.map(|op| Step { op, offset, next_offset, ordinal }));
         if steps.last().is_some_and(|step| step.op.ends_block()) {
-            return steps.into();
+            return finish(steps);
         }
         (offset, ordinal) = (next_offset, ordinal + 1);
     }
     steps.push(Step { op: Op::FallThrough, offset, next_offset: offset, ordinal });
+    finish(steps)
+}
+
+/// Lets each carry or selection take its mask straight from the operation that made it.
+fn finish(mut steps: Vec<Step>) -> Block {
+    // Where the last flags went, and the mask under which they were made.
+    let mut fresh: Option<(ScalarDst, u8)> = None;
+    for step in &mut steps {
+        match &mut step.op {
+            Op::Lanes(call) => {
+                if let Some((flags, _)) = fresh.filter(|&(_, exec)| exec == call.exec()) {
+                    call.follow_flags(flags.read_back());
+                }
+                if let Some(flags) = call.flags() {
+                    let is_usable = flags != ScalarDst::NOWHERE
+                        && !flags.overlaps(ScalarDst::pair(call.exec()));
+                    fresh = is_usable.then_some((flags, call.exec()));
+                }
+            }
+            Op::Scalar(op, _) => {
+                let changes = |scalars| [op.dst, op.saved].iter().any(|dst| dst.overlaps(scalars));
+                fresh = fresh
+                    .filter(|&(flags, exec)| !changes(flags) && !changes(ScalarDst::pair(exec)));
+            }
+            Op::Memory(_) | Op::Atomic(_) | Op::Branch { .. } => {}
+            _ => fresh = None,
+        }
+    }
     steps.into()
 }

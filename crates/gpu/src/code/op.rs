@@ -5,14 +5,14 @@
 use wavebreak_lanes::{Call, Direction, Element, ScalarDst, Source, Transfer, Uniform, Vector};
 
 use crate::Fault;
-use crate::execute::{AtomicFunction, ScalarFunction};
+use crate::execute::{AtomicFunction, ScalarCode, ScalarFunction};
 use crate::memory::Hint;
 
 #[derive(Debug)]
 #[repr(u8)]
 pub enum Op {
     Lanes(Call),
-    Scalar(ScalarOp),
+    Scalar(ScalarOp, ScalarCode),
     ScalarLoad(ScalarLoad),
     Memory(MemoryOp),
     Atomic(AtomicOp),
@@ -97,6 +97,12 @@ pub struct ScalarOp {
     pub scc: ScalarDst,
     /// Gets the old value of the second source, which is how EXEC is saved.
     pub saved: ScalarDst,
+}
+
+impl From<ScalarOp> for Op {
+    fn from(op: ScalarOp) -> Self {
+        Self::Scalar(op, op.code())
+    }
 }
 
 #[derive(Debug)]

@@ -151,6 +151,10 @@ impl Machine<'_> {
                     })
                 };
                 match places[first] {
+                    Place::Global(address) if function == AtomicFunction::Add && !wide => {
+                        let total = ActiveLanes(run).fold(0, apply);
+                        apply_run(self.around.memory.fetch_add(address, total as u32)?)
+                    }
                     Place::Global(address) => {
                         self.around
                             .memory

@@ -11,6 +11,8 @@ use crate::memory::PageTable;
 use crate::{Access, MemoryFault};
 
 const MAX_ELEMENT_BYTES: usize = 16;
+/// How far a window may extend to each side of the first lane's element.
+const REACH: i64 = (1 << 30) - 1;
 
 impl Machine<'_> {
     #[inline(always)]
@@ -56,9 +58,10 @@ impl Machine<'_> {
                 let (host, start, size) = region_at(base.wrapping_add(low.into()))?;
                 // The region in terms of the low dword, which it may begin before or end after.
                 let begins = start.wrapping_sub(base) as i64;
-                let first = begins.max(0);
-                let last =
-                    ((begins + size as i64).min(end as i64) - bytes as i64).min(u32::MAX.into());
+                let first = begins.max(i64::from(low) - REACH).max(0);
+                let last = ((begins + size as i64).min(end as i64) - bytes as i64)
+                    .min(i64::from(low) + REACH)
+                    .min(u32::MAX.into());
                 let (host, bias) =
                     (host.wrapping_add((first - begins) as usize), (first as u32).wrapping_neg());
                 Some(Window {

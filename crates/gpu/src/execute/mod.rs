@@ -13,7 +13,7 @@ use wavebreak_isa::sreg;
 use wavebreak_lanes::Uniform;
 
 pub(crate) use self::atomic::AtomicFunction;
-pub(crate) use self::scalar::{Comparison, ScalarFunction};
+pub(crate) use self::scalar::{Comparison, ScalarCode, ScalarFunction};
 use crate::code::{CodeCache, CodeKey, Op, Step};
 use crate::memory::TranslationCache;
 use crate::wave::layout::{self, Layout};
@@ -135,69 +135,64 @@ impl<'a> Machine<'a> {
         let start = self.wave.pc;
         for step in steps {
             let registers = &mut self.wave.registers;
-            // By far the commonest, and a test predicts better than the jump table below.
-            if let Op::Lanes(call) = &step.op {
-                call.run(registers);
-                continue;
-            }
-            let here = || start + u64::from(step.offset);
-            let next = || start + u64::from(step.next_offset);
-            let mut leave = |wave: &mut Wave, pc: u64, completed: bool, how: Left| {
-                *slice -= i64::from(step.ordinal) + i64::from(completed);
-                wave.pc = pc;
-                how
-            };
-            let outcome = match &step.op {
-                Op::Scalar(op) => {
-                    scalar::run(op, registers);
+            // So few cases compile to tests, which predict better than a jump table.
+            let (pc, left) = match &step.op {
+                Op::Lanes(call) => {
+                    call.run(registers);
                     continue;
                 }
-                Op::Memory(op) => self.load_or_store(op).map_err(Fault::from),
-                Op::ScalarLoad(op) => self.load_scalars(op).map_err(Fault::from),
-                Op::Atomic(op) => self.atomic(op).map_err(Fault::from),
-                Op::Fault(fault) => Err((**fault).clone()),
+                Op::Scalar(op, code) => {
+                    code(op, registers);
+                    continue;
+                }
                 Op::Branch { tested, when_zero, target } => {
                     if (registers.read(tested) == 0) != *when_zero {
                         continue;
                     }
-                    return leave(self.wave, *target, true, Left::Jumped);
+                    (*target, Left::Jumped)
                 }
-                Op::Jump { target } => {
-                    let target = registers.read(target) & !3;
-                    return leave(self.wave, target, true, Left::Jumped);
-                }
-                Op::FallThrough => {
-                    return leave(
-                        self.wave,
-                        next(),
-                        step.offset != step.next_offset,
-                        Left::FellThrough,
-                    );
-                }
-                Op::Sleep => return leave(self.wave, next(), true, Left::Exited(Exit::Slept)),
-                Op::Barrier => {
-                    self.wave.state = WaveState::AtBarrier { resume_pc: next() };
-                    return leave(self.wave, here(), true, Left::Exited(Exit::Paused));
-                }
-                Op::End => {
-                    self.wave.state = WaveState::Ended;
-                    return leave(self.wave, here(), true, Left::Exited(Exit::Paused));
-                }
-                Op::Breakpoint => {
-                    self.wave.passes_breakpoint = true;
-                    return leave(self.wave, here(), false, Left::Exited(Exit::Breakpoint));
-                }
-                other => {
-                    self.run_rare(other);
-                    continue;
-                }
+                _ => match self.run_other(step, start) {
+                    Some(leaving) => leaving,
+                    None => continue,
+                },
             };
-            if let Err(fault) = outcome {
-                self.wave.state = WaveState::Faulted(Box::new(fault));
-                return leave(self.wave, here(), false, Left::Exited(Exit::Paused));
-            }
+            let has_run = match left {
+                Left::Exited(Exit::Breakpoint) => false,
+                _ => step.offset != step.next_offset,
+            };
+            *slice -= i64::from(step.ordinal) + i64::from(has_run);
+            self.wave.pc = pc;
+            return left;
         }
         unreachable!("a block's last step leaves it")
+    }
+
+    /// Gives the new PC if the step leaves its block.
+    #[inline(never)]
+    fn run_other(&mut self, step: &Step, start: u64) -> Option<(u64, Left)> {
+        let (here, next) = (start + u64::from(step.offset), start + u64::from(step.next_offset));
+        let registers = &mut self.wave.registers;
+        let faulted = |fault: Fault| WaveState::Faulted(Box::new(fault));
+        self.wave.state = match &step.op {
+            Op::Memory(op) => faulted(self.load_or_store(op).err()?.into()),
+            Op::ScalarLoad(op) => faulted(self.load_scalars(op).err()?.into()),
+            Op::Atomic(op) => faulted(self.atomic(op).err()?.into()),
+            Op::Fault(fault) => WaveState::Faulted(fault.clone()),
+            Op::Barrier => WaveState::AtBarrier { resume_pc: next },
+            Op::End => WaveState::Ended,
+            Op::Jump { target } => return Some((registers.read(target) & !3, Left::Jumped)),
+            Op::FallThrough => return Some((next, Left::FellThrough)),
+            Op::Sleep => return Some((next, Left::Exited(Exit::Slept))),
+            Op::Breakpoint => {
+                self.wave.passes_breakpoint = true;
+                return Some((here, Left::Exited(Exit::Breakpoint)));
+            }
+            rare => {
+                self.run_rare(rare);
+                return None;
+            }
+        };
+        Some((here, Left::Exited(Exit::Paused)))
     }
 
     #[inline(never)]

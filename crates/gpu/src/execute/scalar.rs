@@ -72,14 +72,67 @@ pub enum ScalarFunction {
     CompareSigned(Comparison),
 }
 
-#[inline(always)]
-pub(super) fn run(op: &ScalarOp, registers: &mut Registers) {
-    let (a, b) = (registers.read(&op.sources[0]), registers.read(&op.sources[1]));
-    let scc = registers.scalars[usize::from(SCC)] != 0;
-    let (value, flag) = op.function.apply(a, b, scc, op.bits.into());
-    registers.write(op.saved, b);
-    registers.write(op.dst, value);
-    registers.write(op.scc, flag.into());
+pub type ScalarCode = fn(&ScalarOp, &mut Registers);
+
+impl ScalarOp {
+    /// The common functions get code of their own for each width, with no choices left in it.
+    pub fn code(&self) -> ScalarCode {
+        use ScalarFunction::*;
+        macro_rules! specialised {
+            ($($function:ident $(($argument:ident))?),*) => {
+                match (self.function, self.bits) {
+                    $(
+                        ($function { .. }, 32) => |op, registers| {
+                            let $function $(($argument))? = op.function else { return };
+                            op.run_narrow($function $(($argument))?, registers);
+                        },
+                        ($function { .. }, _) => |op, registers| {
+                            let $function $(($argument))? = op.function else { return };
+                            op.run($function $(($argument))?, 64, registers);
+                        },
+                    )*
+                    _ => |op, registers| op.run(op.function, op.bits.into(), registers),
+                }
+            };
+        }
+        specialised!(
+            Move,
+            Select,
+            Add,
+            AddWithCarry,
+            AddSigned,
+            SubSigned,
+            Mul,
+            And,
+            Or,
+            Xor,
+            AndNot,
+            ShiftLeft,
+            ShiftRight,
+            Compare(orders),
+            CompareSigned(orders)
+        )
+    }
+
+    #[inline(always)]
+    fn run(&self, function: ScalarFunction, bits: u32, registers: &mut Registers) {
+        let (a, b) = (registers.read(&self.sources[0]), registers.read(&self.sources[1]));
+        let (value, flag) = function.apply(a, b, registers.scalars[usize::from(SCC)] != 0, bits);
+        registers.write(self.saved, b);
+        registers.write(self.dst, value);
+        registers.write_dword(self.scc, flag.into());
+    }
+
+    /// When every source and result is one dword.
+    #[inline(always)]
+    fn run_narrow(&self, function: ScalarFunction, registers: &mut Registers) {
+        let (a, b) = (registers.dword(&self.sources[0], 0), registers.dword(&self.sources[1], 0));
+        let (value, flag) =
+            function.apply(a.into(), b.into(), registers.scalars[usize::from(SCC)] != 0, 32);
+        registers.write_dword(self.saved, b);
+        registers.write_dword(self.dst, value as u32);
+        registers.write_dword(self.scc, flag.into());
+    }
 }
 
 impl ScalarFunction {

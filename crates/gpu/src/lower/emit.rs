@@ -146,14 +146,8 @@ impl Lowering<'_> {
         dst: ScalarDst,
     ) {
         let nowhere = ScalarDst::NOWHERE;
-        self.ops.push(Op::Scalar(ScalarOp {
-            function,
-            bits,
-            sources,
-            dst,
-            scc: nowhere,
-            saved: nowhere,
-        }));
+        self.ops
+            .push(ScalarOp { function, bits, sources, dst, scc: nowhere, saved: nowhere }.into());
     }
 
     pub(super) fn move_scalar(&mut self, value: Uniform, dst: ScalarDst) {

@@ -154,7 +154,11 @@ impl Lowering<'_> {
     pub(super) fn vector_memory(&mut self, instruction: &Instruction) -> Lowered {
         let mut words = instruction.name.splitn(3, '_').skip(1);
         let (verb, rest) = (words.next().unwrap_or_default(), words.next().unwrap_or_default());
-        if matches!(verb, "wbinvl1" | "wbl2" | "invl2" | "inv" | "gl0" | "gl1") {
+        // This one orders only a work-group's waves, which all run on one thread.
+        if verb == "gl0" {
+            return Ok(());
+        }
+        if matches!(verb, "wbinvl1" | "wbl2" | "invl2" | "inv" | "gl1") {
             self.ops.push(Op::Fence);
             return Ok(());
         }
@@ -335,7 +339,7 @@ impl Lowering<'_> {
             address: address.vector,
             wide_address: address.is_wide(),
             data,
-            exec: self.exec,
+            exec: self.layout.mask(self.exec),
         };
         let transfer = Transfer::new(self.context.simd, direction, element, operands);
         let coherent = instruction.memory.glc && direction == Direction::Load;

@@ -5,7 +5,7 @@ use wavebreak_lanes::{ScalarDst, Uniform};
 
 use super::operands::{Type, split_type};
 use super::{Lowered, Lowering, Refusal};
-use crate::code::{Op, ScalarOp};
+use crate::code::ScalarOp;
 use crate::execute::{Comparison, ScalarFunction};
 use crate::wave::layout::SCC;
 
@@ -152,14 +152,10 @@ impl Lowering<'_> {
         };
         let scc = if sets_scc { SETS_SCC } else { ScalarDst::NOWHERE };
         let saved = ScalarDst::NOWHERE;
-        self.ops.push(Op::Scalar(ScalarOp {
-            function,
-            bits: ty.bits(),
-            sources: [first, second],
-            dst,
-            scc,
-            saved,
-        }));
+        self.ops.push(
+            ScalarOp { function, bits: ty.bits(), sources: [first, second], dst, scc, saved }
+                .into(),
+        );
         Ok(())
     }
 
@@ -176,14 +172,9 @@ impl Lowering<'_> {
         let sources = [self.uniform(instruction.src[0], ty)?, exec.read_back()];
         let dst = self.scalar_dst(instruction.dst)?;
         let saved = if saves { dst } else { ScalarDst::NOWHERE };
-        self.ops.push(Op::Scalar(ScalarOp {
-            function,
-            bits: ty.bits(),
-            sources,
-            dst: exec,
-            scc: SETS_SCC,
-            saved,
-        }));
+        self.ops.push(
+            ScalarOp { function, bits: ty.bits(), sources, dst: exec, scc: SETS_SCC, saved }.into(),
+        );
         if !saves {
             self.move_scalar(exec.read_back(), dst);
         }
@@ -199,13 +190,8 @@ impl Lowering<'_> {
         flag: ScalarDst,
     ) {
         let nowhere = ScalarDst::NOWHERE;
-        self.ops.push(Op::Scalar(ScalarOp {
-            function,
-            bits,
-            sources,
-            dst: nowhere,
-            scc: flag,
-            saved: nowhere,
-        }));
+        self.ops.push(
+            ScalarOp { function, bits, sources, dst: nowhere, scc: flag, saved: nowhere }.into(),
+        );
     }
 }

@@ -22,14 +22,15 @@ pub struct Buffer {
 #[derive(Debug)]
 enum Backing {
     Mapped(MmapRaw),
-    /// The program's private memory. The lock makes atomics exclude each other, though not the
-    /// program's own threads.
+    /// The program's private memory.
     InProcess {
         pid: i32,
         address: u64,
-        atomics: Mutex<()>,
     },
 }
+
+/// Makes atomics on the program's private memory exclude each other, though not its own threads.
+static IN_PROCESS_ATOMICS: Mutex<()> = Mutex::new(());
 
 /// The program unmapped its memory, or ended.
 pub(crate) struct Gone;
@@ -49,7 +50,7 @@ impl Buffer {
 
     /// Memory that the program registered. Each access is a system call.
     pub fn in_process(pid: i32, address: u64, size: u64) -> Arc<Self> {
-        Self::new(size, Backing::InProcess { pid, address, atomics: Mutex::new(()) })
+        Self::new(size, Backing::InProcess { pid, address })
     }
 
     fn new(size: u64, backing: Backing) -> Arc<Self> {
@@ -133,7 +134,7 @@ impl Buffer {
                 unsafe { from.copy_to(to, length) };
                 Ok(())
             }
-            Backing::InProcess { pid, address, .. } => {
+            Backing::InProcess { pid, address } => {
                 let local = libc::iovec { iov_base: local.cast(), iov_len: length };
                 let remote = libc::iovec {
                     iov_base: address.wrapping_add(offset) as *mut _,
@@ -147,6 +148,27 @@ impl Buffer {
         }
     }
 
+    /// Atomically adds to the aligned dword at `offset`, and returns its old value. Under
+    /// contention this is much faster than [`Self::update`].
+    #[inline]
+    pub(crate) fn fetch_add(&self, offset: u64, value: u32) -> Result<u64, Gone> {
+        match self.atomic_place(offset, 4) {
+            // SAFETY: the place is aligned and inside the mapping, which outlives this use.
+            Some(place) => Ok(unsafe { AtomicU32::from_ptr(place.cast()) }
+                .fetch_add(value, Ordering::SeqCst)
+                .into()),
+            None => self.update(offset, 4, |old| Some(old + u64::from(value))),
+        }
+    }
+
+    #[inline]
+    fn atomic_place(&self, offset: u64, bytes: usize) -> Option<*mut u8> {
+        self.assert_holds(offset, bytes);
+        let place = self.host()?.wrapping_add(offset as usize);
+        assert!(matches!(bytes, 4 | 8) && place.addr() & (bytes - 1) == 0);
+        Some(place)
+    }
+
     /// Atomically replaces the aligned value of 4 or 8 bytes at `offset` with what `update` makes
     /// of it, unless that is `None`. Returns the old value.
     #[inline]
@@ -157,25 +179,20 @@ impl Buffer {
         mut update: impl FnMut(u64) -> Option<u64>,
     ) -> Result<u64, Gone> {
         const ORDER: Ordering = Ordering::SeqCst;
-        self.assert_holds(offset, bytes);
-        assert!(matches!(bytes, 4 | 8) && offset.is_multiple_of(bytes as u64));
-        match &self.backing {
-            Backing::Mapped(mapping) => {
-                let place = mapping.as_mut_ptr().wrapping_add(offset as usize);
-                assert!((place as usize).is_multiple_of(bytes));
-                if bytes == 4 {
-                    // SAFETY: the place is aligned and inside the mapping, which outlives this use.
-                    let cell = unsafe { AtomicU32::from_ptr(place.cast()) };
-                    let narrow = |old: u32| update(old.into()).map(|new| new as u32);
-                    Ok(cell.fetch_update(ORDER, ORDER, narrow).unwrap_or_else(|old| old).into())
-                } else {
-                    // SAFETY: as above.
-                    let cell = unsafe { AtomicU64::from_ptr(place.cast()) };
-                    Ok(cell.fetch_update(ORDER, ORDER, update).unwrap_or_else(|old| old))
-                }
+        match self.atomic_place(offset, bytes) {
+            Some(place) if bytes == 4 => {
+                // SAFETY: the place is aligned and inside the mapping, which outlives this use.
+                let cell = unsafe { AtomicU32::from_ptr(place.cast()) };
+                let narrow = |old: u32| update(old.into()).map(|new| new as u32);
+                Ok(cell.fetch_update(ORDER, ORDER, narrow).unwrap_or_else(|old| old).into())
             }
-            Backing::InProcess { atomics, .. } => {
-                let _exclusive = atomics.lock();
+            Some(place) => {
+                // SAFETY: as above.
+                let cell = unsafe { AtomicU64::from_ptr(place.cast()) };
+                Ok(cell.fetch_update(ORDER, ORDER, update).unwrap_or_else(|old| old))
+            }
+            None => {
+                let _exclusive = IN_PROCESS_ATOMICS.lock();
                 let mut old = [0; 8];
                 self.read(offset, &mut old[..bytes])?;
                 let old = u64::from_le_bytes(old);

@@ -88,12 +88,22 @@ pub(crate) trait PageTable {
     ) -> Result<&Region, MemoryFault> {
         // Regions are whole pages, so an aligned value that starts in one ends in it.
         let region = self.region(address, access)?;
-        let aligned = address.is_multiple_of(bytes as u64);
+        let aligned = address & (bytes as u64 - 1) == 0;
         if aligned {
             Ok(region)
         } else {
             Err(MemoryFault { address, access, cause: FaultCause::Misaligned })
         }
+    }
+
+    /// As [`Buffer::fetch_add`].
+    #[inline]
+    fn fetch_add(&mut self, address: u64, value: u32) -> Result<u64, MemoryFault> {
+        let region = self.atomic_region(address, 4, Access::Write)?;
+        region
+            .buffer
+            .fetch_add(address - region.start, value)
+            .map_err(|Gone| gone(address, Access::Write))
     }
 
     /// As [`Buffer::update`].

@@ -1,4 +1,4 @@
-//! Carries and 64-bit integers, in 32-bit steps.
+//! Carries and 64-bit integers.
 
 use super::bits::funnel_right;
 use crate::value::Split;
@@ -26,22 +26,15 @@ pub fn signed_product(a: i32, b: i32) -> i64 {
 }
 
 #[inline(always)]
-fn add(a: Split, b: Split) -> (Split, bool) {
-    let (high, carry) = add_with_carry(a.high, b.high, a.low > !b.low);
-    (Split { low: a.low.wrapping_add(b.low), high }, carry)
-}
-
-#[inline(always)]
-pub fn mul_add(a: u32, b: u32, c: Split) -> (Split, bool) {
-    add(Split { low: a.wrapping_mul(b), high: (product(a, b) >> 32) as u32 }, c)
+pub fn add(a: u64, b: u64) -> (u64, bool) {
+    (a.wrapping_add(b), a > !b)
 }
 
 /// The flag is bit 64 of the sum of the sign-extended terms.
 #[inline(always)]
-pub fn signed_mul_add(a: i32, b: i32, c: Split) -> (Split, bool) {
-    let high = (signed_product(a, b) >> 32) as u32;
-    let (sum, carry) = add(Split { low: a.wrapping_mul(b) as u32, high }, c);
-    (sum, carry ^ (((high ^ c.high) as i32) < 0))
+pub fn add_signed(a: u64, b: u64) -> (u64, bool) {
+    let (sum, carry) = add(a, b);
+    (sum, carry ^ (((a ^ b) as i64) < 0))
 }
 
 #[inline(always)]

@@ -1,11 +1,15 @@
 //! The host's vector instruction sets, and the few steps that compilers do not find alone.
 
-use std::arch::x86_64::*;
+mod avx2;
+mod avx512;
+mod portable;
+
 use std::fmt;
 use std::str::FromStr;
 
-use bytemuck::{cast, cast_mut, cast_ref};
-
+use self::avx2::Avx2;
+use self::avx512::Avx512;
+use self::portable::Portable;
 use crate::registers::Row;
 
 /// A vector instruction set that this CPU has. There is no way to name one that it lacks.
@@ -109,8 +113,8 @@ pub(crate) trait Kernel {
     type Output;
 
     /// # Safety
-    /// The CPU must have `I`'s features, and each implementation's own conditions must hold.
-    unsafe fn run<I: Masks>(
+    /// The CPU must have `H`'s features, and each implementation's own conditions must hold.
+    unsafe fn run<H: Host>(
         registers: &mut crate::Registers,
         bound: &Self::Bound,
         extra: Self::Extra,
@@ -124,8 +128,10 @@ pub(crate) type Compiled<K> = unsafe fn(
 ) -> <K as Kernel>::Output;
 
 /// Conversions between a bit per lane and a dword per lane. The implementations are private to
-/// this file, and reach a [`Kernel`] only through [`Simd::compile`], so their features are there.
-pub(crate) trait Masks {
+/// this module, and reach a [`Kernel`] only through [`Simd::compile`], so their features are there.
+pub(crate) trait Host {
+    type Run: Run;
+
     /// All ones in the lanes whose bit is set.
     fn expand(mask: u32) -> Row;
     /// The top bit of each lane.
@@ -134,96 +140,29 @@ pub(crate) trait Masks {
     fn blend(row: &mut Row, new: &Row, mask: u32);
 }
 
-struct Portable;
+/// Memory accesses are examined in runs of this many lanes.
+pub(crate) const RUN: usize = 8;
 
-impl Masks for Portable {
-    #[inline(always)]
-    fn expand(mask: u32) -> Row {
-        Row::from_fn(|lane| (mask >> lane & 1).wrapping_neg())
-    }
-
-    #[inline(always)]
-    fn pack(row: &Row) -> u32 {
-        row.0.iter().enumerate().fold(0, |mask, (lane, value)| mask | (value >> 31) << lane)
-    }
-
-    #[inline(always)]
-    fn blend(row: &mut Row, new: &Row, mask: u32) {
-        let chosen = Self::expand(mask);
-        *row = Row::from_fn(|lane| new.0[lane] & chosen.0[lane] | row.0[lane] & !chosen.0[lane]);
-    }
-}
-
-struct Avx2;
-
-impl Masks for Avx2 {
-    #[inline(always)]
-    fn expand(mask: u32) -> Row {
-        const BITS: [u32; 32] = {
-            let (mut bits, mut lane) = ([0; 32], 0);
-            while lane < 32 {
-                bits[lane] = 1 << lane;
-                lane += 1;
-            }
-            bits
-        };
-        let mut parts: [__m256i; 4] = cast(BITS);
-        for bits in &mut parts {
-            // SAFETY: see `Masks`.
-            *bits = unsafe {
-                _mm256_cmpeq_epi32(_mm256_and_si256(_mm256_set1_epi32(mask as i32), *bits), *bits)
-            };
-        }
-        cast(parts)
-    }
+/// A run of dwords in a host register. Arithmetic wraps, and is unsigned.
+pub(crate) trait Run: Copy {
+    fn new(values: [u32; RUN]) -> Self;
+    fn get(self) -> [u32; RUN];
+    fn splat(value: u32) -> Self;
+    fn add(self, other: Self) -> Self;
+    fn and(self, other: Self) -> Self;
+    fn or(self, other: Self) -> Self;
+    fn xor(self, other: Self) -> Self;
+    fn max(self, other: Self) -> Self;
+    fn sub(self, other: Self) -> Self;
+    fn splat_first(self) -> Self;
+    fn is_zero(self) -> bool;
+    /// All ones in the lanes whose bit is set.
+    fn expand(mask: u8) -> Self;
+    /// From four dwords for each lane to a run for each of the four.
+    fn transpose(elements: [[u32; 4]; RUN]) -> [Self; 4];
 
     #[inline(always)]
-    fn pack(row: &Row) -> u32 {
-        let [a, b, c, d]: [__m256i; 4] = cast(*row);
-        // SAFETY: see `Masks`.
-        unsafe {
-            let bytes = _mm256_packs_epi16(_mm256_packs_epi32(a, b), _mm256_packs_epi32(c, d));
-            let in_order = _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7);
-            _mm256_movemask_epi8(_mm256_permutevar8x32_epi32(bytes, in_order)) as u32
-        }
-    }
-
-    #[inline(always)]
-    fn blend(row: &mut Row, new: &Row, mask: u32) {
-        let chosen: [__m256; 4] = cast(Self::expand(mask));
-        let (row, new): (&mut [__m256; 4], &[__m256; 4]) = (cast_mut(row), cast_ref(new));
-        for part in 0..4 {
-            // SAFETY: see `Masks`.
-            row[part] = unsafe { _mm256_blendv_ps(row[part], new[part], chosen[part]) };
-        }
-    }
-}
-
-struct Avx512;
-
-impl Masks for Avx512 {
-    #[inline(always)]
-    fn expand(mask: u32) -> Row {
-        // SAFETY: see `Masks`.
-        cast(unsafe { [_mm512_movm_epi32(mask as u16), _mm512_movm_epi32((mask >> 16) as u16)] })
-    }
-
-    #[inline(always)]
-    fn pack(row: &Row) -> u32 {
-        let [low, high]: [__m512i; 2] = cast(*row);
-        // SAFETY: see `Masks`.
-        unsafe {
-            u32::from(_mm512_movepi32_mask(low)) | u32::from(_mm512_movepi32_mask(high)) << 16
-        }
-    }
-
-    #[inline(always)]
-    fn blend(row: &mut Row, new: &Row, mask: u32) {
-        let (row, new): (&mut [__m512i; 2], &[__m512i; 2]) = (cast_mut(row), cast_ref(new));
-        for part in 0..2 {
-            let chosen = (mask >> (16 * part)) as u16;
-            // SAFETY: see `Masks`.
-            row[part] = unsafe { _mm512_mask_blend_epi32(chosen, row[part], new[part]) };
-        }
+    fn counting(step: u32) -> Self {
+        Self::new([0, step, 2 * step, 3 * step, 4 * step, 5 * step, 6 * step, 7 * step])
     }
 }
