@@ -89,10 +89,17 @@ impl Running {
 
     /// Waits until `text` has appeared on standard output or standard error.
     pub fn wait_for(&self, text: &str) -> Result<()> {
-        let seen = || read(&self.stdout).contains(text) || read(&self.stderr).contains(text);
-        poll(DEFAULT_LIMIT, || seen() || self.processes().is_empty());
-        ensure!(seen(), "{text:?} never appeared: {}", self.transcript());
+        self.wait_until(&format!("{text:?}"), || self.has_printed(text))
+    }
+
+    pub fn wait_until(&self, what: &str, has_come: impl Fn() -> bool) -> Result<()> {
+        poll(DEFAULT_LIMIT, || has_come() || self.processes().is_empty());
+        ensure!(has_come(), "{what} never appeared: {}", self.transcript());
         Ok(())
+    }
+
+    pub fn has_printed(&self, text: &str) -> bool {
+        read(&self.stdout).contains(text) || read(&self.stderr).contains(text)
     }
 
     /// Closes the input and waits for the end.
@@ -121,7 +128,7 @@ impl Running {
     }
 
     /// The id and name of each living process in the command's group or with its mark.
-    fn processes(&self) -> Vec<(Pid, String)> {
+    pub fn processes(&self) -> Vec<(Pid, String)> {
         let ours = |entry: fs::DirEntry| {
             let pid = Pid::from_raw(entry.file_name().to_str()?.parse().ok()?);
             let stat = fs::read(entry.path().join("stat")).ok()?;
