@@ -143,16 +143,17 @@ impl Machine for FrameMachine<'_> {
     }
 
     fn frame_base(&self) -> Result<(AddressSpace, PerLane), Unavailable> {
-        let architecture = &self.code.image.architecture;
-        match self.frame_base.map(|base| base.locate(&Self { frame_base: None, ..*self })) {
-            None => Ok(architecture.frame_base(None)),
-            Some(Location::Register { register, .. }) => {
-                Ok(architecture.frame_base(Some(self.register(register)?)))
-            }
-            Some(Location::Memory { space, address }) => Ok((space, address)),
-            Some(Location::Unavailable(reason)) => Err(reason),
-            Some(_) => Err(Unavailable::Malformed),
-        }
+        let located = self.frame_base.map(|base| base.locate(&Self { frame_base: None, ..*self }));
+        let register = match located {
+            None => None,
+            Some(Location::Register { register, .. }) => Some(register),
+            Some(Location::Memory { space, address }) => return Ok((space, address)),
+            Some(Location::Unavailable(reason)) => return Err(reason),
+            Some(_) => return Err(Unavailable::Malformed),
+        };
+        let base = self.code.image.architecture.frame_base(self.frame, register);
+        let (space, address) = base.ok_or(Unavailable::InDoubt("its frame cannot be found"))?;
+        Ok((space, PerLane::Uniform(address)))
     }
 
     fn call_frame_address(&self) -> Result<(AddressSpace, PerLane), Unavailable> {

@@ -56,10 +56,19 @@ pub(crate) struct Stack<'a> {
 }
 
 fn sources_of(frame: &Frame) -> Vec<SourceFrame> {
-    match frame.code {
-        Some(code) => code.image.module.describe(frame.lookup_address()),
-        None => vec![SourceFrame { function: None, position: None, scope: None }],
+    let Some(code) = frame.code else {
+        return vec![SourceFrame { function: None, position: None, scope: None }];
+    };
+    let (module, address) = (&code.image.module, frame.lookup_address());
+    let mut sources = module.describe(address);
+    // Without optimisation, code that has no line only reloads registers for the line after it.
+    if let SourceFrame { position: position @ None, scope: Some(scope), .. } = &mut sources[0]
+        && !scope.function().root().subroutine().is_optimized
+        && let Some(range) = scope.owner().ranges().iter().find(|range| range.contains(&address))
+    {
+        *position = module.lines_in(address..range.end).into_iter().find_map(|row| row.position);
     }
+    sources
 }
 
 impl<'a> Stack<'a> {

@@ -133,7 +133,9 @@ impl Plan {
                 (function_of(&caller), caller.position, true);
         }
         let row = image.module.line_at(address);
-        if row.is_some_and(|row| row.range.start == address && row.is_statement) {
+        if row
+            .is_some_and(|row| row.range.start == address && image.architecture.is_statement(&row))
+        {
             self.statement = Some((image.architecture.stopping_point(address), address));
         }
         let (_, start) = self.statement.take_if(|(stop, _)| *stop == address)?;

@@ -148,7 +148,7 @@ __global__ void relay(volatile int *flag) {
 
 __global__ void spin(volatile int *flag) {
     printf("spinning\n");
-    while (*flag == 0) { // SPIN
+    while (*flag == 0) {
     }
 }
 
@@ -179,6 +179,7 @@ __global__ void inlining(int *out) {
 }
 
 int main(int argc, char **argv) {
+    setlinebuf(stdout);
     const char *name = argc > 1 ? argv[1] : "";
     auto is = [=](const char *wanted) { return strcmp(name, wanted) == 0; };
     int *out = nullptr;

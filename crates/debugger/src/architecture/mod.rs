@@ -3,7 +3,8 @@
 
 mod amdgpu;
 
-use wavebreak_symbols::lanes::{LaneMask, PerLane};
+use wavebreak_symbols::LineRow;
+use wavebreak_symbols::lanes::LaneMask;
 use wavebreak_symbols::location::{AddressSpace, Location, Register, Unavailable, VariableId};
 use wavebreak_symbols::types::Type;
 
@@ -15,7 +16,7 @@ use crate::frame::Frame;
 pub(crate) trait Architecture: Send + Sync {
     fn unwind(&self, frame: &Frame) -> Unwound;
     /// The address that a frame base register stands for. A function may have none.
-    fn frame_base(&self, register: Option<PerLane>) -> (AddressSpace, PerLane);
+    fn frame_base(&self, frame: &Frame, register: Option<Register>) -> Option<(AddressSpace, u64)>;
     /// Grows with each call that uses the stack.
     fn stack_depth(&self, frame: &Frame) -> Option<u64>;
     /// Where a function has just left its result.
@@ -32,10 +33,15 @@ pub(crate) trait Architecture: Send + Sync {
 
     /// What the instruction at an address does, and the address after it.
     fn transfer(&self, address: u64) -> Option<(Transfer, u64)>;
+    /// Whether a row is worth a stop.
+    fn is_statement(&self, row: &LineRow) -> bool;
     /// Where to stop for a statement that starts at `address`.
     fn stopping_point(&self, address: u64) -> u64;
     /// The lanes for which a thread at `address` is running the program's own code.
     fn running_lanes(&self, thread: &dyn Thread, address: u64) -> LaneMask;
+
+    /// The active lanes for which the frame's next instruction touches the memory at `target`.
+    fn lanes_touching(&self, frame: &Frame, target: u64) -> Option<LaneMask>;
 
     /// The addresses where threads start.
     fn entry_points(&self) -> Vec<u64>;

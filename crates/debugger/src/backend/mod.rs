@@ -134,6 +134,8 @@ pub enum Report {
 pub struct Fault {
     pub signal: Signal,
     pub cause: String,
+    /// The memory that could not be reached.
+    pub address: Option<u64>,
 }
 
 #[derive(Debug)]

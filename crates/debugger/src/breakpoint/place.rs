@@ -76,16 +76,12 @@ impl PlaceSpec {
     pub fn resolve(&self, image: &Image, sources: &Sources) -> Vec<Spot> {
         let mut spots = match self {
             Self::Line { file: Some(wanted), line } => {
-                line_spots(&image.module, &|file| sources.is_named(file, wanted), *line)
+                line_spots(image, &|file| sources.is_named(file, wanted), *line)
             }
             Self::Line { file: None, line } => {
                 let files: Vec<Arc<SourceFile>> =
                     kernel_positions(image).map(|at| at.file).collect();
-                line_spots(
-                    &image.module,
-                    &|file| files.iter().any(|known| known.path == file.path),
-                    *line,
-                )
+                line_spots(image, &|file| files.iter().any(|known| known.path == file.path), *line)
             }
             Self::Function { file, name } => {
                 let mut spots = function_spots(&image.module, name);
@@ -107,8 +103,10 @@ impl PlaceSpec {
 
 /// The first statement of the line in each instance of each function. A line without code stands
 /// for the next that has some, but only within a function: the line may well be the host's.
-fn line_spots(module: &Module, wanted: &dyn Fn(&SourceFile) -> bool, line: u32) -> Vec<Spot> {
+fn line_spots(image: &Image, wanted: &dyn Fn(&SourceFile) -> bool, line: u32) -> Vec<Spot> {
+    let module = &image.module;
     let mut rows = module.statements_from(wanted, line);
+    rows.retain(|row| image.architecture.is_statement(row));
     rows.sort_by_key(|row| row.range.start);
     let mut owners = Vec::new();
     let spot = |row: LineRow| {

@@ -40,23 +40,6 @@ pub(super) struct Halt {
     pub hidden: usize,
 }
 
-impl Halt {
-    pub fn signal(
-        signal: Signal,
-        cause: Option<String>,
-        halted: &dyn Halted,
-        thread: Option<ThreadKey>,
-    ) -> Self {
-        let lanes =
-            thread.and_then(|key| halted.thread(key)).map_or(0, |thread| thread.active_lanes());
-        Self { reason: StopReason::Signal { signal, cause }, thread, lanes, hidden: 0 }
-    }
-
-    pub fn fault(Fault { signal, cause }: Fault, halted: &dyn Halted, thread: ThreadKey) -> Self {
-        Self::signal(signal, Some(cause), halted, Some(thread))
-    }
-}
-
 impl Debugger {
     /// Starts the program from its beginning, ending any earlier run.
     pub fn start(&mut self) -> Result<()> {
@@ -130,7 +113,7 @@ impl Debugger {
                     _ => self.breakpoint_halt(&*halted, thread, |_| true),
                 }
             }
-            Some(Report::Fault { thread, fault }) => Some(Halt::fault(fault, &*halted, thread)),
+            Some(Report::Fault { thread, fault }) => Some(self.fault_halt(&*halted, thread, fault)),
             Some(Report::CodeLoaded(process)) => {
                 self.load_code(&mut *halted, process);
                 step.iter_mut().for_each(|step| step.forget_waypoints());
@@ -180,7 +163,22 @@ impl Debugger {
         let thread = selected
             .filter(|key| halted.thread(*key).is_some())
             .or_else(|| halted.threads().first().copied());
-        Halt::signal(Signal::INTERRUPT, None, halted, thread)
+        let lanes =
+            thread.and_then(|key| halted.thread(key)).map_or(0, |found| found.active_lanes());
+        let reason = StopReason::Signal { signal: Signal::INTERRUPT, cause: None };
+        Halt { reason, thread, lanes, hidden: 0 }
+    }
+
+    /// Selects a lane that made the bad access, if that is what the fault is.
+    pub(super) fn fault_halt(&self, halted: &dyn Halted, key: ThreadKey, fault: Fault) -> Halt {
+        let lanes = halted.thread(key).map_or(0, |thread| {
+            let frame = Frame::of(&*thread, &self.images);
+            (frame.architecture().zip(fault.address))
+                .and_then(|(architecture, address)| architecture.lanes_touching(&frame, address))
+                .unwrap_or(thread.active_lanes())
+        });
+        let reason = StopReason::Signal { signal: fault.signal, cause: Some(fault.cause) };
+        Halt { reason, thread: Some(key), lanes, hidden: 0 }
     }
 
     /// Counts the hits of the breakpoints that a thread is at, and stops for the first wanted one.

@@ -17,9 +17,9 @@ use crate::frame::Frame;
 use crate::stack::Stack;
 use crate::stepping::{Arrival, Plan};
 
-const INSTRUCTION_BUDGET: u32 = 2_000_000;
+const INSTRUCTION_BUDGET: u32 = 500_000;
 /// What a sleep takes from the budget, and how long it gives the host.
-const SLEEP_COST: u32 = 400;
+const SLEEP_COST: u32 = 100;
 const SLEEP: Duration = Duration::from_micros(50);
 
 pub(super) struct Step {
@@ -120,7 +120,9 @@ impl Debugger {
                 None => {}
                 halt => return Ok(halt),
             },
-            Stepped::Faulted(fault) => return Ok(Some(Halt::fault(fault, halted, step.thread))),
+            Stepped::Faulted(fault) => {
+                return Ok(Some(self.fault_halt(halted, step.thread, fault)));
+            }
             Stepped::Ended => return Err(Ended),
         }
         Ok(self.after_instruction(halted, step))
@@ -158,7 +160,7 @@ impl Debugger {
             for _ in 0..TURN {
                 let stepped = self.move_wave(halted, mate, &mut step.budget);
                 let halt = match stepped {
-                    Stepped::Faulted(fault) => return Some(Halt::fault(fault, halted, mate)),
+                    Stepped::Faulted(fault) => return Some(self.fault_halt(halted, mate, fault)),
                     Stepped::AtBarrier | Stepped::Ended => None,
                     _ => self.breakpoint_halt(halted, mate, |last| last != Some(own)),
                 };

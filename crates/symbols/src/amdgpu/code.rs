@@ -8,9 +8,10 @@ use wavebreak_isa::{Flow, Instruction, Operand, Target, WaveSize, sreg};
 use wavebreak_object::KernelDescriptor;
 
 use super::lds::LdsLayout;
-use super::unwind::{CallerRules, DataFlow};
+use super::unwind::{CallerRules, DataFlow, FrameState};
+use super::{FRAME_POINTER, STACK_POINTER};
 use crate::location::{Unavailable, VariableId};
-use crate::{Module, Symbol};
+use crate::{LineRow, Module, Symbol};
 
 pub struct Kernel {
     pub symbol: Symbol,
@@ -33,6 +34,7 @@ pub(super) struct Body {
     pub steps: Vec<Step>,
     /// The addresses that it computes from the program counter: its callees, among others.
     pub references: Vec<u64>,
+    is_kernel: bool,
     data_flow: OnceLock<DataFlow>,
 }
 
@@ -94,9 +96,25 @@ impl Code {
     /// How to find the caller's registers from a frame that is about to run `address`. A kernel has
     /// no caller.
     pub fn caller_rules(&self, address: u64) -> Option<CallerRules> {
-        let body = self.body_at(address).filter(|_| self.kernel_at(address).is_none())?;
+        let body = self.body_at(address).filter(|body| !body.is_kernel)?;
         let data_flow = body.data_flow.get_or_init(|| DataFlow::solve(&body, self.stack_scale()));
         data_flow.rules_at(&body, body.index_of(address)?)
+    }
+
+    /// The frame pointer that a function's variables are relative to. A line may start after the
+    /// epilogue has restored the caller's, while the variables are still in place.
+    pub fn frame_pointer(&self, address: u64, frame: &dyn FrameState) -> Option<u32> {
+        if let Some(body) = self.body_at(address).filter(|body| !body.is_kernel) {
+            let data_flow =
+                body.data_flow.get_or_init(|| DataFlow::solve(&body, self.stack_scale()));
+            if let Some(index) = body.index_of(address).filter(|at| data_flow.is_outside_frame[*at])
+            {
+                let rules =
+                    data_flow.rules_at(&body, index).filter(|_| !data_flow.realigns_frame)?;
+                return rules.dword(frame, STACK_POINTER, 0);
+            }
+        }
+        frame.dword(FRAME_POINTER, 0)
     }
 
     pub fn instruction(&self, address: u64) -> Option<Instruction> {
@@ -128,6 +146,21 @@ impl Code {
             }
         }
         settled
+    }
+
+    /// Whether a row is only a constant that a later line needs, made early. Even without
+    /// optimisation such a row may come before the lines above it, and before their barriers.
+    pub fn is_hoisted(&self, row: &LineRow) -> bool {
+        let Some(body) = self.body_at(row.range.start) else { return false };
+        let steps = &body.steps[body.index_of(row.range.start).unwrap_or(body.steps.len())..];
+        let mut own = steps.iter().take_while(|step| step.address < row.range.end);
+        if !own.all(|step| only_moves_or_spills(&step.instruction)) {
+            return false;
+        }
+        let rest = self.module.lines_in(row.range.end..steps.last().map_or(0, |last| last.address));
+        let next = rest.iter().find(|later| later.position.is_some());
+        next.is_some_and(|next| next.line() < row.line())
+            && rest.iter().any(|later| later.is_statement && later.position == row.position)
     }
 
     /// Whether EXEC has been widened for a moment, to save or restore all lanes of a register.
@@ -178,7 +211,8 @@ impl Code {
             steps.push(Step { address, instruction, flow });
             address = next;
         }
-        Body { steps, references, data_flow: OnceLock::new() }
+        let is_kernel = self.kernel_at(function.range.start).is_some();
+        Body { steps, references, is_kernel, data_flow: OnceLock::new() }
     }
 }
 
@@ -214,4 +248,13 @@ fn only_restores_masks(instruction: &Instruction) -> bool {
     PREFIXES.iter().any(|prefix| name.starts_with(prefix))
         || name.starts_with("s_or_saveexec") && instruction.src[0] == Some(Operand::Integer(-1))
         || is_stack_load && instruction.memory.vaddr.is_none()
+}
+
+fn only_moves_or_spills(instruction: &Instruction) -> bool {
+    const PREFIXES: [&str; 4] = ["v_mov_b", "s_movk", "v_writelane", "v_accvgpr_write"];
+    let name = instruction.name;
+    let is_stack_store = name.starts_with("buffer_store") || name.starts_with("scratch_store");
+    PREFIXES.iter().any(|prefix| name.starts_with(prefix))
+        || only_restores_masks(instruction)
+        || is_stack_store && instruction.memory.vaddr.is_none()
 }

@@ -67,7 +67,11 @@ impl Upstream {
         let tag_at =
             piece.windows(3).position(|w| matches!(w, [Constant(_), Swap, LoadFromSpace(_)]));
         if let Some(at) = tag_at {
+            let is_in_lds = matches!(piece[at], Constant(class) if class == self.local_class);
             piece[at..at + 3].fill(Nothing);
+            if is_in_lds && matches!(piece[0], Operation::Address(_)) {
+                piece[0] = Operation::Missing(Unavailable::InDoubt("it was split up in LDS"));
+            }
         }
         for operation in piece.iter_mut() {
             if let Operation::RegisterValue(Register(number), offset) = *operation

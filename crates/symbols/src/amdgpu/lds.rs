@@ -4,6 +4,9 @@
 //! with other kernels through functions, then one of the rest. Where it is not certain which of the
 //! two a variable went into, we try each possibility, keep those that come to the size in the
 //! kernel's descriptor, and trust an address only if all of those agree on it.
+//!
+//! The optimiser may delete a variable, or split a small one into its elements, in ways that the
+//! size does not betray. Then only the large variables that come first are certain.
 
 use std::cmp::Reverse;
 
@@ -12,9 +15,12 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::{Code, Kernel};
 use crate::dwarf::StaticVariable;
 use crate::location::{Unavailable, VariableId};
+use crate::types::{Type, TypeKind};
 
 /// More possibilities than this would hardly ever agree.
 const MAX_LAYOUTS: usize = 4096;
+/// LLVM splits a variable into no more parts than this.
+const MAX_SPLIT_PARTS: u64 = 16;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Home {
@@ -30,6 +36,21 @@ struct Candidate {
     /// Its name for the linker, where that breaks ties in the layout.
     sort_name: Option<String>,
     homes: &'static [Home],
+    /// How many scalars it holds.
+    parts: u64,
+    /// Whether the DWARF would look the same had it been split.
+    hides_split: bool,
+}
+
+/// One way in which the variables may lie.
+#[derive(Default)]
+struct Layout {
+    /// In order of address.
+    placed: Vec<(VariableId, u64)>,
+    /// How many of them lie where they do whatever became of the small ones.
+    firm: usize,
+    may_be_split: bool,
+    size: u64,
 }
 
 /// Holds none for a variable whose address is in doubt.
@@ -44,10 +65,20 @@ impl LdsLayout {
     pub fn recover(code: &Code, kernel: &Kernel) -> Self {
         let candidates = candidates(code, kernel);
         let count = candidates.iter().try_fold(1usize, |n, c| n.checked_mul(c.homes.len()));
+        let recorded = u64::from(kernel.static_lds_size);
+        let function = code.module().function_at(kernel.symbol.range.start);
+        let is_optimized =
+            function.is_none_or(|function| function.root().subroutine().is_optimized);
+        let trusted = |mut layout: Layout| {
+            if is_optimized && (layout.may_be_split || layout.size != recorded) {
+                layout.placed.truncate(layout.firm);
+            }
+            FxHashMap::from_iter(layout.placed)
+        };
         let layouts: Vec<_> = (0..count.filter(|count| *count <= MAX_LAYOUTS).unwrap_or(0))
             .map(|choice| lay_out(&candidates, choice))
-            .filter(|(_, size)| size_fits(*size, kernel.static_lds_size.into()))
-            .map(|(addresses, _)| addresses)
+            .filter(|layout| size_fits(layout.size, recorded))
+            .map(trusted)
             .collect();
         let agreed = |id| {
             let first = layouts.first()?.get(&id)?;
@@ -93,7 +124,8 @@ fn candidates(code: &Code, kernel: &Kernel) -> Vec<Candidate> {
         let id = found.variable.location.unplaced()?;
         let size = found.variable.ty.size().filter(|size| (1..1 << 20).contains(size))?;
         // Before version 16 all that any function uses is shared, by all kernels.
-        let is_old = super::dialect::clang_version(&found.producer).is_some_and(|v| v < 16);
+        let version = super::dialect::clang_version(&found.producer).unwrap_or(u32::MAX);
+        let is_old = version < 16;
         let homes: &[Home] = match &found.function {
             Some(name) if *name == kernel.symbol.name => &[Home::Own],
             Some(name) if code.kernels().iter().any(|other| other.symbol.name == *name) => {
@@ -117,9 +149,22 @@ fn candidates(code: &Code, kernel: &Kernel) -> Vec<Candidate> {
             alignment,
             sort_name: (!is_old).then(|| linker_name(&found)),
             homes,
+            parts: scalar_count(&found.variable.ty),
+            hides_split: version >= 22,
         })
     };
     statics.into_iter().filter_map(candidate).collect()
+}
+
+/// For a record it is a low estimate, which errs towards doubt.
+fn scalar_count(ty: &Type) -> u64 {
+    match ty.kind() {
+        TypeKind::Array(array) if !array.is_vector => {
+            array.count.unwrap_or(1).saturating_mul(scalar_count(&array.element))
+        }
+        TypeKind::Record(record) => (record.size.unwrap_or(0) / 16).max(2),
+        _ => 1,
+    }
 }
 
 fn linker_name(found: &StaticVariable) -> String {
@@ -134,8 +179,8 @@ fn linker_name(found: &StaticVariable) -> String {
     }
 }
 
-/// The addresses and the total size for one choice of homes, which has a digit for each candidate.
-fn lay_out(candidates: &[Candidate], mut choice: usize) -> (FxHashMap<VariableId, u64>, u64) {
+/// The choice of homes has a digit for each candidate.
+fn lay_out(candidates: &[Candidate], mut choice: usize) -> Layout {
     let homes: Vec<_> = (candidates.iter())
         .map(|Candidate { homes, .. }| {
             let home = homes[choice % homes.len()];
@@ -143,7 +188,7 @@ fn lay_out(candidates: &[Candidate], mut choice: usize) -> (FxHashMap<VariableId
             home
         })
         .collect();
-    let (mut addresses, mut end) = (FxHashMap::default(), 0u64);
+    let (mut layout, mut end) = (Layout::default(), 0u64);
     for structure in [Home::Shared, Home::Own] {
         let members = candidates.iter().zip(&homes).filter(|(_, home)| **home == structure);
         let mut members: Vec<_> = members.map(|(candidate, _)| candidate).collect();
@@ -155,9 +200,18 @@ fn lay_out(candidates: &[Candidate], mut choice: usize) -> (FxHashMap<VariableId
         {
             let member = members.remove(best);
             let address = end.next_multiple_of(member.alignment);
-            addresses.insert(member.id, address);
+            let is_large = member.parts > MAX_SPLIT_PARTS;
+            // A gap before it might have taken part of a small one.
+            if is_large
+                && layout.firm == layout.placed.len()
+                && end.is_multiple_of(member.alignment)
+            {
+                layout.firm += 1;
+            }
+            layout.may_be_split |= member.hides_split && !is_large && member.parts > 1;
+            layout.placed.push((member.id, address));
             end = address + member.size;
         }
     }
-    (addresses, end)
+    Layout { size: end, ..layout }
 }

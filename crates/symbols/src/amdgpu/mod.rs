@@ -47,6 +47,8 @@ pub enum WaveRegister {
 /// The calling convention's stack pointer.
 pub const STACK_POINTER: WaveRegister = WaveRegister::Scalar(32);
 
+pub const FRAME_POINTER: WaveRegister = WaveRegister::Scalar(33);
+
 /// DWARF has no numbers for the scalar registers past s105, so they continue that range.
 const HIGH_SCALARS: u16 = 1024;
 const LOW_SCALARS: u16 = 32;

@@ -37,6 +37,7 @@ pub struct Subroutine {
     pub call_site: Option<Position>,
     /// False if the optimiser changed how it takes arguments or returns its result.
     pub follows_convention: bool,
+    pub is_optimized: bool,
 }
 
 /// A function, an inlined call or a block.
@@ -177,6 +178,9 @@ impl Scope {
             symbol_name: entry.symbol_name().unwrap_or_default(),
             declared_at: entry.position(gimli::DW_AT_decl_file, gimli::DW_AT_decl_line),
             call_site: entry.position(gimli::DW_AT_call_file, gimli::DW_AT_call_line),
+            // Compilers describe calls only when they optimise.
+            is_optimized: entry.flag(gimli::DW_AT_call_all_calls)
+                || entry.flag(gimli::DW_AT_GNU_all_call_sites),
             follows_convention: entry.inherited_number(gimli::DW_AT_calling_convention)
                 != Some(gimli::DW_CC_nocall.0.into()),
         };

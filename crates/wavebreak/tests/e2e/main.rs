@@ -1,8 +1,10 @@
 //! End-to-end tests: the real binary, on real compilers and runtimes.
 
 mod demo;
+mod debug;
 mod disasm;
 mod kernels;
 mod run;
+mod scheduling;
 mod support;
 mod workloads;

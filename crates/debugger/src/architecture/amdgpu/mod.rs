@@ -5,13 +5,13 @@ mod builtins;
 use std::sync::{Arc, OnceLock};
 
 use rustc_hash::FxHashMap;
-use wavebreak_isa::{Flow, Target};
+use wavebreak_isa::{Encoding, Flow, Operand, Target};
 use wavebreak_object::CodeObject;
-use wavebreak_symbols::Module;
 use wavebreak_symbols::amdgpu::{self, CallerRules, Code, FrameState, WaveRegister, space};
-use wavebreak_symbols::lanes::{LaneMask, PerLane};
+use wavebreak_symbols::lanes::{LaneMask, PerLane, lanes_of};
 use wavebreak_symbols::location::{AddressSpace, Location, Register, Unavailable, VariableId};
 use wavebreak_symbols::types::Type;
+use wavebreak_symbols::{LineRow, Module};
 
 use super::{Architecture, Builtin, SavedRegisters, Transfer, Unwound};
 use crate::backend::Thread;
@@ -50,6 +50,19 @@ fn kernel_address(frame: &Frame) -> Option<u64> {
     Some(frame.thread.wave()?.kernel_entry.wrapping_sub(frame.code.as_ref()?.load_bias))
 }
 
+/// The value of a register or a pair of them.
+fn operand(frame: &Frame, operand: Operand) -> Option<PerLane> {
+    let (register, first, count): (fn(u8) -> WaveRegister, _, _) = match operand {
+        Operand::Scalar { first, count } => (WaveRegister::Scalar, first, count),
+        Operand::Vector { first, count } => (WaveRegister::Vector, first, count),
+        _ => return None,
+    };
+    (0..count).try_rfold(PerLane::Uniform(0), |high, dword| {
+        let low = frame.thread.register(register(first.checked_add(dword)?).to_dwarf())?;
+        Some(high.zip(low, |high, low| high << 32 | low))
+    })
+}
+
 /// Spells an address as ROCgdb does, naming the space that a generic one points into.
 pub(crate) fn spell_address(
     thread: Option<&dyn Thread>,
@@ -74,9 +87,13 @@ impl Architecture for Amdgpu {
         caller.unwrap_or(Unwound::Lost)
     }
 
-    fn frame_base(&self, register: Option<PerLane>) -> (AddressSpace, PerLane) {
-        let scale = u64::from(self.code.stack_scale());
-        (space::PRIVATE_LANE, register.map_or(PerLane::Uniform(0), |base| base.map(|b| b / scale)))
+    fn frame_base(&self, frame: &Frame, register: Option<Register>) -> Option<(AddressSpace, u64)> {
+        let base = match register.map(WaveRegister::from_dwarf) {
+            None => 0,
+            Some(Some(amdgpu::FRAME_POINTER)) => self.code.frame_pointer(frame.address(), frame)?,
+            Some(register) => frame.dword(register?, 0)?,
+        };
+        Some((space::PRIVATE_LANE, (base / self.code.stack_scale()).into()))
     }
 
     fn stack_depth(&self, frame: &Frame) -> Option<u64> {
@@ -114,12 +131,29 @@ impl Architecture for Amdgpu {
         Some((transfer, next))
     }
 
+    fn is_statement(&self, row: &LineRow) -> bool {
+        row.is_statement && !self.code.is_hoisted(row)
+    }
+
     fn stopping_point(&self, address: u64) -> u64 {
         self.code.after_reconvergence(address)
     }
 
     fn running_lanes(&self, thread: &dyn Thread, address: u64) -> LaneMask {
         if self.code.is_in_whole_wave_code(address) { 0 } else { thread.active_lanes() }
+    }
+
+    fn lanes_touching(&self, frame: &Frame, target: u64) -> Option<LaneMask> {
+        let instruction = self.code.instruction(frame.address())?;
+        matches!(instruction.encoding, Encoding::Flat | Encoding::Global).then_some(())?;
+        let (memory, active) = (instruction.memory, frame.thread.active_lanes());
+        let base = memory.base.map_or(Some(PerLane::Uniform(0)), |base| operand(frame, base))?;
+        let start = target.wrapping_sub_signed(memory.offset.into());
+        let distances = base.zip(operand(frame, memory.vaddr?)?, |base, offset| {
+            start.wrapping_sub(base.wrapping_add(offset))
+        });
+        let nearest = lanes_of(active).map(|lane| distances.get(lane)).min()?;
+        Some(distances.mask_where(|distance| distance == nearest) & active)
     }
 
     fn entry_points(&self) -> Vec<u64> {

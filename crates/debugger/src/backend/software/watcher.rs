@@ -103,5 +103,6 @@ pub(super) fn describe(fault: &wavebreak_gpu::Fault) -> Fault {
         Trap(_) => Signal::TRAP,
         IllegalInstruction | Unimplemented(_) => Signal::ILLEGAL,
     };
-    Fault { signal, cause: fault.to_string() }
+    let address = if let Memory(access) = fault { Some(access.address) } else { None };
+    Fault { signal, cause: fault.to_string(), address }
 }

@@ -27,6 +27,11 @@ pub trait FrameState {
 /// What is known at the start of each block of a function.
 pub(super) struct DataFlow {
     blocks: BTreeMap<usize, Option<State>>,
+    /// For each instruction, whether the frame pointer is the caller's, as it is early in the
+    /// prologue and late in the epilogue.
+    pub is_outside_frame: Vec<bool>,
+    /// Whether the frame starts further on than the stack pointer at entry.
+    pub realigns_frame: bool,
 }
 
 impl DataFlow {
@@ -38,9 +43,14 @@ impl DataFlow {
         let mut blocks: BTreeMap<_, _> = targets.map(|index| (index, None)).collect();
         blocks.insert(0, Some(State::at_entry(stack_scale)));
         let mut pending = BTreeSet::from([0]);
+        let (mut is_outside_frame, mut realigns_frame) = (vec![false; body.steps.len()], false);
         while let Some(start) = pending.pop_first() {
             let Some(mut state) = blocks[&start].clone() else { continue };
             for (index, step) in body.steps.iter().enumerate().skip(start) {
+                let frame_pointer = state.scalar(33);
+                is_outside_frame[index] = frame_pointer == Some(Value::entry(33));
+                realigns_frame |=
+                    frame_pointer.is_some_and(|value| value.base == Base::AlignedFrame);
                 state.apply(step);
                 let (target, falls_through) = match step.flow {
                     Flow::Next | Flow::Call(_) => (None, true),
@@ -63,7 +73,7 @@ impl DataFlow {
                 }
             }
         }
-        Self { blocks }
+        Self { blocks, is_outside_frame, realigns_frame }
     }
 
     pub fn rules_at(&self, body: &Body, index: usize) -> Option<CallerRules> {

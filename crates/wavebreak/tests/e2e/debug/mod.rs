@@ -1,0 +1,11 @@
+//! `wavebreak debug`, driven as a user drives it. Expected values follow from the programs' source.
+
+mod expressions;
+mod faults;
+mod input;
+mod opencl;
+mod optimized;
+mod shared_memory;
+mod stepping;
+mod transcript;
+mod variables;

@@ -1,0 +1,112 @@
+//! Runs commands in the debugger, and compares what each prints with a pattern.
+
+use std::process::Command;
+
+use anyhow::{Result, ensure};
+use wavebreak_testbed::{Program, Run, Stack};
+
+use crate::support::WAVEBREAK;
+
+/// Each compiler, with both wave sizes where it has them, and each target at least once.
+pub const SETUPS: [(Stack, &str); 6] = [
+    (Stack::A, "gfx900"),
+    (Stack::A, "gfx906"),
+    (Stack::B, "gfx90a"),
+    (Stack::B, "gfx1100"),
+    (Stack::C, "gfx90a"),
+    (Stack::C, "gfx1100"),
+];
+
+pub const EXITED: &str = "Continuing.\n…[Inferior 1 (process …) exited normally]";
+
+pub struct Debuggee {
+    stack: Stack,
+    /// Those of `wavebreak debug`, the program and its arguments.
+    pub options: Vec<String>,
+    /// Its markers can be written `@MARKER` for their line numbers.
+    source: Program,
+}
+
+impl Debuggee {
+    pub fn new(stack: Stack, target: &str, program: &Program, argument: &str) -> Result<Self> {
+        let path = program.build(stack)?.display().to_string();
+        let options = ["--gpu", target, &path, argument].map(String::from).into();
+        Ok(Self { stack, options, source: program.clone() })
+    }
+
+    /// One case of `cases.hip`.
+    pub fn case((stack, target): (Stack, &str), optimization: &str, name: &str) -> Result<Self> {
+        let mut program = Program::new("tests/programs/debug/cases.hip").target(target).flags(&[
+            "-g",
+            "-std=c++17",
+            optimization,
+        ]);
+        if stack == Stack::B {
+            // Without this, clang 17 miscompiles divergent branches at -O0.
+            program = program.flags(&["-mllvm", "-optimize-regalloc"]);
+        }
+        Self::new(stack, target, &program, name)
+    }
+
+    pub fn with_markers_of(self, source: Program) -> Self {
+        Self { source, ..self }
+    }
+
+    /// The debugger, with its errors in order among its output.
+    pub fn command<'a>(&self, options: impl IntoIterator<Item = &'a str>) -> Result<Command> {
+        let mut command = self.stack.command("sh")?;
+        command.args(["-c", "exec \"$@\" 2>&1", "sh", WAVEBREAK, "debug"]);
+        command.args(options).args(&self.options);
+        Ok(command)
+    }
+
+    pub fn expand(&self, text: &str) -> Result<String> {
+        let mut parts = text.split('@');
+        let mut expanded = parts.next().unwrap_or_default().to_owned();
+        for part in parts {
+            expanded += &match part
+                .split_at(part.find(|c: char| !c.is_ascii_uppercase()).unwrap_or(part.len()))
+            {
+                ("", rest) => format!("@{rest}"),
+                (marker, rest) => format!("{}{rest}", self.source.line(marker)?),
+            };
+        }
+        Ok(expanded)
+    }
+
+    /// What each command prints, without its last newline.
+    pub fn answers(&self, commands: &[&str]) -> Result<Vec<String>> {
+        const SEPARATOR: &str = "~~~~";
+        let mark = format!("echo {SEPARATOR}");
+        let commands = commands.iter().map(|line| self.expand(line)).collect::<Result<Vec<_>>>()?;
+        let options = commands.iter().flat_map(|line| ["-ex", line, "-ex", &mark]);
+        let done = self.command(options.chain(["--batch"]))?.run()?.success()?;
+        let answers = done.stdout.split_terminator(SEPARATOR);
+        let answers: Vec<_> = answers.map(|answer| answer.trim_end_matches('\n').into()).collect();
+        ensure!(answers.len() == commands.len(), "not one answer for each command: {done}");
+        Ok(answers)
+    }
+
+    /// Each command must print its pattern, in which `…` stands for any text.
+    pub fn check(&self, dialogue: &[(&str, &str)]) -> Result<()> {
+        let answers =
+            self.answers(&dialogue.iter().map(|(command, _)| *command).collect::<Vec<_>>())?;
+        for ((command, pattern), answer) in dialogue.iter().zip(&answers) {
+            let (pattern, options) = (self.expand(pattern)?, &self.options);
+            ensure!(
+                matches(&pattern, answer),
+                "`{command}` should print\n{pattern}\nbut printed\n{answer}\n\nwith {options:?} on {:?}, in\n{}",
+                self.stack,
+                answers.join("\n"),
+            );
+        }
+        Ok(())
+    }
+}
+
+pub fn matches(pattern: &str, text: &str) -> bool {
+    let Some((head, rest)) = pattern.split_once('…') else { return pattern == text };
+    text.strip_prefix(head).is_some_and(|text| {
+        (0..=text.len()).any(|skipped| text.get(skipped..).is_some_and(|tail| matches(rest, tail)))
+    })
+}

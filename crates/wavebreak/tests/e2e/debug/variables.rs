@@ -1,0 +1,118 @@
+//! Variables of every kind, lane by lane.
+
+use anyhow::Result;
+
+use super::transcript::{Debuggee, EXITED, SETUPS};
+
+/// Of work-item 235, which is (11, 1) in the third work-group.
+const LOCALS: &str = r#"marks = "ok"
+tile = {384, 386, 388, …, 572, 574}
+total = 2.5
+pair = {7, -7}
+local = 43
+id = 235
+wide = -2350000000000
+byte = 235 '\353'
+third = 78.3333359
+small = 1.5
+matrix = {{235, 1, 2}, {3, 4, 240}}
+zeros = {0 <repeats 40 times>}
+text = "a\033[b\n", '\000' <repeats 10 times>
+tagged = {<shapes::Point> = {x = 235, y = -2.5}, tag = 236}
+kind = shapes::Kind::Line
+rights = (READ | RUN)
+packed = {low = 3, middle = -43, flag = true}
+quad = {1, 2, 3, 235}
+to_private = private_lane#0x…
+to_shared = local#0x…
+to_global = 0x…
+alias = @private_lane#0x…: 43"#;
+
+const ARGUMENTS: &str = "out = 0x…
+settings = {letter = 122 'z', ratio = 0.10000000000000001, steps = {4, 5, 6}}
+label = 0x… \"hello\"";
+
+#[test]
+fn each_lane_has_its_own_values() -> Result<()> {
+    for setup in SETUPS {
+        let lane = if setup.1 == "gfx1100" { 11 } else { 43 };
+        let stop = format!(
+            "Starting program: …\n[Switching to thread …, lane {lane} (AMDGPU Lane …/{lane} (2,0,0)[11,1,0])]\n\n\
+             Thread … \"variables\" hit Breakpoint 1, with lane {lane}, \
+             variables (out=0x…, settings=..., label=0x… \"hello\") at …cases.hip:@VARIABLES\n\
+             @VARIABLES\t    __syncthreads(); // VARIABLES"
+        );
+        Debuggee::case(setup, "-O0", "variables")?.check(&[
+            ("break cases.hip:@VARIABLES if id == 235", "Breakpoint 1 at 0x…cases.hip, line @VARIABLES."),
+            ("run", &stop),
+            ("info locals", LOCALS),
+            ("info args", ARGUMENTS),
+            ("print threadIdx", "$1 = {x = 11, y = 1, z = 0}"),
+            ("print blockIdx.x * blockDim.x * blockDim.y + gridDim.x", "$2 = 195"),
+            ("print warpSize", if lane == 11 { "$3 = 32" } else { "$3 = 64" }),
+            ("print *to_private", "$4 = 240"),
+            ("print *to_shared", "$5 = 470"),
+            ("print *to_global", "$6 = 1708"),
+            ("print spare[local]", "$7 = -235"),
+            ("print to_private == &matrix[1][2] && to_shared - tile == alias", "$8 = true"),
+            ("print weights", "$9 = {0.5, 0.25, 0.125}"),
+            ("print &bias", "$10 = (int *) 0x… <bias>"),
+            ("print tagged.y + packed.middle + quad.w", "$11 = 189.5"),
+            ("print tile[1]@3", "$12 = {386, 388, 390}"),
+            (&format!("lane {}", lane + 2), "[Switching to thread …[13,1,0])]\n#0  variables (…"),
+            ("print matrix", "$13 = {{237, 1, 2}, {3, 4, 242}}"),
+            ("print *to_private", "$14 = 242"),
+            ("print $4 + $1.x", "$15 = 251"),
+            ("lane 64", "Lane 64 does not exist on this thread."),
+            ("info breakpoints", "Num …\n1 … in variables at …\n\tstop only if id == 235\n\tbreakpoint already hit 1 time"),
+            ("continue", EXITED),
+        ])?;
+    }
+    Ok(())
+}
+
+#[test]
+fn a_method_sees_its_object_and_its_callers_frame() -> Result<()> {
+    Debuggee::case(SETUPS[3], "-O0", "variables")?.check(&[
+        ("break Tagged::scaled if tag == 100", "Breakpoint 1 at …, line @METHOD."),
+        ("run", "…with lane 3, shapes::Tagged::scaled (this=private_lane#0x…, factor=3) at …"),
+        ("print *this", "$1 = {<shapes::Point> = {x = 99, y = -2.5}, tag = 100}"),
+        ("print x", "$2 = 99"),
+        ("up", "#1  0x… in variables (…"),
+        ("print id", "$3 = 99"),
+        ("up", "Initial frame selected; you can't go up."),
+        ("frame 2", "No frame at level 2."),
+        ("down", "#0  shapes::Tagged::scaled (…\n@METHOD\t…"),
+        ("down", "Bottom (innermost) frame selected; you can't go down."),
+    ])
+}
+
+#[test]
+fn waves_at_a_barrier_show_their_own_frames() -> Result<()> {
+    for setup in [SETUPS[0], SETUPS[2], SETUPS[4]] {
+        let debuggee = Debuggee::case(setup, "-O0", "branches")?;
+        // Whichever wave passes the barrier first, the other has yet to leave it.
+        let answers = debuggee.answers(&[
+            "break @NEIGHBOUR",
+            "run",
+            "info threads",
+            "print exchange[63]@3",
+        ])?;
+        let other = if answers[2].contains("\n* 1 ") { 2 } else { 1 };
+        let first_lane = (other - 1) * 64;
+        assert_eq!(answers[3], "$1 = {100, 201, 102}");
+        debuggee.check(&[
+            ("break @NEIGHBOUR", "Breakpoint 1 …"),
+            ("run", "…hit Breakpoint 1, with lanes [0-63], neighbour (…"),
+            ("info threads", "  Id   Target Id …Frame\n… 1    AMDGPU Wave … (0,0,0)/0 \"branches\" …\n… 2    AMDGPU Wave … (0,0,0)/1 \"branches\" …"),
+            (&format!("thread {other}"), "[Switching to thread …"),
+            ("backtrace -3", "#… in __syncthreads () at …\n#… in neighbour (value=20…) at …:@EXCHANGE\n#… in branches (out=0x…) at …:@SWAP"),
+            ("up 100", "#… in branches (…"),
+            ("print id", &format!("$1 = {first_lane}")),
+            ("thread 3", "Unknown thread 3."),
+            ("delete", ""),
+            ("continue", EXITED),
+        ])?;
+    }
+    Ok(())
+}
