@@ -14,6 +14,7 @@ use wavebreak_isa::{Flow, sreg};
 use self::state::{Base, Holder, State, Value};
 use super::WaveRegister;
 use super::code::Body;
+use crate::lanes::MAX_LANES;
 
 /// The registers and stack of a frame.
 pub trait FrameState {
@@ -125,8 +126,15 @@ impl CallerRules {
     fn entry_value(&self, callee: &dyn FrameState, base: Base) -> Option<u32> {
         self.in_scalars(callee, base).or_else(|| {
             self.0.vectors.iter().find_map(|(holder, content)| {
-                let (lane, value) = content.lanes.iter().find(|(_, value)| value.base == base)?;
-                Some(self.read(callee, *holder, (*lane).into())?.wrapping_sub(value.offset))
+                let in_lane = content.lanes.iter().find(|(_, value)| value.base == base);
+                let (lane, value) = match in_lane {
+                    Some((lane, value)) => (usize::from(*lane), *value),
+                    None => {
+                        let value = content.broadcast.filter(|value| value.base == base)?;
+                        ((0..MAX_LANES).find(|lane| callee.is_active(*lane))?, value)
+                    }
+                };
+                Some(self.read(callee, *holder, lane)?.wrapping_sub(value.offset))
             })
         })
     }

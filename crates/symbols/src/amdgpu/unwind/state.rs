@@ -49,6 +49,8 @@ pub(super) struct Content {
     pub only_entry_lanes: bool,
     /// The scalars that are kept in single lanes.
     pub lanes: BTreeMap<u8, Value>,
+    /// The scalar that is kept in every lane that was active at entry.
+    pub broadcast: Option<Value>,
 }
 
 impl Content {
@@ -66,8 +68,9 @@ impl Content {
 
     fn meet(mut self, other: &Self) -> Self {
         self.lanes.retain(|lane, value| other.lanes.get(lane) == Some(value));
+        self.broadcast.take_if(|value| other.broadcast != Some(*value));
         if self.copy_of != other.copy_of {
-            return Self { lanes: self.lanes, ..Self::default() };
+            return Self { lanes: self.lanes, broadcast: self.broadcast, ..Self::default() };
         }
         self.overwritten |= other.overwritten;
         self.only_entry_lanes |= other.only_entry_lanes;

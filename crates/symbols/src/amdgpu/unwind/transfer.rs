@@ -95,6 +95,7 @@ impl State {
                 let content = self.content(*holders(instruction.src[0]).first()?);
                 content.lanes.get(&self.lane_named_by(instruction.src[1])?).copied()
             }
+            "v_readfirstlane_b32" => self.content(*holders(instruction.src[0]).first()?).broadcast,
             name if name.contains("saveexec") => self.scalar(sreg::EXEC + dword),
             _ => None,
         }
@@ -122,6 +123,12 @@ impl State {
                     .collect();
             }
             "v_mov_b32" if instruction.dpp.is_some() || instruction.sdwa.is_some() => Vec::new(),
+            "v_mov_b32" if sources.is_empty() => {
+                let broadcast = (self.operand(instruction.src[0], 0))
+                    .filter(|value| value.base != Base::Zero && self.has_entry_lanes());
+                let content = Content { broadcast, ..Content::default() };
+                return destinations.into_iter().map(|at| (at, content.clone())).collect();
+            }
             "v_mov_b32" | "v_accvgpr_read_b32" | "v_accvgpr_write_b32" | "v_accvgpr_mov_b32" => {
                 destinations.into_iter().zip(sources).collect()
             }
@@ -136,7 +143,7 @@ impl State {
 
     fn write_lane(&self, holder: Holder, instruction: &Instruction) -> Content {
         let Some(lane) = self.lane_named_by(instruction.src[1]) else { return Content::default() };
-        let mut content = self.content(holder);
+        let mut content = Content { broadcast: None, ..self.content(holder) };
         if content.copy_of.is_some() {
             content.overwritten |= 1 << lane;
         }
@@ -150,17 +157,19 @@ impl State {
     /// What a copy leaves at its destination, which depends on the lanes that are active.
     fn copied(&self, to: Holder, from: Holder) -> Content {
         let content = self.content(from);
-        match self.scalar(sreg::EXEC) {
-            Some(exec) if exec == Value::constant(!0) => content,
-            Some(exec) if exec == Value::entry(sreg::EXEC) && content.copy_of.is_some() => {
-                Content {
-                    only_entry_lanes: content.copy_of.map(Holder::Register) != Some(to),
-                    lanes: Default::default(),
-                    ..content
-                }
-            }
-            _ => Content::default(),
+        if self.scalar(sreg::EXEC) == Some(Value::constant(!0)) {
+            content
+        } else if self.has_entry_lanes() {
+            let only_entry_lanes = content.copy_of.is_some_and(|own| Holder::Register(own) != to);
+            Content { only_entry_lanes, lanes: Default::default(), ..content }
+        } else {
+            Content::default()
         }
+    }
+
+    /// Whether all lanes that were active at entry are active now.
+    fn has_entry_lanes(&self) -> bool {
+        [Value::constant(!0), Value::entry(sreg::EXEC)].map(Some).contains(&self.scalar(sreg::EXEC))
     }
 
     /// The slots from the address of a stack access on, if it is the same in all lanes.
@@ -185,11 +194,14 @@ impl State {
     fn forget_volatile_copies(&mut self) {
         let in_lanes = |state: &Self, only_safe: bool| -> Vec<Value> {
             let holders = state.vectors.iter().filter(|(at, _)| !only_safe || survives_calls(**at));
-            holders.flat_map(|(_, content)| content.lanes.values().copied()).collect()
+            holders
+                .flat_map(|(_, content)| content.lanes.values().copied().chain(content.broadcast))
+                .collect()
         };
         let safe = in_lanes(self, true);
         for (_, content) in self.vectors.iter_mut().filter(|(at, _)| !survives_calls(**at)) {
             content.lanes.retain(|_, value| !safe.contains(value));
+            content.broadcast.take_if(|value| safe.contains(value));
         }
         let mut elsewhere = in_lanes(self, false);
         elsewhere.extend(self.scalars[32..usize::from(sreg::FLAT_SCRATCH)].iter().flatten());

@@ -35,7 +35,7 @@ fn arithmetic_agrees_with_gdb() -> Result<()> {
         ("print (float) 16777217", "$… = 16777216"),
         ("print 'a' + 1", "$… = 98"),
         ("print '\\n'", "$… = 10 '\\n'"),
-        ("print (sizeof 1.0f) + sizeof(unsigned long)", "$… = 12"),
+        ("print (sizeof 1.0f) + sizeof(double)", "$… = 12"),
         ("print (int *) 16 + 3", "$… = (int *) 0x1c"),
         ("print/x -2", "$… = 0xfffffffe"),
         ("print/t 10", "$… = 1010"),

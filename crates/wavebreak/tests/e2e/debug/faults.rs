@@ -28,11 +28,14 @@ fn a_wild_pointer_stops_in_the_lane_that_used_it() -> Result<()> {
 
 #[test]
 fn a_failed_assertion_stops_at_its_trap() -> Result<()> {
-    Debuggee::case(SETUPS[4], "-O0", "failing")?.check(&[
-        ("run", "…received signal SIGABRT, Aborted.\n…[Switching to thread 1, lane 15 …"),
-        ("bt -1", "#… in failing (limit=15) at …:@ASSERT"),
-        ("continue", ABORTED),
-    ])
+    for setup in [SETUPS[2], SETUPS[4]] {
+        Debuggee::case(setup, "-O0", "failing")?.check(&[
+            ("run", "…received signal SIGABRT, Aborted.\n…[Switching to thread 1, lane 15 …"),
+            ("bt -1", "#… in failing (limit=15) at …:@ASSERT"),
+            ("continue", ABORTED),
+        ])?;
+    }
+    Ok(())
 }
 
 #[test]
