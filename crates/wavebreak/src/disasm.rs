@@ -9,6 +9,8 @@ use anyhow::{Context, Result, bail, ensure};
 use wavebreak_isa::{Instruction, Operand, Target, WaveSize, decode, sreg};
 use wavebreak_object::{CodeObject, MappedFile, Symbol, TargetId, bundles};
 
+use crate::printable::printable;
+
 #[derive(clap::Args)]
 pub struct Arguments {
     /// Show only the code for this GPU, such as gfx90a
@@ -106,7 +108,7 @@ fn wave_size_in_use(target: Target, function: &Symbol) -> WaveSize {
 fn source_name(function: &Symbol) -> String {
     let name = function.name.to_string();
     let symbol = wavebreak_symbols::Symbol { name, range: 0..0, is_function: true };
-    symbol.demangled().escape_debug().to_string()
+    printable(&symbol.demangled())
 }
 
 struct Line<'a> {
@@ -143,12 +145,12 @@ fn print_function(
     function: &Symbol,
     out: &mut impl Write,
 ) -> io::Result<()> {
-    let all_lines = || lines(target, wave_size, function);
-    let targets: BTreeSet<_> = all_lines().filter_map(|line| line.branch_target()).collect();
-    let labelled = all_lines().map(|line| line.address).filter(|address| targets.contains(address));
+    let lines: Vec<_> = lines(target, wave_size, function).collect();
+    let targets: BTreeSet<_> = lines.iter().filter_map(Line::branch_target).collect();
+    let labelled = lines.iter().map(|line| line.address).filter(|at| targets.contains(at));
     let labels: HashMap<u64, usize> = labelled.zip(1..).collect();
 
-    for line in all_lines() {
+    for line in &lines {
         if let Some(label) = labels.get(&line.address) {
             writeln!(out, ".L{label}:")?;
         }

@@ -211,7 +211,7 @@ impl ScalarFunction {
             Self::LeadingZeros => nonzero(leading(a)),
             Self::LeadingSignBits => nonzero(leading(with_ones(signed(a) >= 0))),
             Self::Reverse => nonzero(a.reverse_bits().wrapping_shr(unused)),
-            Self::DoubleBits => nonzero((0..32).map(|bit| (a >> bit & 1) * 3 << (2 * bit)).sum()),
+            Self::DoubleBits => nonzero((0..32).map(|bit| ((a >> bit & 1) * 3) << (2 * bit)).sum()),
             Self::WholeQuads => nonzero(quads().map(|quad| 15 << (4 * quad)).sum()),
             Self::QuadMask => nonzero(quads().map(|quad| 1 << quad).sum()),
             Self::Pack { high } => {
