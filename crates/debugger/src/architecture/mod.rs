@@ -22,6 +22,8 @@ pub(crate) trait Architecture: Send + Sync {
     /// Where a function has just left its result.
     fn return_location(&self, ty: &Type) -> Location;
     fn pointer_size(&self, space: AddressSpace) -> u64;
+    /// Whether each lane has its own memory in this space.
+    fn is_private(&self, space: AddressSpace) -> bool;
     /// The bytes of a register that one lane has.
     fn register_size(&self, register: Register) -> u64;
     /// Finds a variable whose address the compiler left out.
@@ -40,6 +42,8 @@ pub(crate) trait Architecture: Send + Sync {
     /// The lanes for which a thread at `address` is running the program's own code.
     fn running_lanes(&self, thread: &dyn Thread, address: u64) -> LaneMask;
 
+    /// The lanes that made the call which a frame is for, if that can be told.
+    fn calling_lanes(&self, frame: &Frame) -> Option<LaneMask>;
     /// The active lanes for which the frame's next instruction touches the memory at `target`.
     fn lanes_touching(&self, frame: &Frame, target: u64) -> Option<LaneMask>;
 

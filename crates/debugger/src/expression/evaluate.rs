@@ -57,7 +57,11 @@ impl<'a> Evaluation<'a> {
         match &bound.node {
             Node::Fixed(location) => location.clone(),
             Node::Variable { locator, frame_base } => match self.frame() {
-                Some(frame) => frame.locate(locator, frame_base.as_ref(), self.known),
+                Some(frame) => {
+                    let location = frame.locate(locator, frame_base.as_ref(), self.known);
+                    self.drop_absent_lanes(frame, &location);
+                    location
+                }
                 None => Location::Value(UNKNOWN),
             },
             Node::InImage(address) => {
@@ -84,6 +88,19 @@ impl<'a> Evaluation<'a> {
             _ => Location::Value(
                 bound.scalar.map_or(UNKNOWN, |scalar| scalar.pack(self.value(bound))),
             ),
+        }
+    }
+
+    /// A lane that took no part in a call has only leftovers where its variables would be.
+    fn drop_absent_lanes(&mut self, frame: &Frame, location: &Location) {
+        let inactive = self.known & !frame.thread.active_lanes();
+        if inactive != 0
+            && let Some(architecture) = frame.architecture()
+            && !matches!(location, Location::Memory { space, .. } if !architecture.is_private(*space))
+            && let Some(calling) = architecture.calling_lanes(frame)
+        {
+            let reason = Unavailable::InDoubt("this lane did not make this call");
+            self.fail(inactive & !calling, |_| reason.into());
         }
     }
 

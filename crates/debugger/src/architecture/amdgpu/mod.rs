@@ -5,7 +5,7 @@ mod builtins;
 use std::sync::{Arc, OnceLock};
 
 use rustc_hash::FxHashMap;
-use wavebreak_isa::{Encoding, Flow, Operand, Target};
+use wavebreak_isa::{Encoding, Flow, Operand, Target, sreg};
 use wavebreak_object::CodeObject;
 use wavebreak_symbols::amdgpu::{self, CallerRules, Code, FrameState, WaveRegister, space};
 use wavebreak_symbols::lanes::{LaneMask, PerLane, lanes_of};
@@ -108,6 +108,10 @@ impl Architecture for Amdgpu {
         space::pointer_size(space)
     }
 
+    fn is_private(&self, space: AddressSpace) -> bool {
+        space == space::PRIVATE_LANE
+    }
+
     fn register_size(&self, _: Register) -> u64 {
         4
     }
@@ -141,6 +145,13 @@ impl Architecture for Amdgpu {
 
     fn running_lanes(&self, thread: &dyn Thread, address: u64) -> LaneMask {
         if self.code.is_in_whole_wave_code(address) { 0 } else { thread.active_lanes() }
+    }
+
+    fn calling_lanes(&self, frame: &Frame) -> Option<LaneMask> {
+        let rules = self.code.caller_rules(frame.address())?;
+        let exec = |half| rules.dword(frame, WaveRegister::Scalar(sreg::EXEC + half), 0);
+        let high = if frame.thread.wave()?.size == 64 { exec(1)? } else { 0 };
+        Some(u64::from(high) << 32 | u64::from(exec(0)?))
     }
 
     fn lanes_touching(&self, frame: &Frame, target: u64) -> Option<LaneMask> {

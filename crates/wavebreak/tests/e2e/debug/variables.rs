@@ -116,3 +116,18 @@ fn waves_at_a_barrier_show_their_own_frames() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn a_lane_has_no_variables_in_a_call_that_it_did_not_make() -> Result<()> {
+    for setup in [SETUPS[0], SETUPS[5]] {
+        // Lane 7 recurses three times, and lane 5 only once.
+        Debuggee::case(setup, "-O0", "calls")?.check(&[
+            ("break factorial if n == 1 && threadIdx.x == 7", "Breakpoint 1 …"),
+            ("run", "…with lane 7, factorial (n=1) at …"),
+            ("lane 5", "warning: Current lane is inactive.\n…"),
+            ("info args", "n = <unavailable: this lane did not make this call>"),
+            ("frame 2", "#2  0x… in factorial (n=1) at …"),
+        ])?;
+    }
+    Ok(())
+}
