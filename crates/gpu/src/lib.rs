@@ -17,12 +17,13 @@ pub mod queue;
 mod wave;
 
 pub use dispatch::{Dispatch, Interrupts, Launch, RESIDENT_WAVES, Scratch};
-pub use engine::{Config, Gpu, Paused, Poll, Queue, QueueId, Schedule, Step};
+pub use engine::{Config, Gpu, Paused, Poll, Queue, QueueId, RunningDispatch, Schedule, Step};
+pub use execute::{AccessKind, Span, WaveAccess};
 pub use fault::Fault;
 pub use memory::{
-    Access, AddressSpace, Buffer, BufferId, FaultCause, LDS_APERTURE, MapError, MemoryFault,
-    PRIVATE_APERTURE, Rights, SpaceId,
+    Access, AddressSpace, Buffer, BufferId, DmaCopy, Extent, FaultCause, LDS_APERTURE, MapError,
+    MemoryFault, PRIVATE_APERTURE, Rights, SpaceId,
 };
 pub use observer::{Observer, Verdict};
-pub use wave::{WaveId, WaveState, WaveView};
+pub use wave::{HardwareRegister, WaveEditor, WaveId, WaveState, WaveView};
 pub use wavebreak_lanes::Simd;

@@ -1,6 +1,6 @@
 //! How debuggers, reports and checkers see what the GPU does.
 
-use crate::{Dispatch, Fault, SpaceId, WaveView};
+use crate::{Dispatch, DmaCopy, Fault, SpaceId, WaveAccess, WaveView};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Verdict {
@@ -31,6 +31,22 @@ pub trait Observer: Send + Sync {
 
     /// Comes before the instruction has any effect. The queue gets the fault when the GPU goes on.
     fn fault(&self, _wave: WaveView, _fault: &Fault) -> Verdict {
+        Verdict::Continue
+    }
+
+    /// Asked at each turn of a wave. Only a wave that is watched pays for it.
+    fn watches_memory(&self, _wave: WaveView) -> bool {
+        false
+    }
+
+    /// Comes after each memory instruction of a watched wave, which was at `pc`. Under
+    /// [`crate::Paused::step`] it comes on the caller's thread, and the verdict is ignored.
+    fn accessed(&self, _wave: WaveView, _pc: u64, _accesses: &[WaveAccess]) -> Verdict {
+        Verdict::Continue
+    }
+
+    /// Comes after the bytes have moved, and before the host hears of it.
+    fn copied(&self, _copy: &DmaCopy) -> Verdict {
         Verdict::Continue
     }
 

@@ -23,14 +23,24 @@ pub(crate) struct Step {
 /// Its last step always leaves it.
 pub(super) type Block = Box<[Step]>;
 
+/// What a block is made for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Flavour {
+    Plain,
+    /// It records its accesses, and ends after the first instruction that makes any.
+    Watched,
+    /// One instruction, watched, and with no breakpoint.
+    SingleStep,
+}
+
 pub(super) fn build(
     space: &AddressSpace,
     context: &Context,
     start: u64,
-    single_instruction: bool,
+    flavour: Flavour,
     has_breakpoint: impl Fn(u64) -> bool,
 ) -> Block {
-    let instructions = if single_instruction { 1 } else { MAX_INSTRUCTIONS };
+    let instructions = if flavour == Flavour::SingleStep { 1 } else { MAX_INSTRUCTIONS };
     let mut code = vec![0; instructions * MAX_INSTRUCTION_BYTES];
     let code = match space.fetch_code(start, &mut code) {
         Ok(length) => &code[..length],
@@ -52,7 +62,9 @@ pub(super) fn build(
         let lowered =
             decoded.map_err(|_| Fault::IllegalInstruction).and_then(|it| lower(context, &it, pc));
         let ops = lowered.unwrap_or_else(|fault| vec![Op::Fault(Box::new(fault))]);
-        let ops = has_breakpoint(pc).then_some(Op::Breakpoint).into_iter().chain(ops);
+        let ops = if flavour == Flavour::Plain { ops } else { watched(ops) };
+        let stops = flavour != Flavour::SingleStep && has_breakpoint(pc);
+        let ops = stops.then_some(Op::Breakpoint).into_iter().chain(ops);
         steps.extend(ops.map(|op| Step { op, offset, next_offset, ordinal }));
         if steps.last().is_some_and(|step| step.op.ends_block()) {
             return finish(steps);
@@ -61,6 +73,13 @@ pub(super) fn build(
     }
     steps.push(Step { op: Op::FallThrough, offset, next_offset: offset, ordinal });
     finish(steps)
+}
+
+fn watched(ops: Vec<Op>) -> Vec<Op> {
+    let accessed = ops.iter().any(|op| op.recording().is_some()).then_some(Op::Accessed);
+    let recorded =
+        ops.into_iter().flat_map(|op| op.recording().map(Op::Record).into_iter().chain([op]));
+    recorded.chain(accessed).collect()
 }
 
 /// Lets each carry or selection take its mask straight from the operation that made it.

@@ -3,8 +3,8 @@
 use rustc_hash::FxHashMap;
 use wavebreak_lanes::Simd;
 
-use super::Step;
 use super::block::{self, Block};
+use super::{Flavour, Step};
 use crate::lower::Context;
 use crate::wave::layout::{Layout, mode};
 use crate::{AddressSpace, Observer};
@@ -21,6 +21,7 @@ pub(crate) struct CodeKey<'a> {
     pub layout: &'a Layout,
     pub layout_key: u16,
     pub mode: u32,
+    pub flavour: Flavour,
     pub pc: u64,
 }
 
@@ -28,10 +29,9 @@ type PackedKey = (u64, u64);
 
 impl CodeKey<'_> {
     #[inline(always)]
-    fn pack(&self, single_instruction: bool) -> PackedKey {
+    fn pack(&self) -> PackedKey {
         let indexed = u32::from(self.mode & mode::INDEXED_REGISTERS != 0);
-        let mode =
-            self.mode & (mode::IEEE * 2 - 1) | indexed << 14 | u32::from(single_instruction) << 15;
+        let mode = self.mode & (mode::IEEE * 2 - 1) | indexed << 13 | (self.flavour as u32) << 14;
         (
             self.pc,
             u64::from(self.version) << 32 | u64::from(self.layout_key) << 16 | u64::from(mode),
@@ -63,10 +63,10 @@ impl CodeCache {
         *self = Self::new(self.simd);
     }
 
-    /// The block at a PC, with the observer's breakpoints; or with no observer, one instruction.
+    /// The observer is asked for breakpoints if the block has to be built.
     #[inline(always)]
-    pub fn block(&mut self, key: CodeKey, observer: Option<&dyn Observer>) -> &[Step] {
-        let packed = key.pack(observer.is_none());
+    pub fn block(&mut self, key: CodeKey, observer: &dyn Observer) -> &[Step] {
+        let packed = key.pack();
         let place = (key.pc / 4) as usize % RECENT;
         if self.recent[place].0 != packed {
             let number = self.find_or_build(&key, packed, observer);
@@ -80,17 +80,15 @@ impl CodeCache {
         &mut self,
         key: &CodeKey,
         packed: PackedKey,
-        observer: Option<&dyn Observer>,
+        observer: &dyn Observer,
     ) -> usize {
         if self.steps > MAX_STEPS {
             self.clear();
         }
         *self.numbers.entry(packed).or_insert_with(|| {
             let context = Context { layout: *key.layout, mode: key.mode, simd: self.simd };
-            let has_breakpoint =
-                |pc| observer.is_some_and(|observer| observer.has_breakpoint(key.space.id(), pc));
-            let block =
-                block::build(key.space, &context, key.pc, observer.is_none(), has_breakpoint);
+            let has_breakpoint = |pc| observer.has_breakpoint(key.space.id(), pc);
+            let block = block::build(key.space, &context, key.pc, key.flavour, has_breakpoint);
             self.steps += block.len();
             self.blocks.push(block);
             self.blocks.len() - 1

@@ -2,11 +2,13 @@
 //!
 //! An operation that can fault is the first of its instruction to change anything but temporaries.
 
-use wavebreak_lanes::{Call, Direction, Element, ScalarDst, Source, Transfer, Uniform, Vector};
+use wavebreak_lanes::{
+    Call, Direction, Element, Registers, ScalarDst, Source, Transfer, Uniform, Vector,
+};
 
-use crate::Fault;
 use crate::execute::{AtomicFunction, ScalarCode, ScalarFunction};
 use crate::memory::Hint;
+use crate::{AccessKind, Fault};
 
 #[derive(Debug)]
 #[repr(u8)]
@@ -68,16 +70,43 @@ pub enum Op {
     },
     End,
     Breakpoint,
+    /// In watched code, these come before each access and after its instruction.
+    Record(Recording),
+    Accessed,
     Fault(Box<Fault>),
 }
 
 impl Op {
+    /// What to note of the operation when memory is watched.
+    pub fn recording(&self) -> Option<Recording> {
+        Some(match self {
+            Self::ScalarLoad(op) => {
+                Recording::Scalar { address: op.address, bytes: 4 * u32::from(op.dwords) }
+            }
+            Self::Memory(op) => {
+                let kind = if op.direction == Direction::Load {
+                    AccessKind::Load
+                } else {
+                    AccessKind::Store
+                };
+                Recording::Vector { address: op.address, kind, bytes: op.element.bytes() }
+            }
+            Self::Atomic(op) => Recording::Vector {
+                address: op.address,
+                kind: AccessKind::Atomic,
+                bytes: 4 << u8::from(op.wide),
+            },
+            _ => return None,
+        })
+    }
+
     /// Whether the next instruction is never reached within the same block.
     pub fn ends_block(&self) -> bool {
         matches!(
             self,
             Self::Jump { .. }
                 | Self::FallThrough
+                | Self::Accessed
                 | Self::Barrier
                 | Self::Sleep
                 | Self::End
@@ -109,12 +138,32 @@ impl From<ScalarOp> for Op {
 pub struct ScalarLoad {
     pub first: u8,
     pub dwords: u8,
-    pub base: Uniform,
-    pub scalar_offset: Uniform,
-    pub offset: i32,
+    pub address: ScalarAddress,
     /// For a buffer, its size in bytes. Dwords beyond it read as zero.
     pub limit: Option<Uniform>,
     pub hint: Hint,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct ScalarAddress {
+    pub base: Uniform,
+    pub scalar_offset: Uniform,
+    pub offset: i32,
+}
+
+impl ScalarAddress {
+    /// The address, and how far it is from the base.
+    #[inline(always)]
+    pub fn resolve(&self, registers: &Registers) -> (u64, u64) {
+        let offset = registers.read(&self.scalar_offset).wrapping_add_signed(self.offset.into());
+        (registers.read(&self.base).wrapping_add(offset) & !3, offset)
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Recording {
+    Scalar { address: ScalarAddress, bytes: u32 },
+    Vector { address: Address, kind: AccessKind, bytes: u32 },
 }
 
 /// How each lane's address is made.

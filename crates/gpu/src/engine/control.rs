@@ -1,13 +1,38 @@
 //! Looking at a halted GPU, and moving its waves by hand.
 
+use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use parking_lot::MutexGuard;
 
 use super::Engine;
 use super::core::Core;
-use crate::execute::{Exit, Machine};
-use crate::{Fault, WaveId, WaveState, WaveView};
+use super::progress::Progress;
+use crate::code::CodeCache;
+use crate::execute::{Exit, Machine, Surroundings};
+use crate::wave::Group;
+use crate::{Dispatch, Fault, WaveAccess, WaveEditor, WaveId, WaveState, WaveView};
+
+/// A dispatch that has started and not ended.
+pub struct RunningDispatch {
+    progress: Arc<Progress>,
+    pub finished_groups: u64,
+}
+
+impl RunningDispatch {
+    pub fn dispatch(&self) -> &Dispatch {
+        &self.progress.dispatch
+    }
+}
+
+/// A wave that has not ended, with all that it needs to run.
+struct Found<'a> {
+    dispatch: &'a Dispatch,
+    group: &'a mut Group,
+    index: usize,
+    surroundings: &'a mut Surroundings,
+    code: &'a mut CodeCache,
+}
 
 /// What became of a wave that was told to run one instruction.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -26,6 +51,7 @@ pub enum Step {
 pub struct Paused<'a> {
     engine: &'a Engine,
     cores: Vec<MutexGuard<'a, Core>>,
+    last_accesses: Vec<WaveAccess>,
 }
 
 impl<'a> Paused<'a> {
@@ -33,7 +59,7 @@ impl<'a> Paused<'a> {
         engine.halted.store(true, Ordering::SeqCst);
         let mut cores: Vec<_> = engine.cores.iter().map(|core| core.lock()).collect();
         cores.iter_mut().for_each(|core| core.drop_ended_dispatches());
-        Self { engine, cores }
+        Self { engine, cores, last_accesses: Vec::new() }
     }
 
     /// The resident waves that have not ended, in no particular order.
@@ -53,17 +79,51 @@ impl<'a> Paused<'a> {
         self.waves().find(|wave| wave.id() == id)
     }
 
+    /// Oldest first.
+    pub fn dispatches(&self) -> Vec<RunningDispatch> {
+        let running = self.engine.queues.launched_after(0).into_iter().map(|progress| {
+            let shares = self.cores.iter().flat_map(|core| &core.shares);
+            let own = shares.filter(|share| Arc::ptr_eq(&share.progress, &progress));
+            let finished_groups =
+                progress.finished() + own.map(|share| share.finished).sum::<u64>();
+            RunningDispatch { progress, finished_groups }
+        });
+        running.collect()
+    }
+
+    fn find(&mut self, id: WaveId) -> Option<Found<'_>> {
+        let index = id.index_in_group as usize;
+        self.cores.iter_mut().find_map(|core| {
+            let Core { shares, code, .. } = &mut **core;
+            let share =
+                shares.iter_mut().find(|share| share.progress.dispatch.id == id.dispatch)?;
+            let resident =
+                share.residents.iter_mut().find(|resident| resident.group.index == id.group)?;
+            let (dispatch, group) = (&share.progress.dispatch, &mut resident.group);
+            let is_alive = group.waves.get(index)?.state != WaveState::Ended;
+            is_alive.then_some(Found {
+                dispatch,
+                group,
+                index,
+                surroundings: &mut share.surroundings,
+                code,
+            })
+        })
+    }
+
+    pub fn edit(&mut self, id: WaveId) -> Option<WaveEditor<'_>> {
+        let Found { group, index, surroundings, .. } = self.find(id)?;
+        Some(WaveEditor {
+            wave: &mut group.waves[index],
+            lds: &mut group.lds,
+            layout: &surroundings.layout,
+        })
+    }
+
     /// Lets a wave pass any breakpoint at its PC when the GPU goes on.
     pub fn pass_breakpoint(&mut self, id: WaveId) {
-        let shares = self.cores.iter_mut().flat_map(|core| &mut core.shares);
-        let residents = shares
-            .filter(|share| share.progress.dispatch.id == id.dispatch)
-            .flat_map(|share| &mut share.residents);
-        let groups = residents.map(|resident| &mut resident.group);
-        for group in groups.filter(|group| group.index == id.group) {
-            if let Some(wave) = group.waves.get_mut(id.index_in_group as usize) {
-                wave.passes_breakpoint = wave.state == WaveState::Ready;
-            }
+        if let Some(WaveEditor { wave, .. }) = self.edit(id) {
+            wave.passes_breakpoint = wave.state == WaveState::Ready;
         }
     }
 
@@ -75,39 +135,45 @@ impl<'a> Paused<'a> {
     /// Runs one instruction of one wave, on this thread. Breakpoints are ignored, and one at the
     /// new PC is passed when the GPU goes on.
     pub fn step(&mut self, id: WaveId) -> Step {
-        let index = id.index_in_group as usize;
-        let found = self.cores.iter_mut().find_map(|core| {
-            let Core { shares, code, .. } = &mut **core;
-            let share =
-                shares.iter_mut().find(|share| share.progress.dispatch.id == id.dispatch)?;
-            let resident =
-                share.residents.iter_mut().find(|resident| resident.group.index == id.group)?;
-            (index < resident.group.waves.len()).then_some((
-                &mut resident.group,
-                &mut share.surroundings,
-                code,
-            ))
-        });
-        let Some((group, surroundings, code)) = found else { return Step::Ended };
+        let observer = &*self.engine.config.observer;
+        let mut accesses = std::mem::take(&mut self.last_accesses);
+        accesses.clear();
+        let Some(Found { dispatch, group, index, surroundings, code }) = self.find(id) else {
+            return Step::Ended;
+        };
         let mut exit = Exit::Paused;
         if group.waves[index].state == WaveState::Ready {
             surroundings.refresh();
             exit = Machine::new(group, index, surroundings).step(code);
+            std::mem::swap(&mut accesses, &mut surroundings.accesses);
+        }
+        let view = WaveView { dispatch, layout: &surroundings.layout, group, index };
+        if let Exit::Accessed(pc) = exit
+            && observer.watches_memory(view)
+        {
+            observer.accessed(view, pc, &accesses);
         }
         group.release_barrier();
         let wave = &mut group.waves[index];
         wave.passes_breakpoint = wave.state == WaveState::Ready;
-        match &wave.state {
+        let step = match &wave.state {
             WaveState::Ready if exit == Exit::Slept => Step::Sleeping,
             WaveState::Ready => Step::Stepped,
             WaveState::AtBarrier { .. } => Step::AtBarrier,
             WaveState::Faulted(fault) => Step::Faulted((**fault).clone()),
             WaveState::Ended => Step::Ended,
-        }
+        };
+        self.last_accesses = accesses;
+        step
+    }
+
+    /// Those that the last step made, or that it faulted on.
+    pub fn last_accesses(&self) -> &[WaveAccess] {
+        &self.last_accesses
     }
 
     pub fn resume(self) {
-        let Self { engine, cores } = self;
+        let Self { engine, cores, .. } = self;
         engine.halted.store(false, Ordering::SeqCst);
         drop(cores);
         engine.alarm.wake_all();

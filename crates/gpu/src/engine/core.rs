@@ -48,7 +48,7 @@ impl Core {
         };
         match share.run(&mut self.code, &*engine.config.observer) {
             Turn::Stopped => return Quantum::Stopped,
-            Turn::Yielded { slept } => {
+            Turn::Yielded { slept, .. } => {
                 self.shares.rotate_left(1);
                 return if slept { Quantum::Slept } else { Quantum::Worked };
             }

@@ -22,7 +22,7 @@ use parking_lot::Mutex;
 use wavebreak_isa::Target;
 use wavebreak_lanes::Simd;
 
-pub use self::control::{Paused, Step};
+pub use self::control::{Paused, RunningDispatch, Step};
 use self::core::Core;
 use self::queues::Queues;
 pub use self::queues::{Poll, Queue, QueueId};

@@ -52,6 +52,11 @@ impl Progress {
         first..self.groups.min(first + length)
     }
 
+    /// Not counting those of workers that are still at it.
+    pub fn finished(&self) -> u64 {
+        self.finished.load(Ordering::Acquire)
+    }
+
     /// Returns whether these were the last.
     pub fn finish_groups(&self, count: u64) -> bool {
         self.finished.fetch_add(count, Ordering::AcqRel) + count == self.groups

@@ -8,16 +8,16 @@ use parking_lot::Mutex;
 use super::Engine;
 use super::core::Quantum;
 use super::progress::Progress;
-use crate::{Dispatch, Fault, Launch, Verdict};
+use crate::{Dispatch, DmaCopy, Fault, Launch, Verdict};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct QueueId(pub u64);
 
-#[expect(clippy::large_enum_variant, reason = "it is returned and taken apart, never stored")]
 pub enum Poll {
     Idle,
     /// Something was done that needs no waves.
     Progress,
+    Copied(DmaCopy),
     Launch(Launch),
 }
 
@@ -81,14 +81,15 @@ impl Queues {
         let mut outcome = Quantum::Idle;
         let Some(mut entries) = self.entries.try_lock() else { return outcome };
         for entry in entries.iter_mut().filter(|entry| entry.running.is_none()) {
-            match entry.queue.poll() {
+            let verdict = match entry.queue.poll() {
                 Poll::Idle => continue,
-                Poll::Progress => {}
-                Poll::Launch(launch) => {
-                    if self.launch(engine, entry, launch) == Verdict::Stop {
-                        return Quantum::Stopped;
-                    }
-                }
+                Poll::Progress => Verdict::Continue,
+                Poll::Copied(copy) => engine.config.observer.copied(&copy),
+                Poll::Launch(launch) => self.launch(engine, entry, launch),
+            };
+            if verdict == Verdict::Stop {
+                engine.halted.store(true, Ordering::SeqCst);
+                return Quantum::Stopped;
             }
             outcome = Quantum::Worked;
         }

@@ -1,7 +1,7 @@
 //! A resident work-group, whose waves take turns.
 
 use super::share::Turn;
-use crate::code::CodeCache;
+use crate::code::{CodeCache, Flavour};
 use crate::execute::{Exit, Machine, Surroundings};
 use crate::wave::Group;
 use crate::{Dispatch, Observer, Verdict, WaveState, WaveView};
@@ -17,6 +17,7 @@ pub(super) struct Resident {
     position: usize,
     slice_left: i64,
     slept: bool,
+    polled: bool,
 }
 
 impl Resident {
@@ -27,6 +28,7 @@ impl Resident {
             position: 0,
             slice_left: SLICE,
             slept: false,
+            polled: false,
         }
     }
 
@@ -46,12 +48,22 @@ impl Resident {
         loop {
             while let Some(&index) = self.order.get(self.position) {
                 let index = usize::from(index);
-                let exit = match &self.group.waves[index].state {
-                    WaveState::Ready => Machine::new(&mut self.group, index, surroundings).run(
-                        code,
-                        observer,
-                        &mut self.slice_left,
-                    ),
+                let view =
+                    WaveView { dispatch, layout: &surroundings.layout, group: &self.group, index };
+                let exit = match view.state() {
+                    WaveState::Ready => {
+                        let flavour = if observer.watches_memory(view) {
+                            Flavour::Watched
+                        } else {
+                            Flavour::Plain
+                        };
+                        Machine::new(&mut self.group, index, surroundings).run(
+                            code,
+                            flavour,
+                            observer,
+                            &mut self.slice_left,
+                        )
+                    }
                     WaveState::Faulted(fault) => return Turn::Faulted(fault.clone()),
                     WaveState::AtBarrier { .. } | WaveState::Ended => Exit::Paused,
                 };
@@ -59,9 +71,11 @@ impl Resident {
                     WaveView { dispatch, layout: &surroundings.layout, group: &self.group, index };
                 let verdict = match (exit, view.state()) {
                     (Exit::Breakpoint, _) => observer.breakpoint(view),
+                    (Exit::Accessed(pc), _) => observer.accessed(view, pc, &surroundings.accesses),
                     (_, WaveState::Faulted(fault)) => observer.fault(view, fault),
                     _ => {
                         self.slept |= exit == Exit::Slept;
+                        self.polled |= std::mem::take(&mut surroundings.polls) > 0;
                         *quantum_left -= SLICE - std::mem::replace(&mut self.slice_left, SLICE);
                         self.position += 1;
                         Verdict::Continue
@@ -72,12 +86,13 @@ impl Resident {
                 }
             }
             self.position = 0;
-            let slept = std::mem::take(&mut self.slept);
+            let (slept, polled) =
+                (std::mem::take(&mut self.slept), std::mem::take(&mut self.polled));
             if self.group.has_ended() {
                 return Turn::Finished;
             }
             if !self.group.release_barrier() || *quantum_left <= 0 {
-                return Turn::Yielded { slept };
+                return Turn::Yielded { slept, polled };
             }
         }
     }

@@ -1,7 +1,7 @@
 //! One worker's share of a dispatch: which work-groups are resident, and which runs next.
 //!
 //! A group mostly runs to its end before the next one starts, which is kindest to the host's
-//! caches. When a group looks to be waiting for another, one more becomes resident, so that locks,
+//! caches. When a whole round of groups looks to be waiting, one more becomes resident, so that locks,
 //! look-back scans and grid barriers make progress.
 
 use std::collections::VecDeque;
@@ -22,12 +22,12 @@ const QUANTUM: i64 = 32 << 10;
 const ORDERED_RESIDENTS: usize = 4;
 /// A group that merely runs long gets company after this many turns, in case it waits in a way
 /// that we cannot see.
-const PATIENCE: u32 = 256;
+const PATIENCE: usize = 256;
 
 /// How a turn of a group, or of a share, ended.
 pub(super) enum Turn {
     Finished,
-    Yielded { slept: bool },
+    Yielded { slept: bool, polled: bool },
     Stopped,
     Faulted(Box<Fault>),
 }
@@ -41,9 +41,10 @@ pub(super) struct Share {
     spare: Vec<Box<Resident>>,
     starter: GroupStarter,
     claimed: Range<u64>,
-    finished: u64,
+    pub finished: u64,
     least_residents: usize,
-    turns_without_newcomer: u32,
+    /// Since a group started or ended.
+    turns_without_news: usize,
     /// Counted in instructions and kept across stops, so that a stop never changes the order.
     quantum_left: i64,
     shuffler: Option<fastrand::Rng>,
@@ -65,7 +66,7 @@ impl Share {
             claimed: 0..0,
             finished: 0,
             least_residents,
-            turns_without_newcomer: 0,
+            turns_without_news: 0,
             quantum_left: QUANTUM,
             shuffler: (seed != 0).then(|| fastrand::Rng::with_seed(seed)),
         }
@@ -88,13 +89,13 @@ impl Share {
                 Turn::Finished => {
                     self.spare.extend(self.residents.pop_front());
                     self.finished += 1;
-                    self.surroundings.polled = false;
+                    self.turns_without_news = 0;
                 }
-                Turn::Yielded { slept } => {
+                Turn::Yielded { slept, polled } => {
                     self.residents.rotate_left(1);
-                    self.turns_without_newcomer += 1;
-                    let polled = std::mem::take(&mut self.surroundings.polled);
-                    if slept || polled || self.turns_without_newcomer >= PATIENCE {
+                    self.turns_without_news += 1;
+                    let patience = if slept || polled { self.residents.len() } else { PATIENCE };
+                    if self.turns_without_news >= patience {
                         self.admit();
                     }
                     sleepers += usize::from(slept);
@@ -107,7 +108,7 @@ impl Share {
             let slept = sleepers > 0 && sleepers >= self.residents.len();
             if self.quantum_left <= 0 || slept {
                 self.quantum_left = QUANTUM;
-                return Turn::Yielded { slept };
+                return Turn::Yielded { slept, polled: false };
             }
         }
     }
@@ -134,7 +135,7 @@ impl Share {
             place = shuffler.usize(..=place);
         }
         self.residents.insert(place, resident);
-        self.turns_without_newcomer = 0;
+        self.turns_without_news = 0;
         true
     }
 

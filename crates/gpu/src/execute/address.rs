@@ -1,5 +1,7 @@
 //! Works out which memory a lane's address refers to.
 
+use std::ops::Range;
+
 use wavebreak_isa::Family;
 use wavebreak_lanes::{Registers, Uniform};
 
@@ -30,6 +32,26 @@ pub(super) enum Place {
 const UNBOUNDED: u64 = 1 << 33;
 
 impl Area {
+    pub fn unbounded(base: u64) -> Self {
+        Self::Global { base, end: UNBOUNDED }
+    }
+
+    /// Where each run of the bytes of a lane's element is.
+    pub fn pieces(
+        self,
+        low: u32,
+        lane: usize,
+        bytes: u32,
+    ) -> impl Iterator<Item = (Place, Range<usize>)> {
+        let mut done = 0;
+        std::iter::from_fn(move || {
+            let (place, length) = (done < bytes).then(|| self.place(low, lane, done))?;
+            let start = done as usize;
+            done += length.min(bytes - done);
+            Some((place, start..done as usize))
+        })
+    }
+
     /// The place of byte `byte` of a lane's element, and how many bytes run on from there.
     #[inline(always)]
     pub fn place(self, low: u32, lane: usize, byte: u32) -> (Place, u32) {
@@ -62,10 +84,7 @@ impl Address {
     /// One lane's area, and whether it is also that of every lane with the same high dword.
     #[inline(always)]
     pub(super) fn area(&self, registers: &Registers, layout: &Layout, lane: usize) -> (Area, bool) {
-        let global = |base: u64| Area::Global {
-            base: base.wrapping_add_signed(self.offset.into()),
-            end: UNBOUNDED,
-        };
+        let global = |base: u64| Area::unbounded(base.wrapping_add_signed(self.offset.into()));
         let high = || u64::from(registers.vector(self.vector.plus(1))[lane]) << 32;
         let private = |scalar_offset: u64| Area::Interleaved {
             base: registers.read(&Uniform::pair(layout.flat_scratch())),

@@ -129,7 +129,7 @@ impl Machine<'_> {
                 }
             }
         } else {
-            self.around.polled |= op.dst.is_some();
+            self.around.polls += u32::from(op.dst.is_some());
             let mut places = [Place::OutOfRange; 64];
             for lane in ActiveLanes(exec) {
                 let (area, _) = op.address.area(registers, &self.around.layout, lane);

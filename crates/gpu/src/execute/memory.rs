@@ -8,7 +8,7 @@ use super::Machine;
 use super::address::{Area, Place};
 use crate::code::{MemoryOp, ScalarLoad};
 use crate::memory::PageTable;
-use crate::{Access, MemoryFault};
+use crate::{Access, FaultCause, MemoryFault};
 
 const MAX_ELEMENT_BYTES: usize = 16;
 /// How far a window may extend to each side of the first lane's element.
@@ -19,7 +19,7 @@ impl Machine<'_> {
     pub(super) fn load_or_store(&mut self, op: &MemoryOp) -> Result<(), MemoryFault> {
         let exec = self.exec();
         let Some(first_lane) = ActiveLanes(exec).next() else { return Ok(()) };
-        self.around.polled |= op.coherent;
+        self.around.polls += u32::from(op.coherent);
         if let Some(window) = self.window(op, first_lane) {
             // SAFETY: the window lies within the group's LDS, or within one region that allows
             // the access and that the translation cache keeps mapped.
@@ -74,7 +74,11 @@ impl Machine<'_> {
             }
             Area::Interleaved { base, bias, lanes } => {
                 let (host, start, size) = region_at(base)?;
-                let rows = (size - (base - start)).min(1 << 31) >> (4 * lanes).trailing_zeros();
+                let mut room = (size - (base - start)).min(1 << 31);
+                if op.direction == Direction::Store {
+                    room = room.min(self.stack_left_at(base));
+                }
+                let rows = room >> (4 * lanes).trailing_zeros();
                 let last = (4 * rows).checked_sub(bytes)? as u32;
                 Some(Window {
                     host: host.wrapping_add((base - start) as usize),
@@ -87,9 +91,15 @@ impl Machine<'_> {
         }
     }
 
+    /// How much of the wave's stack lies at and after an address.
+    #[inline(always)]
+    fn stack_left_at(&self, address: u64) -> u64 {
+        self.around.stack_bytes.saturating_sub(address.wrapping_sub(self.wave.scratch_base))
+    }
+
     #[cold]
     fn load_or_store_by_lane(&mut self, op: &MemoryOp, exec: u64) -> Result<(), MemoryFault> {
-        let pieces = self.pieces(op, exec);
+        let pieces = self.pieces(op, exec)?;
         for (place, part) in &pieces {
             if let Place::Global(address) = *place {
                 self.around.memory.check(address, part.len(), access(op.direction))?;
@@ -139,37 +149,44 @@ impl Machine<'_> {
 
     /// Where the bytes of the lanes' elements go, when those are laid end to end. Neighbours are
     /// joined, since each piece of the program's own memory costs a system call.
-    fn pieces(&self, op: &MemoryOp, exec: u64) -> Vec<(Place, Range<usize>)> {
+    fn pieces(&self, op: &MemoryOp, exec: u64) -> Result<Vec<(Place, Range<usize>)>, MemoryFault> {
         let (registers, bytes) = (&self.wave.registers, op.element.bytes());
         let mut pieces: Vec<(Place, Range<usize>)> = Vec::new();
         for lane in ActiveLanes(exec) {
-            let (area, _) = op.address.area(registers, &self.around.layout, lane);
-            let mut byte = 0;
-            while byte < bytes {
-                let (place, length) =
-                    area.place(registers.vector(op.address.vector)[lane], lane, byte);
-                let length = length.min(bytes - byte);
-                let start = lane * bytes as usize + byte as usize;
-                match pieces.last_mut() {
-                    Some((Place::Global(last), part))
-                        if part.end == start
-                            && place == Place::Global(last.wrapping_add(part.len() as u64)) =>
+            let (area, is_shared) = op.address.area(registers, &self.around.layout, lane);
+            // A GPU would let such a store ruin another wave's stack. Stray loads do no harm.
+            let must_be_in_stack = is_shared
+                && matches!(area, Area::Interleaved { .. })
+                && op.direction == Direction::Store;
+            for (place, own) in area.pieces(registers.vector(op.address.vector)[lane], lane, bytes)
+            {
+                let start = lane * bytes as usize + own.start;
+                match (place, pieces.last_mut()) {
+                    (Place::Global(address), _)
+                        if must_be_in_stack && self.stack_left_at(address) == 0 =>
                     {
-                        part.end += length as usize;
+                        return Err(MemoryFault {
+                            address,
+                            access: Access::Write,
+                            cause: FaultCause::StackOverflow,
+                        });
                     }
-                    _ => pieces.push((place, start..start + length as usize)),
+                    (Place::Global(address), Some((Place::Global(last), part)))
+                        if part.end == start && address == last.wrapping_add(part.len() as u64) =>
+                    {
+                        part.end += own.len();
+                    }
+                    _ => pieces.push((place, start..start + own.len())),
                 }
-                byte += length;
             }
         }
-        pieces
+        Ok(pieces)
     }
 
     #[inline(always)]
     pub(super) fn load_scalars(&mut self, op: &ScalarLoad) -> Result<(), MemoryFault> {
         let registers = &mut self.wave.registers;
-        let offset = registers.read(&op.scalar_offset).wrapping_add_signed(op.offset.into());
-        let address = registers.read(&op.base).wrapping_add(offset) & !3;
+        let (address, offset) = op.address.resolve(registers);
         let limit = op.limit.map(|limit| registers.read(&limit));
         let dst = &mut registers.scalars[usize::from(op.first)..][..usize::from(op.dwords)];
         if limit.is_none()

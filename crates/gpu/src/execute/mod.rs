@@ -1,5 +1,6 @@
 //! Runs lowered code, a whole wave at each step.
 
+mod access;
 mod address;
 mod atomic;
 mod cross_lane;
@@ -12,13 +13,17 @@ use std::sync::atomic::{Ordering, fence};
 use wavebreak_isa::sreg;
 use wavebreak_lanes::Uniform;
 
+pub use self::access::{AccessKind, Span, WaveAccess};
 pub(crate) use self::atomic::AtomicFunction;
 pub(crate) use self::scalar::{Comparison, ScalarCode, ScalarFunction};
-use crate::code::{CodeCache, CodeKey, Op, Step};
+use crate::code::{CodeCache, CodeKey, Flavour, Op, Step};
 use crate::memory::TranslationCache;
 use crate::wave::layout::{self, Layout};
 use crate::wave::{Group, Wave};
 use crate::{AddressSpace, Dispatch, Fault, Interrupts, Observer, WaveState, clock};
+
+/// A wave that has polled this often gives way at its next jump, as it is probably waiting.
+const POLLS_PER_TURN: u32 = 16;
 
 /// What all the waves of one dispatch on one worker share.
 pub(crate) struct Surroundings {
@@ -29,8 +34,11 @@ pub(crate) struct Surroundings {
     code_version: u32,
     memory: TranslationCache,
     interrupts: Arc<dyn Interrupts>,
-    /// Set by the kinds of access with which a wave waits for another.
-    pub polled: bool,
+    stack_bytes: u64,
+    /// Counts, for one turn of a wave, the kinds of access with which it may wait for another.
+    pub polls: u32,
+    /// Those of the last instruction, if it was watched.
+    pub accesses: Vec<WaveAccess>,
 }
 
 impl Surroundings {
@@ -45,7 +53,9 @@ impl Surroundings {
             code_version: space.code_version(),
             memory: TranslationCache::new(Arc::clone(space)),
             interrupts: Arc::clone(&dispatch.launch.interrupts),
-            polled: false,
+            stack_bytes: dispatch.launch.scratch.bytes_per_wave.into(),
+            polls: 0,
+            accesses: Vec::new(),
         }
     }
 
@@ -62,6 +72,8 @@ pub(crate) enum Exit {
     Paused,
     Slept,
     Breakpoint,
+    /// The watched instruction at this PC has run.
+    Accessed(u64),
 }
 
 /// How a block was left.
@@ -86,17 +98,26 @@ impl<'a> Machine<'a> {
 
     /// Runs until the wave cannot go on, or until it jumps with no instructions left in `slice`.
     /// Only jumps end a slice, so where blocks happen to end does not affect the order of waves.
-    pub fn run(mut self, code: &mut CodeCache, observer: &dyn Observer, slice: &mut i64) -> Exit {
+    pub fn run(
+        mut self,
+        code: &mut CodeCache,
+        flavour: Flavour,
+        observer: &dyn Observer,
+        slice: &mut i64,
+    ) -> Exit {
+        self.around.accesses.clear();
         let mut passes_breakpoint = std::mem::take(&mut self.wave.passes_breakpoint);
         loop {
-            let mut steps = code.block(self.code_key(), Some(observer));
+            let mut steps = code.block(self.code_key(flavour), observer);
             if std::mem::take(&mut passes_breakpoint)
                 && let [Step { op: Op::Breakpoint, offset: 0, .. }, rest @ ..] = steps
             {
                 steps = rest;
             }
             match self.run_block(steps, slice) {
-                Left::Jumped if *slice <= 0 => return Exit::Paused,
+                Left::Jumped if *slice <= 0 || self.around.polls >= POLLS_PER_TURN => {
+                    return Exit::Paused;
+                }
                 Left::Jumped | Left::FellThrough => {}
                 Left::Exited(exit) => return exit,
             }
@@ -105,14 +126,15 @@ impl<'a> Machine<'a> {
 
     /// Runs one instruction.
     pub fn step(mut self, code: &mut CodeCache) -> Exit {
-        match self.run_block(code.block(self.code_key(), None), &mut 0) {
+        self.around.accesses.clear();
+        match self.run_block(code.block(self.code_key(Flavour::SingleStep), &()), &mut 0) {
             Left::Jumped | Left::FellThrough => Exit::Paused,
             Left::Exited(exit) => exit,
         }
     }
 
     #[inline(always)]
-    fn code_key(&self) -> CodeKey<'_> {
+    fn code_key(&self, flavour: Flavour) -> CodeKey<'_> {
         let Surroundings { space, code_version, layout, layout_key, .. } = &*self.around;
         let mode = self.wave.registers.scalars[usize::from(layout::MODE)];
         CodeKey {
@@ -121,6 +143,7 @@ impl<'a> Machine<'a> {
             layout,
             layout_key: *layout_key,
             mode,
+            flavour,
             pc: self.wave.pc,
         }
     }
@@ -182,6 +205,7 @@ impl<'a> Machine<'a> {
             Op::End => WaveState::Ended,
             Op::Jump { target } => return Some((registers.read(target) & !3, Left::Jumped)),
             Op::FallThrough => return Some((next, Left::FellThrough)),
+            Op::Accessed => return Some((next, Left::Exited(Exit::Accessed(here)))),
             Op::Sleep => return Some((next, Left::Exited(Exit::Slept))),
             Op::Breakpoint => {
                 self.wave.passes_breakpoint = true;
@@ -200,6 +224,7 @@ impl<'a> Machine<'a> {
         let exec = self.exec();
         let registers = &mut self.wave.registers;
         match op {
+            Op::Record(recording) => self.record(recording),
             Op::Fence => fence(Ordering::SeqCst),
             Op::Interrupt => self.around.interrupts.raise(registers.scalars[usize::from(sreg::M0)]),
             Op::Clock { dst, nanoseconds_per_tick } => {

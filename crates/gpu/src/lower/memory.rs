@@ -6,7 +6,7 @@ use wavebreak_lanes::{Direction, Element, Operation, Transfer, TransferOperands,
 use super::emit::{Pending, constant};
 use super::operands::{Type, split_type};
 use super::{Lowered, Lowering, Refusal};
-use crate::code::{Address, AtomicOp, MemoryOp, Op, ScalarLoad, Space};
+use crate::code::{Address, AtomicOp, MemoryOp, Op, ScalarAddress, ScalarLoad, Space};
 use crate::execute::{AtomicFunction, ScalarFunction};
 use crate::wave::layout::ZEROS;
 
@@ -122,9 +122,7 @@ impl Lowering<'_> {
         self.ops.push(Op::ScalarLoad(ScalarLoad {
             first,
             dwords,
-            base,
-            scalar_offset,
-            offset: memory.offset,
+            address: ScalarAddress { base, scalar_offset, offset: memory.offset },
             limit,
             hint: Default::default(),
         }));

@@ -2,6 +2,7 @@
 //! every access is translated by a page table and checked against the region that it finds.
 
 mod buffer;
+mod copy;
 mod page_table;
 mod space;
 mod translation_cache;
@@ -9,6 +10,7 @@ mod translation_cache;
 use std::fmt;
 
 pub use buffer::{Buffer, BufferId};
+pub use copy::{DmaCopy, Extent};
 pub(crate) use page_table::PageTable;
 pub use space::{AddressSpace, MapError, SpaceId};
 pub(crate) use translation_cache::{Hint, TranslationCache};
@@ -38,6 +40,8 @@ pub enum FaultCause {
     Forbidden,
     /// An atomic that is not aligned to its size.
     Misaligned,
+    /// A store to private memory beyond what the wave was given.
+    StackOverflow,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -58,6 +62,7 @@ impl fmt::Display for MemoryFault {
             (FaultCause::Unmapped, _) => "not mapped for the GPU",
             (FaultCause::Forbidden, Access::Execute) => "not executable",
             (FaultCause::Forbidden, _) => "read-only",
+            (FaultCause::StackOverflow, _) => "beyond the end of the stack",
             (FaultCause::Misaligned, _) => "not aligned for an atomic",
         };
         write!(f, "{access} {:#x}, which is {cause}", self.address)

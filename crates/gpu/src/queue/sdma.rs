@@ -3,7 +3,7 @@
 //! Packets are 32-bit words, laid out as in ROCr's `sdma_registers.h`.
 
 use super::{QueueError, Ring};
-use crate::{Fault, MemoryFault, Poll, Queue, clock};
+use crate::{DmaCopy, Extent, Fault, MemoryFault, Poll, Queue, clock};
 
 const NOP: u8 = 0;
 const COPY: u8 = 1;
@@ -58,12 +58,15 @@ impl SdmaQueue {
         for (index, word) in words.iter_mut().enumerate().take(length).skip(1) {
             *word = self.word(index)?;
         }
-        if !self.execute(&words)? {
+        let copy = self.copy_in(&words);
+        if let Some(copy) = copy {
+            self.carry_out(copy, words[3])?;
+        } else if !self.execute(&words)? {
             return Ok(Poll::Idle);
         }
         self.position += 4 * length as u64;
         self.ring.space.store_u64(self.ring.read_pointer_address, self.position)?;
-        Ok(Poll::Progress)
+        Ok(copy.map_or(Poll::Progress, Poll::Copied))
     }
 
     /// Returns false if the packet has to wait.
@@ -72,20 +75,11 @@ impl SdmaQueue {
         let [header, ..] = *words;
         match header.to_le_bytes() {
             [NOP | CACHE_CONTROL, ..] => {}
-            [COPY, COPY_LINEAR, ..] => {
-                space.copy(pair(words, 5), pair(words, 3), u64::from(words[1] & COUNT_MASK) + 1)?
-            }
-            [COPY, COPY_RECTANGLE, ..] if is_sound_rectangle(words) => {
-                self.copy_rectangle(words)?
-            }
             [FENCE, ..] => space.store_u32(pair(words, 1), words[3])?,
             [TRAP, ..] => self.ring.owner.set_event(words[1] & 0xfff_ffff),
             [POLL, ..] => return self.condition_holds(words),
             [ATOMIC, ..] if header >> 25 == ATOMIC_ADD_64 => {
                 space.fetch_add_u64(pair(words, 1), pair(words, 3))?;
-            }
-            [FILL, ..] if header >> 30 == FILL_WORDS => {
-                space.fill(pair(words, 1), words[3], u64::from(words[4] & COUNT_MASK & !3) + 4)?
             }
             [TIMESTAMP, ..] => space.store_u64(pair(words, 1), clock::nanoseconds())?,
             _ => return Err(QueueError::SdmaPacket(header)),
@@ -111,27 +105,45 @@ impl SdmaQueue {
         }
     }
 
-    fn copy_rectangle(&self, words: &Words) -> Result<(), MemoryFault> {
-        let element_size = 1 << (words[0] >> 29);
-        let [last_x, last_y, last_z] = coordinates(words[11], words[12]);
-        let row_address = |side: usize, y: u64, z: u64| {
-            let [x0, y0, z0] = coordinates(words[side + 2], words[side + 3]);
-            let [row_pitch, slice_pitch] = pitches(words, side);
-            let element = x0 + (y0 + y) * row_pitch + (z0 + z) * slice_pitch;
-            pair(words, side).wrapping_add(element * element_size)
-        };
-        for z in 0..=last_z {
-            for y in 0..=last_y {
-                let length = (last_x + 1) * element_size;
-                self.ring.space.copy(
-                    row_address(DESTINATION, y, z),
-                    row_address(SOURCE, y, z),
-                    length,
-                )?;
+    /// What a sound copy or fill packet asks for.
+    fn copy_in(&self, words: &Words) -> Option<DmaCopy> {
+        let linear =
+            |address: usize, bytes: u32| Extent::linear(pair(words, address), bytes.into());
+        let (dst, src) = match words[0].to_le_bytes() {
+            [COPY, COPY_LINEAR, ..] => {
+                let bytes = (words[1] & COUNT_MASK) + 1;
+                (linear(5, bytes), Some(linear(3, bytes)))
             }
-        }
-        Ok(())
+            [COPY, COPY_RECTANGLE, ..] if is_sound_rectangle(words) => {
+                (rectangle(words, DESTINATION), Some(rectangle(words, SOURCE)))
+            }
+            [FILL, ..] if words[0] >> 30 == FILL_WORDS => {
+                (linear(1, (words[4] & COUNT_MASK & !3) + 4), None)
+            }
+            _ => return None,
+        };
+        Some(DmaCopy { space: self.ring.space.id(), dst, src })
     }
+
+    fn carry_out(&self, DmaCopy { dst, src, .. }: DmaCopy, fill: u32) -> Result<(), MemoryFault> {
+        let space = &self.ring.space;
+        match src {
+            Some(src) => dst
+                .rows()
+                .zip(src.rows())
+                .try_for_each(|(to, from)| space.copy(to, from, dst.row_bytes)),
+            None => space.fill(dst.start, fill, dst.row_bytes),
+        }
+    }
+}
+
+fn rectangle(words: &Words, side: usize) -> Extent {
+    let element_size = 1 << (words[0] >> 29);
+    let [columns, rows, slices] = coordinates(words[11], words[12]).map(|last| last + 1);
+    let [x, y, z] = coordinates(words[side + 2], words[side + 3]);
+    let pitches = pitches(words, side).map(|pitch| pitch * element_size);
+    let start = pair(words, side).wrapping_add(x * element_size + y * pitches[0] + z * pitches[1]);
+    Extent { start, row_bytes: columns * element_size, counts: [rows, slices], pitches }
 }
 
 /// How many words the packet with this header has.

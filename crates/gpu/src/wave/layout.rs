@@ -23,6 +23,30 @@ pub const LANE_IDS: Vector = Vector(1);
 pub const VECTOR_TEMPORARIES: std::ops::Range<u16> = 2..26;
 pub const V0: Vector = Vector(VECTOR_TEMPORARIES.end);
 
+/// A register that is not among the SGPRs, or not on every family.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum HardwareRegister {
+    Scc,
+    Mode,
+    Status,
+    Trapsts,
+    FlatScratchLow,
+    FlatScratchHigh,
+}
+
+impl HardwareRegister {
+    pub(super) fn scalar(self, layout: &Layout) -> u8 {
+        match self {
+            Self::Scc => SCC,
+            Self::Mode => MODE,
+            Self::Status => STATUS,
+            Self::Trapsts => TRAPSTS,
+            Self::FlatScratchLow => layout.flat_scratch(),
+            Self::FlatScratchHigh => layout.flat_scratch() + 1,
+        }
+    }
+}
+
 /// Fields of MODE.
 pub mod mode {
     pub const ROUNDING: u32 = 0xf;

@@ -1,11 +1,14 @@
 //! Waves and work-groups, as plain data that can be cloned.
 
+mod editor;
 pub(crate) mod layout;
 mod start;
 mod view;
 
 use wavebreak_lanes::Registers;
 
+pub use editor::WaveEditor;
+pub use layout::HardwareRegister;
 pub(crate) use start::GroupStarter;
 pub use view::{WaveId, WaveView};
 

@@ -3,7 +3,7 @@
 use wavebreak_isa::{WaveSize, sreg};
 
 use super::layout::{self, Layout};
-use super::{Group, Wave, WaveState, work_item};
+use super::{Group, HardwareRegister, Wave, WaveState, work_item};
 use crate::Dispatch;
 
 /// Never reused. Ids sort in the order of the grid.
@@ -63,6 +63,27 @@ impl<'a> WaveView<'a> {
 
     pub fn scc(&self) -> bool {
         self.scalar(layout::SCC) != 0
+    }
+
+    pub fn hardware(&self, register: HardwareRegister) -> u32 {
+        let stored = self.scalar(register.scalar(self.layout));
+        if register != HardwareRegister::Status {
+            return stored;
+        }
+        let is_zero = |mask| self.wave().registers.read(&self.layout.mask(mask)) == 0;
+        let in_barrier = matches!(self.state(), WaveState::AtBarrier { .. });
+        let derived =
+            [(0, self.scc()), (9, is_zero(sreg::EXEC)), (10, is_zero(sreg::VCC)), (12, in_barrier)];
+        derived
+            .iter()
+            .fold(stored, |status, &(bit, set)| status & !(1 << bit) | u32::from(set) << bit)
+    }
+
+    /// How many vector registers the wave has, then how many accumulation registers.
+    pub fn register_counts(&self) -> [usize; 2] {
+        let all = self.layout.vectors;
+        let vectors = self.layout.first_accumulator.map_or(all, |first| first.min(all));
+        [vectors, all - vectors].map(usize::from)
     }
 
     /// A value for each lane; none if the kernel has fewer registers.
