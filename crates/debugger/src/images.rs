@@ -19,6 +19,8 @@ pub(crate) struct Image {
 
 #[derive(Clone)]
 pub(crate) struct Loaded {
+    /// A path, or the URI of a code object.
+    pub name: String,
     pub image: Arc<Image>,
     pub load_bias: u64,
 }
@@ -59,10 +61,16 @@ impl Images {
 
     pub fn set_loaded(&mut self, process: ProcessKey, code: Vec<LoadedCode>) {
         let load = |code: LoadedCode| {
-            Some(Loaded { image: self.intern(code.bytes)?, load_bias: code.load_bias })
+            let LoadedCode { name, bytes, load_bias } = code;
+            Some(Loaded { name, image: self.intern(bytes)?, load_bias })
         };
         let loaded = code.into_iter().filter_map(load).collect();
         self.loaded.insert(process, loaded);
+    }
+
+    /// Everything that is loaded, in any process.
+    pub fn all_loaded(&self) -> impl Iterator<Item = &Loaded> {
+        self.loaded.values().flatten()
     }
 
     pub fn unload_all(&mut self) {

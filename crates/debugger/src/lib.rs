@@ -14,6 +14,7 @@ mod expression;
 mod facade;
 mod frame;
 mod images;
+mod registers;
 mod sources;
 mod stack;
 mod stepping;

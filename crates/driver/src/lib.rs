@@ -12,7 +12,8 @@ mod job;
 mod launch;
 mod remote;
 
+pub use device::gpu_node;
 pub use error::{FileSizeLimit, LaunchError, Problem};
-pub use inventory::{Allocation, Inventory, LoadedObject, Process, Stack};
+pub use inventory::{Allocation, Inventory, LoadedObject, Process, QueueRecord, Stack};
 pub use job::{Event, Job, Purpose};
 pub use launch::{Program, TargetChoice};

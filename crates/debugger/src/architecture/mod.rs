@@ -35,6 +35,8 @@ pub(crate) trait Architecture: Send + Sync {
 
     /// What the instruction at an address does, and the address after it.
     fn transfer(&self, address: u64) -> Option<(Transfer, u64)>;
+    /// The instruction at the start of `bytes`, which lie at `address` in memory.
+    fn disassemble(&self, bytes: &[u8], address: u64) -> Option<Disassembled>;
     /// Whether a row is worth a stop.
     fn is_statement(&self, row: &LineRow) -> bool;
     /// Where to stop for a statement that starts at `address`.
@@ -61,6 +63,13 @@ pub(crate) enum Transfer {
     Call,
     /// A return or a tail call.
     Leave,
+}
+
+pub(crate) struct Disassembled {
+    pub text: String,
+    pub size: usize,
+    /// An address that it names, such as a branch's target.
+    pub refers_to: Option<u64>,
 }
 
 pub(crate) enum Unwound {

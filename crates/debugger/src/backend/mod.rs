@@ -1,6 +1,7 @@
 //! What the debugger needs from whatever runs the program: threads, registers, memory and run
 //! control. Nothing here knows of source code.
 
+pub mod devices;
 mod software;
 
 use std::path::{Path, PathBuf};
@@ -43,6 +44,11 @@ pub trait Backend: Send + Sync {
     fn loaded_code(&self, process: ProcessKey) -> Vec<LoadedCode>;
     /// The source of a kernel that was built at run time, whose file no longer exists.
     fn built_source(&self, path: &Path, md5: Option<[u8; 16]>) -> Option<BuiltSource>;
+
+    fn agents(&self) -> Vec<devices::Agent>;
+    fn queues(&self) -> Vec<devices::Queue>;
+    /// Oldest first. Not to be asked for while a [`Halted`] exists.
+    fn dispatches(&self) -> Vec<devices::Dispatch>;
 }
 
 pub trait Halted {
@@ -56,6 +62,19 @@ pub trait Halted {
     fn pass_breakpoint(&mut self, key: ThreadKey);
     fn set_breakpoints(&mut self, breakpoints: Arc<dyn Breakpoints>);
     fn resume(self: Box<Self>);
+
+    /// Changes memory as one lane of a thread sees it. False if any of it cannot be written.
+    fn write(
+        &mut self,
+        key: ThreadKey,
+        space: AddressSpace,
+        address: u64,
+        lane: usize,
+        bytes: &[u8],
+    ) -> bool;
+    /// Changes what [`Thread::register`] gives for one lane. False if that cannot be changed.
+    fn set_register(&mut self, key: ThreadKey, register: Register, lane: usize, value: u64)
+    -> bool;
 }
 
 /// A thread that is not running: a wave, or a host thread with its one lane.
@@ -150,6 +169,8 @@ pub enum Stepped {
 }
 
 pub struct LoadedCode {
+    /// A path, or the URI of a code object.
+    pub name: String,
     pub bytes: Arc<[u8]>,
     pub load_bias: u64,
 }

@@ -18,7 +18,7 @@ use backing::Backing;
 pub use backing::{FIXED_SIZE, FileId, FixedPart, check_file_size};
 use events::Events;
 use memory::Memory;
-pub use model::{Model, RENDER_NODE_PATH};
+pub use model::{Model, RENDER_NODE_PATH, gpu_node};
 use nix::unistd::Pid;
 use queues::Queues;
 use wavebreak_gpu::Gpu;

@@ -127,6 +127,11 @@ impl Model {
     }
 }
 
+/// The GPU as the program's runtime is shown it.
+pub fn gpu_node(target: Target) -> Node {
+    Model::new(target, false).gpu_node()
+}
+
 fn system_value(name: libc::c_int) -> u64 {
     // SAFETY: the call takes no pointer.
     unsafe { libc::sysconf(name) }.max(1) as u64

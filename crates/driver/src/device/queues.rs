@@ -13,7 +13,7 @@ use super::backing::{DOORBELL_COUNT, DOORBELLS_OFFSET};
 use super::events::Events;
 use super::ioctl::{Refusal, check_gpu_id, ensure};
 use super::{FixedPart, Machine};
-use crate::{Problem, Process};
+use crate::{Problem, Process, QueueRecord};
 
 const UNKNOWN_QUEUE: Refusal = Refusal::Invalid("no queue has that id");
 
@@ -72,6 +72,15 @@ impl Queues {
             _ => Box::new(SdmaQueue::new(ring)),
         });
         self.queues.insert(request.id, (running, owner));
+        self.context.process.queues.lock().push(QueueRecord {
+            id: running,
+            number_in_process: request.id,
+            is_dma: request.kind == Create::SDMA,
+            ring_address: address,
+            ring_size: size,
+            read_pointer_address,
+            write_pointer_address: request.write_pointer_address,
+        });
         Ok(())
     }
 
@@ -89,6 +98,7 @@ impl Queues {
 
     pub fn destroy(&mut self, id: u32) -> Result<(), Refusal> {
         let (running, _) = self.queues.remove(&id).ok_or(UNKNOWN_QUEUE)?;
+        self.context.process.queues.lock().retain(|record| record.id != running);
         self.context.machine.gpu.remove_queue(running);
         Ok(())
     }

@@ -11,7 +11,7 @@ use std::sync::Arc;
 pub use activity::{Allocation, Stack};
 pub use code_objects::LoadedObject;
 use parking_lot::Mutex;
-pub use process::Process;
+pub use process::{Process, QueueRecord};
 use sources::Sources;
 pub use sources::has_extension;
 use wavebreak_gpu::SpaceId;
@@ -29,6 +29,10 @@ impl Inventory {
     /// The process with this address space, unless it has ended.
     pub fn process(&self, space: SpaceId) -> Option<Arc<Process>> {
         self.processes.lock().iter().find(|process| process.space().id() == space).cloned()
+    }
+
+    pub fn processes(&self) -> Vec<Arc<Process>> {
+        self.processes.lock().clone()
     }
 
     /// The text of a file that a runtime compiled and then deleted, by its MD5 or else its path.

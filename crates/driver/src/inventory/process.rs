@@ -21,6 +21,18 @@ use crate::remote::Remote;
 /// How HIP and OpenCL name the kernels with which they copy and fill.
 pub(super) const RUNTIME_KERNEL_PREFIX: &str = "__amd_rocclr_";
 
+/// A queue as the program asked for it.
+#[derive(Clone, Copy, Debug)]
+pub struct QueueRecord {
+    pub id: wavebreak_gpu::QueueId,
+    pub number_in_process: u32,
+    pub is_dma: bool,
+    pub ring_address: u64,
+    pub ring_size: u32,
+    pub read_pointer_address: u64,
+    pub write_pointer_address: u64,
+}
+
 pub struct Process {
     pid: Pid,
     space: Arc<AddressSpace>,
@@ -31,6 +43,7 @@ pub struct Process {
     r_debug: Mutex<Option<u64>>,
     code_loads: AtomicU64,
     code_objects: Mutex<CodeObjects>,
+    pub(crate) queues: Mutex<Vec<QueueRecord>>,
 }
 
 impl Process {
@@ -44,6 +57,7 @@ impl Process {
             r_debug: Mutex::default(),
             code_loads: AtomicU64::default(),
             code_objects: Mutex::default(),
+            queues: Mutex::default(),
         })
     }
 
@@ -96,6 +110,10 @@ impl Process {
     /// runtime's own buffers are among them, and only their stacks tell them apart.
     pub fn allocations_around(&self, address: u64) -> Vec<Allocation> {
         self.activity().allocations_around(address)
+    }
+
+    pub fn queues(&self) -> Vec<QueueRecord> {
+        self.queues.lock().clone()
     }
 
     /// The host stack that put a packet into a queue.

@@ -17,6 +17,8 @@ use crate::{Dispatch, Fault, WaveAccess, WaveEditor, WaveId, WaveState, WaveView
 pub struct RunningDispatch {
     progress: Arc<Progress>,
     pub finished_groups: u64,
+    /// The work-groups that have yet to start, by their numbers in the grid.
+    pub waiting_groups: Vec<std::ops::Range<u64>>,
 }
 
 impl RunningDispatch {
@@ -84,9 +86,11 @@ impl<'a> Paused<'a> {
         let running = self.engine.queues.launched_after(0).into_iter().map(|progress| {
             let shares = self.cores.iter().flat_map(|core| &core.shares);
             let own = shares.filter(|share| Arc::ptr_eq(&share.progress, &progress));
+            let claimed = own.clone().map(|share| share.claimed.clone());
+            let waiting_groups = claimed.chain([progress.unclaimed_groups()]).collect();
             let finished_groups =
                 progress.finished() + own.map(|share| share.finished).sum::<u64>();
-            RunningDispatch { progress, finished_groups }
+            RunningDispatch { progress, finished_groups, waiting_groups }
         });
         running.collect()
     }

@@ -41,6 +41,10 @@ impl Progress {
         self.groups.saturating_sub(self.claimed.load(Ordering::Relaxed))
     }
 
+    pub fn unclaimed_groups(&self) -> Range<u64> {
+        self.groups - self.unclaimed()..self.groups
+    }
+
     pub fn is_all_claimed(&self) -> bool {
         self.unclaimed() == 0
     }

@@ -40,7 +40,7 @@ pub(super) struct Share {
     #[expect(clippy::vec_box, reason = "they move to and from `residents` for each group")]
     spare: Vec<Box<Resident>>,
     starter: GroupStarter,
-    claimed: Range<u64>,
+    pub claimed: Range<u64>,
     pub finished: u64,
     least_residents: usize,
     /// Since a group started or ended.

@@ -118,7 +118,11 @@ impl Code {
     }
 
     pub fn instruction(&self, address: u64) -> Option<Instruction> {
-        wavebreak_isa::decode(self.target, self.wave_size, self.module.bytes_at(address)?).ok()
+        self.instruction_in(self.module.bytes_at(address)?)
+    }
+
+    pub fn instruction_in(&self, bytes: &[u8]) -> Option<Instruction> {
+        wavebreak_isa::decode(self.target, self.wave_size, bytes).ok()
     }
 
     /// Where an instruction leads, with far jumps resolved, and the address that follows it.

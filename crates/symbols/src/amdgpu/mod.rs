@@ -20,6 +20,8 @@ pub mod space {
 
     pub const LOCAL: AddressSpace = AddressSpace(3);
     pub const PRIVATE_LANE: AddressSpace = AddressSpace(5);
+    /// The private memory of all a wave's lanes, interleaved.
+    pub const PRIVATE_WAVE: AddressSpace = AddressSpace(6);
 
     pub fn pointer_size(space: AddressSpace) -> u64 {
         if space == AddressSpace::DEFAULT { 8 } else { 4 }

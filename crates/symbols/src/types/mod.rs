@@ -138,15 +138,28 @@ impl Type {
 
     /// A structure without padding.
     pub fn structure<'a>(name: &str, fields: impl IntoIterator<Item = (&'a str, Type)>) -> Self {
+        Self::record("struct", name, fields)
+    }
+
+    pub fn union<'a>(name: &str, fields: impl IntoIterator<Item = (&'a str, Type)>) -> Self {
+        Self::record("union", name, fields)
+    }
+
+    fn record<'a>(
+        keyword: &'static str,
+        name: &str,
+        fields: impl IntoIterator<Item = (&'a str, Type)>,
+    ) -> Self {
         let mut size = 0u64;
         let member = |(name, ty): (&str, Type)| {
-            let bit_offset = Some(size.wrapping_mul(8));
-            size = size.wrapping_add(ty.size().unwrap_or(0));
+            let offset = if keyword == "union" { 0 } else { size };
+            let bit_offset = Some(offset.wrapping_mul(8));
+            size = size.max(offset.wrapping_add(ty.size().unwrap_or(0)));
             Member { name: Some(name.into()), ty, bit_offset, bit_size: None, is_base: false }
         };
         let members = Members::Given(fields.into_iter().map(member).collect());
         Self::new(TypeKind::Record(Record {
-            keyword: "struct",
+            keyword,
             name: Some(name.into()),
             size: Some(size),
             alignment: None,

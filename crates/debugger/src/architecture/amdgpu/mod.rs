@@ -13,7 +13,7 @@ use wavebreak_symbols::location::{AddressSpace, Location, Register, Unavailable,
 use wavebreak_symbols::types::Type;
 use wavebreak_symbols::{LineRow, Module};
 
-use super::{Architecture, Builtin, SavedRegisters, Transfer, Unwound};
+use super::{Architecture, Builtin, Disassembled, SavedRegisters, Transfer, Unwound};
 use crate::backend::Thread;
 use crate::expression::Bound;
 use crate::frame::Frame;
@@ -133,6 +133,15 @@ impl Architecture for Amdgpu {
             Flow::Next | Flow::Jump(_) | Flow::Branch(_) => Transfer::WithinFunction,
         };
         Some((transfer, next))
+    }
+
+    fn disassemble(&self, bytes: &[u8], address: u64) -> Option<Disassembled> {
+        let instruction = self.code.instruction_in(bytes)?;
+        Some(Disassembled {
+            text: instruction.to_string(),
+            size: instruction.size.into(),
+            refers_to: instruction.branch_target(address),
+        })
     }
 
     fn is_statement(&self, row: &LineRow) -> bool {

@@ -1,5 +1,6 @@
 //! The back end for a program that runs on the virtual driver and the software GPU.
 
+mod devices;
 mod watcher;
 mod wave;
 
@@ -12,9 +13,11 @@ use parking_lot::Mutex;
 use wavebreak_driver::{Event, Inventory, Job, Program, Purpose};
 use wavebreak_gpu::{Gpu, Observer, Paused, SpaceId, Step};
 use wavebreak_isa::Target;
+use wavebreak_symbols::location::{AddressSpace, Register};
 
 use self::watcher::{Watcher, describe};
 use self::wave::{WaveThread, id_of, key_of};
+use super::devices::{Agent, Dispatch, Queue};
 use super::{
     Backend, Breakpoints, BuiltSource, Halted, LoadedCode, ProcessKey, Report, Stepped, Thread,
     ThreadKey,
@@ -110,7 +113,8 @@ impl Backend for SoftwareGpu {
         let objects = self.inventory.process(SpaceId(process.0)).map(|found| found.code_objects());
         (objects.iter().flat_map(|objects| objects.iter()))
             .filter_map(|object| {
-                Some(LoadedCode { bytes: object.bytes()?, load_bias: object.load_bias })
+                let (name, load_bias) = (object.uri.clone(), object.load_bias);
+                Some(LoadedCode { name, bytes: object.bytes()?, load_bias })
             })
             .collect()
     }
@@ -118,6 +122,18 @@ impl Backend for SoftwareGpu {
     fn built_source(&self, path: &Path, md5: Option<[u8; 16]>) -> Option<BuiltSource> {
         let text = self.inventory.source(path, md5)?;
         Some(BuiltSource { original: self.inventory.original(&text), text })
+    }
+
+    fn agents(&self) -> Vec<Agent> {
+        vec![devices::agent(self.target())]
+    }
+
+    fn queues(&self) -> Vec<Queue> {
+        devices::queues(&self.inventory)
+    }
+
+    fn dispatches(&self) -> Vec<Dispatch> {
+        devices::dispatches(&self.gpu.pause(), &self.inventory)
     }
 }
 
@@ -158,5 +174,26 @@ impl Halted for HaltedGpu<'_> {
 
     fn resume(self: Box<Self>) {
         self.paused.resume();
+    }
+
+    fn write(
+        &mut self,
+        key: ThreadKey,
+        space: AddressSpace,
+        address: u64,
+        lane: usize,
+        bytes: &[u8],
+    ) -> bool {
+        wave::write(&mut self.paused, id_of(key), (space, address), lane, bytes).is_some()
+    }
+
+    fn set_register(
+        &mut self,
+        key: ThreadKey,
+        register: Register,
+        lane: usize,
+        value: u64,
+    ) -> bool {
+        wave::set_register(&mut self.paused, id_of(key), register, lane, value).is_some()
     }
 }

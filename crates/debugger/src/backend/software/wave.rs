@@ -1,11 +1,12 @@
 //! A wave of the software GPU as a thread.
 
-use wavebreak_gpu::{LDS_APERTURE, PRIVATE_APERTURE, WaveId, WaveView};
+use wavebreak_gpu::{HardwareRegister, LDS_APERTURE, PRIVATE_APERTURE, Paused, WaveId, WaveView};
 use wavebreak_symbols::amdgpu::{WaveRegister, space};
 use wavebreak_symbols::lanes::{LaneMask, MAX_LANES, PerLane};
 use wavebreak_symbols::location::{AddressSpace, Register};
 
 use crate::backend::{ProcessKey, Thread, ThreadKey, Wave, gather_by_lane};
+use crate::registers;
 
 /// Keeps the order of ids, which is that of the grid.
 pub(super) fn key_of(id: WaveId) -> ThreadKey {
@@ -19,6 +20,67 @@ pub(super) fn id_of(ThreadKey(key): ThreadKey) -> WaveId {
         dispatch: (key >> 72) as u64,
         group: (key >> 8) as u64,
         index_in_group: key as u32 & 0xff,
+    }
+}
+
+fn hardware_register(register: Register) -> Option<HardwareRegister> {
+    match register {
+        registers::SCC => Some(HardwareRegister::Scc),
+        registers::MODE => Some(HardwareRegister::Mode),
+        registers::STATUS => Some(HardwareRegister::Status),
+        registers::TRAPSTS => Some(HardwareRegister::Trapsts),
+        _ => None,
+    }
+}
+
+pub(super) fn set_register(
+    paused: &mut Paused,
+    id: WaveId,
+    register: Register,
+    lane: usize,
+    value: u64,
+) -> Option<()> {
+    let (mut wave, dword) = (paused.edit(id)?, value as u32);
+    match (register, hardware_register(register)) {
+        (registers::PC, _) => wave.set_pc(value),
+        // It only reports the rest of the wave's state.
+        (registers::STATUS, _) => return None,
+        (_, Some(hardware)) => wave.set_hardware(hardware, dword),
+        _ => match WaveRegister::from_dwarf(register)? {
+            WaveRegister::Scalar(number) => wave.set_scalar(number, dword).then_some(())?,
+            WaveRegister::Vector(number) => *wave.vector(number.into())?.get_mut(lane)? = dword,
+            WaveRegister::Accumulator(number) => {
+                *wave.accumulator(number.into())?.get_mut(lane)? = dword
+            }
+        },
+    }
+    Some(())
+}
+
+pub(super) fn write(
+    paused: &mut Paused,
+    id: WaveId,
+    (space, address): (AddressSpace, u64),
+    lane: usize,
+    bytes: &[u8],
+) -> Option<()> {
+    let thread = WaveThread(paused.wave(id)?);
+    // Nothing changes unless all of it exists.
+    thread.read(space, address, lane, &mut bytes.to_vec()).then_some(())?;
+    let memory = &thread.0.dispatch().launch.space;
+    match thread.resolve(space, address) {
+        (space::LOCAL, address) => {
+            paused.edit(id)?.lds()[address as usize..][..bytes.len()].copy_from_slice(bytes);
+            Some(())
+        }
+        (space::PRIVATE_LANE, address) => (address..).zip(bytes).try_for_each(|(at, byte)| {
+            memory.write(thread.scratch_address(at)? + 4 * lane as u64, &[*byte]).ok()
+        }),
+        (_, address) => {
+            // The bytes may be instructions.
+            memory.code_changed();
+            memory.write(address, bytes).ok()
+        }
     }
 }
 
@@ -88,6 +150,11 @@ impl WaveThread<'_> {
         match (space, address - offset) {
             (AddressSpace::DEFAULT, LDS_APERTURE) => (space::LOCAL, offset),
             (AddressSpace::DEFAULT, PRIVATE_APERTURE) => (space::PRIVATE_LANE, offset),
+            (space::PRIVATE_WAVE, 0)
+                if offset < self.0.dispatch().launch.scratch.bytes_per_wave.into() =>
+            {
+                (AddressSpace::DEFAULT, self.0.scratch_base().wrapping_add(offset))
+            }
             _ => (space, address),
         }
     }
@@ -111,10 +178,17 @@ impl Thread for WaveThread<'_> {
     }
 
     fn register(&self, register: Register) -> Option<PerLane> {
-        let lanes = match WaveRegister::from_dwarf(register)? {
+        let Some(register) = WaveRegister::from_dwarf(register) else {
+            let hardware = hardware_register(register).map(|name| self.0.hardware(name).into());
+            let pc = (register == registers::PC).then(|| self.pc());
+            return pc.or(hardware).map(PerLane::Uniform);
+        };
+        let lanes = match register {
             WaveRegister::Scalar(number) => {
                 return Some(PerLane::Uniform(self.0.scalar(number).into()));
             }
+            // Past these lie the accumulation registers.
+            WaveRegister::Vector(number) if self.0.register_counts()[0] <= number.into() => None,
             WaveRegister::Vector(number) => self.0.vector(number.into()),
             WaveRegister::Accumulator(number) => self.0.accumulator(number.into()),
         };
