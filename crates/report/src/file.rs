@@ -1,0 +1,93 @@
+//! Reports as files.
+
+use std::ffi::OsString;
+use std::fs::{self, File, Permissions};
+use std::io::{self, Read, Write};
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::{env, process};
+
+use serde::Deserialize;
+
+use crate::Report;
+use crate::report::VERSION;
+
+const MAX_FILE_SIZE: u64 = 256 << 20;
+
+/// A launcher may run inside a Slurm job, whose number for it is not its processes' rank.
+const RANK_VARIABLES: [&str; 5] =
+    ["OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "MV2_COMM_WORLD_RANK", "SLURM_PROCID"];
+
+#[derive(Debug, thiserror::Error)]
+pub enum FileError {
+    #[error(transparent)]
+    System(#[from] io::Error),
+    #[error("it is not a report: {0}")]
+    Malformed(#[from] serde_json::Error),
+    #[error("it is a report of version {0}, and only version {VERSION} is known")]
+    Version(u64),
+    #[error("it is larger than 256 MiB")]
+    TooLarge,
+    #[error("a % in its name must be followed by p, r or %")]
+    Placeholder,
+}
+
+/// This process's MPI or Slurm rank.
+pub fn rank() -> Option<u32> {
+    RANK_VARIABLES.iter().find_map(|name| env::var(name).ok()?.parse().ok())
+}
+
+/// Replaces `%p` by the process id, `%r` by the rank, or 0 if there is none, and `%%` by `%`.
+pub fn expand_path(pattern: &Path) -> Result<PathBuf, FileError> {
+    let mut path = Vec::new();
+    let mut bytes = pattern.as_os_str().as_bytes().iter();
+    while let Some(&byte) = bytes.next() {
+        match if byte == b'%' { bytes.next() } else { Some(&b'%') } {
+            Some(b'%') => path.push(byte),
+            Some(b'p') => write!(path, "{}", process::id())?,
+            Some(b'r') => write!(path, "{}", rank().unwrap_or(0))?,
+            _ => return Err(FileError::Placeholder),
+        }
+    }
+    Ok(OsString::from_vec(path).into())
+}
+
+impl Report {
+    pub fn read(path: &Path) -> Result<Self, FileError> {
+        #[derive(Deserialize)]
+        #[serde(expecting = "an object with a version")]
+        struct Versioned {
+            version: u64,
+        }
+        let mut text = String::new();
+        if File::open(path)?.take(MAX_FILE_SIZE + 1).read_to_string(&mut text)? as u64
+            > MAX_FILE_SIZE
+        {
+            return Err(FileError::TooLarge);
+        }
+        let text = text.trim_start_matches('\u{feff}');
+        match serde_json::from_str::<Versioned>(text)?.version {
+            VERSION => Ok(serde_json::from_str(text)?),
+            other => Err(FileError::Version(other)),
+        }
+    }
+
+    /// A reader of the file sees the old report or the new one, never a part. A pipe or a device
+    /// cannot be replaced, and is written to.
+    pub fn write(&self, path: &Path) -> Result<(), FileError> {
+        let json = serde_json::to_string_pretty(self)? + "\n";
+        if path.metadata().is_ok_and(|existing| !existing.is_file()) {
+            return Ok(fs::write(path, json)?);
+        }
+        // A symbolic link stays one.
+        let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
+        let mut file = tempfile::Builder::new()
+            .permissions(Permissions::from_mode(0o666))
+            .tempfile_in(path.parent().unwrap_or(&path))
+            .map_err(|error| io::Error::from(error.kind()))?;
+        file.write_all(json.as_bytes())?;
+        file.persist(path).map_err(io::Error::from)?;
+        Ok(())
+    }
+}
