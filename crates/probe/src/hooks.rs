@@ -5,7 +5,7 @@ use core::ptr::null_mut;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use core::sync::atomic::{AtomicI32, AtomicPtr};
 
-use crate::{DRAIN_REQUEST, Kind, RING_OFFSET, Record, Ring};
+use crate::{DRAIN_REQUEST, Kind, RING_OFFSET, Record, Ring, Waiter};
 
 #[link(name = "c")]
 unsafe extern "C" {
@@ -13,12 +13,15 @@ unsafe extern "C" {
     fn ioctl(file: c_int, request: c_ulong, ...) -> c_int;
     fn mmap(at: u64, size: usize, rights: c_int, flags: c_int, file: c_int, offset: u64) -> isize;
     fn backtrace(frames: *mut u64, capacity: c_int) -> c_int;
+    safe fn gettid() -> u32;
+    safe fn clock_gettime(clock: c_int, time: &mut [u64; 2]) -> c_int;
     safe fn __errno_location() -> &'static mut c_int;
 }
 
 const READ_WRITE_CLOSE_ON_EXEC: c_int = 0o2000002;
 const READ_AND_WRITE: c_int = 3;
 const MAP_SHARED: c_int = 1;
+const CLOCK_MONOTONIC: c_int = 1;
 const EINTR: c_int = 4;
 
 static DEVICE: AtomicI32 = AtomicI32::new(-1);
@@ -86,6 +89,31 @@ hooks! {
     core[208] fn reserve_release(queue: u64, count: u64) -> u64 {
         submitting(queue, reserve_release(queue, count))
     }
+    core[360] fn wait_relaxed(signal: u64, test: u32, operand: i64, limit: u64, how: u32) -> i64 {
+        waiting(signal, test, operand, limit, || wait_relaxed(signal, test, operand, limit, how))
+    }
+    core[368] fn wait_acquire(signal: u64, test: u32, operand: i64, limit: u64, how: u32) -> i64 {
+        waiting(signal, test, operand, limit, || wait_acquire(signal, test, operand, limit, how))
+    }
+}
+
+fn waiting(signal: u64, condition: u32, operand: i64, limit: u64, wait: impl Fn() -> i64) -> i64 {
+    if limit == 0 {
+        return wait();
+    }
+    let thread = gettid();
+    let record = |kind| {
+        let mut time = [0; 2];
+        clock_gettime(CLOCK_MONOTONIC, &mut time);
+        let waiter = Waiter { thread, condition, nanoseconds: time[0] * 1_000_000_000 + time[1] };
+        Record { kind, address: signal, value: operand as u64, waiter, frames: Default::default() }
+    };
+    send_with_stack(record(if limit == u64::MAX { Kind::EndlessWait } else { Kind::TimedWait }));
+    let value = wait();
+    let tests = [value == operand, value != operand, value < operand, value >= operand];
+    let is_satisfied = tests.get(condition as usize) != Some(&false);
+    send(&record(if is_satisfied { Kind::WaitSatisfied } else { Kind::WaitAbandoned }));
+    value
 }
 
 fn allocating(
@@ -105,13 +133,21 @@ fn submitting(queue: u64, index: u64) -> u64 {
     index
 }
 
-fn report(kind: Kind, address: u64, value: u64) {
-    let mut record = Record { kind, address, value, frames: Default::default() };
+pub fn report(kind: Kind, address: u64, value: u64) {
+    let (waiter, frames) = Default::default();
+    send_with_stack(Record { kind, address, value, waiter, frames });
+}
+
+fn send_with_stack(mut record: Record) {
     // SAFETY: the capacity is the array's.
     unsafe { backtrace(record.frames.as_mut_ptr(), record.frames.len() as c_int) };
-    // SAFETY: the hooks are installed after the ring is mapped, and it is never unmapped.
-    let ring = unsafe { &*RING.load(Acquire) };
-    ring.push(&record, || {
+    send(&record);
+}
+
+fn send(record: &Record) {
+    // SAFETY: the ring is never unmapped. There is none if only another vendor's OpenCL is in use.
+    let Some(ring) = (unsafe { RING.load(Acquire).as_ref() }) else { return };
+    ring.push(record, || {
         // SAFETY: this request has no arguments.
         retrying(|| unsafe { ioctl(DEVICE.load(Relaxed), DRAIN_REQUEST.into(), 0usize) }) == 0
     });

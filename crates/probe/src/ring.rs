@@ -4,8 +4,8 @@
 //! with an ioctl. So nothing polls and nothing is lost. The ring holds only atomics, which makes
 //! whatever else the program scribbles on it harmless to the driver.
 
-use core::sync::atomic::AtomicU64;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use core::sync::atomic::{AtomicU32, AtomicU64};
 
 /// Where the ring lies in the virtual `/dev/kfd`: just after the doorbells.
 pub const RING_OFFSET: u64 = 8192;
@@ -22,15 +22,56 @@ pub enum Kind {
     Freed,
     /// A packet's slot was reserved in a queue.
     Submitted,
+    /// An OpenCL kernel is about to join a command queue, from which another thread submits it.
+    Enqueued,
+    /// It did not join after all.
+    Refused,
+    /// A thread has begun to wait for a signal, with a time limit or without.
+    TimedWait,
+    EndlessWait,
+    /// It has stopped waiting, with what it wanted or without.
+    WaitSatisfied,
+    WaitAbandoned,
+}
+
+impl Kind {
+    const ALL: [Self; 9] = [
+        Self::Allocated,
+        Self::Freed,
+        Self::Submitted,
+        Self::Enqueued,
+        Self::Refused,
+        Self::TimedWait,
+        Self::EndlessWait,
+        Self::WaitSatisfied,
+        Self::WaitAbandoned,
+    ];
+}
+
+/// What only the records of waits have.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Waiter {
+    pub thread: u32,
+    /// An `hsa_signal_condition_t`.
+    pub condition: u32,
+    /// Of `CLOCK_MONOTONIC`.
+    pub nanoseconds: u64,
+}
+
+/// Stands for a kernel's name in a record (64-bit FNV-1a).
+pub fn name_hash(name: &[u8]) -> u64 {
+    let add = |hash: u64, &byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
+    name.iter().fold(0xcbf2_9ce4_8422_2325, add)
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Record {
     pub kind: Kind,
-    /// Of the memory, or of the queue.
+    /// Of the memory, the queue or the signal.
     pub address: u64,
-    /// The size allocated, or the packet's index.
+    /// The size allocated, the packet's index, a [`name_hash`], or what a signal is compared with.
     pub value: u64,
+    pub waiter: Waiter,
     /// Return addresses, innermost first, then zeros.
     pub frames: [u64; MAX_FRAMES],
 }
@@ -42,6 +83,9 @@ struct Slot {
     kind: AtomicU64,
     address: AtomicU64,
     value: AtomicU64,
+    thread: AtomicU32,
+    condition: AtomicU32,
+    nanoseconds: AtomicU64,
     frames: [AtomicU64; MAX_FRAMES],
 }
 
@@ -66,6 +110,9 @@ impl Ring {
         slot.kind.store(record.kind as u64, Relaxed);
         slot.address.store(record.address, Relaxed);
         slot.value.store(record.value, Relaxed);
+        slot.thread.store(record.waiter.thread, Relaxed);
+        slot.condition.store(record.waiter.condition, Relaxed);
+        slot.nanoseconds.store(record.waiter.nanoseconds, Relaxed);
         for (cell, frame) in slot.frames.iter().zip(record.frames) {
             cell.store(frame, Relaxed);
         }
@@ -84,13 +131,14 @@ impl Ring {
             return None;
         }
         let record = Record {
-            kind: match slot.kind.load(Relaxed) {
-                0 => Kind::Allocated,
-                1 => Kind::Freed,
-                _ => Kind::Submitted,
-            },
+            kind: Kind::ALL[slot.kind.load(Relaxed) as usize % Kind::ALL.len()],
             address: slot.address.load(Relaxed),
             value: slot.value.load(Relaxed),
+            waiter: Waiter {
+                thread: slot.thread.load(Relaxed),
+                condition: slot.condition.load(Relaxed),
+                nanoseconds: slot.nanoseconds.load(Relaxed),
+            },
             frames: slot.frames.each_ref().map(|frame| frame.load(Relaxed)),
         };
         self.consumed.store(position.wrapping_add(1), Release);
@@ -114,9 +162,10 @@ mod tests {
         let received = Mutex::new(Vec::new());
         let drain = || received.lock().map(|mut all| all.extend(ring.drain())).is_ok();
         let record = |address, value| Record {
-            kind: Kind::Freed,
+            kind: Kind::ALL[value as usize % Kind::ALL.len()],
             address,
             value,
+            waiter: Waiter { thread: address as u32, condition: 3, nanoseconds: !value },
             frames: [address ^ value; MAX_FRAMES],
         };
         let count = 5 * CAPACITY;

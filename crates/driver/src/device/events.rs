@@ -156,7 +156,10 @@ impl Events {
         let forbidden =
             |access| u32::from(fault.cause == FaultCause::Forbidden && fault.access == access);
         let exception = MemoryException {
-            not_present: u32::from(matches!(fault.cause, FaultCause::Unmapped | FaultCause::StackOverflow)),
+            not_present: u32::from(matches!(
+                fault.cause,
+                FaultCause::Unmapped | FaultCause::StackOverflow
+            )),
             read_only: forbidden(Access::Write),
             no_execute: forbidden(Access::Execute),
             // The GPU knows only the page.

@@ -94,6 +94,7 @@ impl Device {
 
 impl Drop for Device {
     fn drop(&mut self) {
+        self.machine.inventory.announce_teardown();
         self.queues.destroy_all();
         self.machine.inventory.remove(&self.process);
     }

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use nix::errno::Errno;
 use wavebreak_gpu::queue::{AqlQueue, QueueError, QueueOwner, Ring, SdmaQueue};
-use wavebreak_gpu::{Fault, Interrupts, QueueId};
+use wavebreak_gpu::{Fault, Interrupts, Launch, QueueId};
 use wavebreak_kfd::queue::{Create, Exception, SaveAreaHeader, Update};
 
 use super::backing::{DOORBELL_COUNT, DOORBELLS_OFFSET};
@@ -72,6 +72,8 @@ impl Queues {
             _ => Box::new(SdmaQueue::new(ring)),
         });
         self.queues.insert(request.id, (running, owner));
+        // A wait may follow with no launch, and must be explained even after Ctrl-C.
+        self.context.process.memory_map();
         self.context.process.queues.lock().push(QueueRecord {
             id: running,
             number_in_process: request.id,
@@ -150,6 +152,12 @@ impl QueueOwner for Owner {
 
     fn code_loaded(&self) {
         self.context.process.code_loaded();
+    }
+
+    fn launching(&self, launch: &Launch) {
+        if self.context.process.launching(launch) {
+            self.context.machine.inventory.count_program_dispatch();
+        }
     }
 
     fn failed(&self, error: QueueError) {

@@ -1,9 +1,12 @@
-//! What the probe has reported: a process's allocations, and where its packets came from.
+//! What the probe has reported: a process's allocations, where its packets came from, and its waits.
 
 use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::sync::Arc;
 
-use wavebreak_probe::{Kind, Record};
+use wavebreak_probe::{Kind, Record, name_hash};
+
+use super::enqueues::Enqueues;
+use super::waits::Waits;
 
 /// How many freed allocations are remembered.
 const FREED_LIMIT: usize = 4096;
@@ -42,11 +45,13 @@ pub struct Activity {
     freed: VecDeque<Allocation>,
     /// By queue and index modulo the limit: the whole index, and who submitted it.
     packets: HashMap<(u64, u64), (u64, Stack)>,
+    enqueues: Enqueues,
+    pub waits: Waits,
 }
 
 impl Activity {
     pub fn add(&mut self, record: Record) {
-        let Record { kind, address, value, frames } = record;
+        let Record { kind, address, value, frames, .. } = record;
         let stack = frames.into_iter().take_while(|&frame| frame != 0).collect();
         match kind {
             Kind::Allocated => {
@@ -67,9 +72,23 @@ impl Activity {
                     self.freed.truncate(FREED_LIMIT);
                 }
             }
-            Kind::Submitted => {
-                _ = self.packets.insert((address, value % PACKET_LIMIT), (value, stack))
+            Kind::Submitted => self.submitted(address, value, stack),
+            Kind::Enqueued => self.enqueues.add(value, address, stack),
+            Kind::Refused => self.enqueues.withdraw(value),
+            Kind::TimedWait | Kind::EndlessWait | Kind::WaitSatisfied | Kind::WaitAbandoned => {
+                self.waits.add(record, stack);
             }
+        }
+    }
+
+    fn submitted(&mut self, queue: u64, index: u64, stack: Stack) {
+        self.packets.insert((queue, index % PACKET_LIMIT), (index, stack));
+    }
+
+    /// If OpenCL enqueued the kernel, that call counts as having submitted its packet.
+    pub fn launching(&mut self, kernel: &str, queue: u64, index: u64) {
+        if let Some(stack) = self.enqueues.start(name_hash(kernel.as_bytes())) {
+            self.submitted(queue, index, stack);
         }
     }
 
@@ -95,7 +114,7 @@ mod tests {
         let mut activity = Activity::default();
         for &(kind, address, value) in records {
             let frames = std::array::from_fn(|depth| if depth == 0 { value } else { 0 });
-            activity.add(Record { kind, address, value, frames });
+            activity.add(Record { kind, address, value, waiter: Default::default(), frames });
         }
         activity
     }

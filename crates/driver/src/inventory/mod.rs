@@ -2,11 +2,14 @@
 
 mod activity;
 mod code_objects;
+mod enqueues;
 mod process;
 mod sources;
+mod waits;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 pub use activity::{Allocation, Stack};
 pub use code_objects::LoadedObject;
@@ -14,6 +17,7 @@ use parking_lot::Mutex;
 pub use process::{Process, QueueRecord};
 use sources::Sources;
 pub use sources::has_extension;
+pub use waits::HostWait;
 use wavebreak_gpu::SpaceId;
 
 use crate::remote::Remote;
@@ -23,9 +27,22 @@ use crate::remote::Remote;
 pub struct Inventory {
     processes: Mutex<Vec<Arc<Process>>>,
     sources: Mutex<Sources>,
+    program_dispatches: AtomicU64,
+    before_teardown: Option<Box<dyn Fn() + Send + Sync>>,
 }
 
 impl Inventory {
+    /// `hook` is called on the driver's thread when a process has ended. The process's waves,
+    /// queues and GPU memory last until it returns.
+    pub fn with_teardown_hook(hook: impl Fn() + Send + Sync + 'static) -> Self {
+        Self { before_teardown: Some(Box::new(hook)), ..Self::default() }
+    }
+
+    /// How many kernels have been launched, other than the runtimes' own.
+    pub fn program_dispatches(&self) -> u64 {
+        self.program_dispatches.load(Ordering::Relaxed)
+    }
+
     /// The process with this address space, unless it has ended.
     pub fn process(&self, space: SpaceId) -> Option<Arc<Process>> {
         self.processes.lock().iter().find(|process| process.space().id() == space).cloned()
@@ -47,6 +64,14 @@ impl Inventory {
 
     pub(crate) fn add(&self, process: Arc<Process>) {
         self.processes.lock().push(process);
+    }
+
+    pub(crate) fn count_program_dispatch(&self) {
+        self.program_dispatches.fetch_add(1, Ordering::Relaxed);
+    }
+
+    pub(crate) fn announce_teardown(&self) {
+        self.before_teardown.iter().for_each(|hook| hook());
     }
 
     pub(crate) fn remove(&self, process: &Arc<Process>) {

@@ -1,6 +1,6 @@
 //! One process that uses the GPU.
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::io;
 use std::os::unix::fs::FileExt;
 use std::sync::Arc;
@@ -10,11 +10,11 @@ use bytemuck::Pod;
 use nix::errno::Errno;
 use nix::unistd::Pid;
 use parking_lot::{Mutex, MutexGuard};
-use wavebreak_gpu::AddressSpace;
+use wavebreak_gpu::{AddressSpace, Launch};
 
 use super::activity::Activity;
 use super::code_objects::CodeObjects;
-use super::{Allocation, LoadedObject, Stack};
+use super::{Allocation, HostWait, LoadedObject, Stack};
 use crate::device::FixedPart;
 use crate::remote::Remote;
 
@@ -43,6 +43,8 @@ pub struct Process {
     r_debug: Mutex<Option<u64>>,
     code_loads: AtomicU64,
     code_objects: Mutex<CodeObjects>,
+    /// The text of `/proc/PID/maps` as it was last read, and the count of code loads then.
+    memory_map: Mutex<(Arc<str>, u64)>,
     pub(crate) queues: Mutex<Vec<QueueRecord>>,
 }
 
@@ -57,6 +59,7 @@ impl Process {
             r_debug: Mutex::default(),
             code_loads: AtomicU64::default(),
             code_objects: Mutex::default(),
+            memory_map: Mutex::default(),
             queues: Mutex::default(),
         })
     }
@@ -119,6 +122,34 @@ impl Process {
     /// The host stack that put a packet into a queue.
     pub fn launch_stack(&self, queue_address: u64, packet_index: u64) -> Option<Stack> {
         self.activity().launch_stack(queue_address, packet_index).cloned()
+    }
+
+    /// The threads that are waiting for a signal, or were when the process ended.
+    pub fn waits(&self) -> Vec<HostWait> {
+        self.activity().waits.current(&self.space)
+    }
+
+    /// The text of `/proc/PID/maps`. Once the process has ended, it is that of when it last made a
+    /// queue, or launched newly loaded code.
+    pub fn memory_map(&self) -> Arc<str> {
+        let loads = self.code_loads.load(Ordering::Acquire);
+        let text = fs::read(format!("/proc/{}/maps", self.pid)).ok().filter(|_| self.is_alive());
+        let mut kept = self.memory_map.lock();
+        if let Some(text) = text {
+            *kept = (String::from_utf8_lossy(&text).into(), loads);
+        }
+        kept.0.clone()
+    }
+
+    /// Reads what explains a dispatch while the process is there to be read, as Ctrl-C ends it at
+    /// once. Returns whether the kernel is the program's own.
+    pub(crate) fn launching(&self, launch: &Launch) -> bool {
+        let Some(kernel) = self.program_kernel(launch.kernel_object) else { return false };
+        self.activity().launching(&kernel, launch.queue_address, launch.packet_index);
+        if self.memory_map.lock().1 != self.code_loads.load(Ordering::Acquire) {
+            self.memory_map();
+        }
+        true
     }
 
     fn activity(&self) -> MutexGuard<'_, Activity> {

@@ -30,6 +30,11 @@ pub fn prepare(command: &mut Command, purpose: Purpose) {
     prepend(command, "AMD_OCL_BUILD_OPTIONS_APPEND", opencl);
     prepend(command, "HIPRTC_COMPILE_OPTIONS_APPEND", hiprtc);
     prepend(command, "HSA_TOOLS_LIB", PROBE_PATH);
+    // The last layer is the one nearest to the program.
+    let mut layers = env::var_os("OPENCL_LAYERS").unwrap_or_default();
+    layers.push(if layers.is_empty() { "" } else { ":" });
+    layers.push(PROBE_PATH);
+    command.env("OPENCL_LAYERS", layers);
 }
 
 /// Keeps what the user has set, after our words.

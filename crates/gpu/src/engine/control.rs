@@ -95,6 +95,11 @@ impl<'a> Paused<'a> {
         running.collect()
     }
 
+    /// Oldest first.
+    pub fn queues(&self) -> Vec<(crate::QueueId, crate::queue::QueueActivity)> {
+        self.engine.queues.activities()
+    }
+
     fn find(&mut self, id: WaveId) -> Option<Found<'_>> {
         let index = id.index_in_group as usize;
         self.cores.iter_mut().find_map(|core| {

@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 use super::Engine;
 use super::core::Quantum;
 use super::progress::Progress;
+use crate::queue::QueueActivity;
 use crate::{Dispatch, DmaCopy, Fault, Launch, Verdict};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -25,6 +26,8 @@ pub enum Poll {
 pub trait Queue: Send {
     /// Not called while the queue's dispatch runs: a queue's dispatches never overlap.
     fn poll(&mut self) -> Poll;
+    /// Not called while the queue's dispatch runs either.
+    fn activity(&mut self) -> QueueActivity;
     fn dispatch_ended(&mut self, outcome: Result<(), &Fault>);
 }
 
@@ -74,6 +77,14 @@ impl Queues {
             .filter(|progress| progress.dispatch.id > after)
             .cloned()
             .collect()
+    }
+
+    pub fn activities(&self) -> Vec<(QueueId, QueueActivity)> {
+        let activity = |entry: &mut Entry| match entry.running {
+            Some(_) => (entry.id, QueueActivity::Dispatching),
+            None => (entry.id, entry.queue.activity()),
+        };
+        self.entries.lock().iter_mut().map(activity).collect()
     }
 
     /// Gives each waiting queue one turn, unless another worker is doing so.

@@ -7,9 +7,9 @@ use wavebreak_isa::Target;
 use wavebreak_object::KernelDescriptor;
 
 use super::packet::{self, Packet};
-use super::scratch::ScratchState;
+use super::scratch::{self, ScratchState};
 use super::signal::Signal;
-use super::{QueueError, Ring};
+use super::{Awaited, Comparison, Condition, QueueActivity, QueueError, Ring};
 use crate::dispatch::{MAX_GROUP_ITEMS, MAX_LDS_BYTES};
 use crate::{Fault, Launch, Poll, Queue, clock};
 
@@ -79,15 +79,18 @@ impl AqlQueue {
         let Some(packet) = self.head()? else { return Ok(Poll::Idle) };
         self.completion_signal = packet.completion_signal;
         self.start_time = clock::nanoseconds();
-        let done = match (packet.kind, packet.vendor_format) {
-            (packet::DISPATCH, _) => return self.dispatch(cast(packet)),
-            (packet::BARRIER_AND | packet::BARRIER_OR, _) => self.barrier(packet)?,
-            (packet::VENDOR, packet::BARRIER_VALUE) => self.barrier_value(cast(packet))?,
-            (packet::VENDOR, packet::PM4_BUFFER) => self.pm4(cast(packet)).map(|()| true)?,
-            (packet::VENDOR, format) => return Err(QueueError::VendorFormat(format)),
-            (kind, _) => return Err(QueueError::PacketType(kind)),
-        };
-        if done { self.retire() } else { Ok(Poll::Idle) }
+        if self.unmet_conditions(packet)?.is_empty() {
+            match (packet.kind, packet.vendor_format) {
+                (packet::DISPATCH, _) => return self.dispatch(cast(packet)),
+                (packet::BARRIER_AND | packet::BARRIER_OR, _)
+                | (packet::VENDOR, packet::BARRIER_VALUE) => {}
+                (packet::VENDOR, packet::PM4_BUFFER) => self.pm4(cast(packet))?,
+                (packet::VENDOR, format) => return Err(QueueError::VendorFormat(format)),
+                (kind, _) => return Err(QueueError::PacketType(kind)),
+            }
+            return self.retire();
+        }
+        Ok(Poll::Idle)
     }
 
     fn dispatch(&mut self, packet: packet::Dispatch) -> Result<Poll, QueueError> {
@@ -122,7 +125,7 @@ impl AqlQueue {
         else {
             return Ok(Poll::Idle);
         };
-        Ok(Poll::Launch(Launch {
+        let launch = Launch {
             space: self.ring.space.clone(),
             interrupts: self.ring.owner.clone(),
             packet_address: self.head_address(),
@@ -136,33 +139,54 @@ impl AqlQueue {
             group_segment_size: packet.group_segment_size,
             private_segment_size,
             scratch,
-        }))
+        };
+        self.ring.owner.launching(&launch);
+        Ok(Poll::Launch(launch))
     }
 
-    fn barrier(&self, packet: Packet) -> Result<bool, QueueError> {
+    /// What keeps a barrier packet from completing.
+    fn unmet_conditions(&self, packet: Packet) -> Result<Vec<Condition>, QueueError> {
+        match (packet.kind, packet.vendor_format) {
+            (packet::BARRIER_AND | packet::BARRIER_OR, _) => self.barrier(packet),
+            (packet::VENDOR, packet::BARRIER_VALUE) => self.barrier_value(cast(packet)),
+            _ => Ok(Vec::new()),
+        }
+    }
+
+    fn barrier(&self, packet: Packet) -> Result<Vec<Condition>, QueueError> {
         let barrier: packet::Barrier = cast(packet);
-        let (mut pending, mut reached) = (false, false);
+        let mut unmet = Vec::new();
         for handle in barrier.signals.into_iter().filter(|&handle| handle != 0) {
+            let (awaited, comparison) = (Awaited::Signal(handle), Comparison::Equal);
             match Signal::new(&self.ring, handle).value()? {
-                0 => reached = true,
-                _ => pending = true,
+                0 if packet.kind == packet::BARRIER_OR => return Ok(Vec::new()),
+                0 => {}
+                value => unmet.push(Condition { awaited, value, comparison, operand: 0 }),
             }
         }
-        Ok(!pending || (reached && packet.kind == packet::BARRIER_OR))
+        Ok(unmet)
     }
 
-    fn barrier_value(&self, packet: packet::BarrierValue) -> Result<bool, QueueError> {
+    fn barrier_value(&self, packet: packet::BarrierValue) -> Result<Vec<Condition>, QueueError> {
         if packet.signal == 0 {
-            return Ok(true);
+            return Ok(Vec::new());
         }
-        let value = Signal::new(&self.ring, packet.signal).value()? & packet.mask;
-        match packet.condition {
-            0 => Ok(value == packet.value),
-            1 => Ok(value != packet.value),
-            2 => Ok(value < packet.value),
-            3 => Ok(value >= packet.value),
-            other => Err(QueueError::Condition(other)),
+        let condition = Condition {
+            awaited: Awaited::Signal(packet.signal),
+            value: Signal::new(&self.ring, packet.signal).value()? & packet.mask,
+            comparison: Comparison::from_hsa(packet.condition)
+                .ok_or(QueueError::Condition(packet.condition))?,
+            operand: packet.value,
+        };
+        Ok(condition.if_unmet())
+    }
+
+    fn head_activity(&mut self) -> Result<QueueActivity, QueueError> {
+        let Some(packet) = self.head()? else { return Ok(QueueActivity::Empty) };
+        if packet.kind == packet::DISPATCH && scratch::is_awaited(&self.ring)? {
+            return Ok(QueueActivity::AwaitingScratch);
         }
+        Ok(QueueActivity::unless(self.unmet_conditions(packet)?, packet.kind != packet::BARRIER_OR))
     }
 
     /// Runtimes use PM4 commands to flush the instruction caches, and for nothing else.
@@ -207,10 +231,15 @@ impl AqlQueue {
 
 impl Queue for AqlQueue {
     fn poll(&mut self) -> Poll {
-        if self.failed || self.ring.owner.is_suspended() {
+        if self.ring.stopped(self.failed).is_some() {
             return Poll::Idle;
         }
         self.advance().unwrap_or_else(|error| self.fail(error))
+    }
+
+    fn activity(&mut self) -> QueueActivity {
+        let stopped = self.ring.stopped(self.failed);
+        stopped.or_else(|| self.head_activity().ok()).unwrap_or(QueueActivity::Failed)
     }
 
     fn dispatch_ended(&mut self, outcome: Result<(), &Fault>) {

@@ -3,6 +3,7 @@
 //! Rings, read pointers and signals all lie in the program's GPU memory, so nothing read from them
 //! is trusted. A queue that meets an error tells its owner and then stays stopped.
 
+mod activity;
 mod aql;
 mod error;
 mod packet;
@@ -12,11 +13,13 @@ mod signal;
 
 use std::sync::Arc;
 
+pub use activity::{Awaited, Comparison, Condition, QueueActivity};
 pub use aql::AqlQueue;
 pub use error::QueueError;
 pub use sdma::SdmaQueue;
+pub use signal::signal_value;
 
-use crate::{AddressSpace, Interrupts};
+use crate::{AddressSpace, Interrupts, Launch};
 
 /// What a queue needs from the driver that made it.
 pub trait QueueOwner: Interrupts {
@@ -27,6 +30,8 @@ pub trait QueueOwner: Interrupts {
     fn set_event(&self, id: u32);
     /// The runtime has loaded code, and flushed the instruction caches.
     fn code_loaded(&self);
+    /// Comes once for each dispatch, before the GPU has it.
+    fn launching(&self, launch: &Launch);
     fn failed(&self, error: QueueError);
 }
 
@@ -42,6 +47,12 @@ pub struct Ring {
 
 impl Ring {
     pub const MINIMUM_SIZE: u32 = 64;
+
+    /// Why its queue starts no packet, if it starts none.
+    fn stopped(&self, has_failed: bool) -> Option<QueueActivity> {
+        let failed = has_failed.then_some(QueueActivity::Failed);
+        failed.or_else(|| self.owner.is_suspended().then_some(QueueActivity::Suspended))
+    }
 
     /// The address of a byte of the endless stream that passes through the ring.
     fn address_of(&self, position: u64) -> u64 {

@@ -94,6 +94,11 @@ impl ScratchState {
     }
 }
 
+/// Whether the runtime has yet to answer a request.
+pub fn is_awaited(ring: &Ring) -> Result<bool, MemoryFault> {
+    Ok(Signal::new(ring, fields(ring)?.inactive_signal).value()? != 0)
+}
+
 fn fields(ring: &Ring) -> Result<QueueFields, MemoryFault> {
     ring.space.read_pod(ring.read_pointer_address)
 }

@@ -2,7 +2,7 @@
 //!
 //! Packets are 32-bit words, laid out as in ROCr's `sdma_registers.h`.
 
-use super::{QueueError, Ring};
+use super::{Awaited, Comparison, Condition, QueueActivity, QueueError, Ring};
 use crate::{DmaCopy, Extent, Fault, MemoryFault, Poll, Queue, clock};
 
 const NOP: u8 = 0;
@@ -44,11 +44,12 @@ impl SdmaQueue {
         self.ring.space.load_u32(self.ring.address_of(self.position + 4 * index as u64))
     }
 
-    fn advance(&mut self) -> Result<Poll, QueueError> {
+    /// The packet at the head, and how many words it has.
+    fn head(&self) -> Result<Option<(Words, usize)>, QueueError> {
         let written = self.ring.owner.doorbell().unwrap_or(0);
         let available = written.saturating_sub(self.position) / 4;
         if available == 0 {
-            return Ok(Poll::Idle);
+            return Ok(None);
         }
         let header = self.word(0)?;
         let length = length(header)
@@ -58,6 +59,21 @@ impl SdmaQueue {
         for (index, word) in words.iter_mut().enumerate().take(length).skip(1) {
             *word = self.word(index)?;
         }
+        Ok(Some((words, length)))
+    }
+
+    fn head_activity(&self) -> Result<QueueActivity, QueueError> {
+        Ok(match self.head()? {
+            None => QueueActivity::Empty,
+            Some((words, _)) if words[0] as u8 == POLL => {
+                QueueActivity::unless(self.unmet_conditions(&words)?, true)
+            }
+            Some(_) => QueueActivity::Ready,
+        })
+    }
+
+    fn advance(&mut self) -> Result<Poll, QueueError> {
+        let Some((words, length)) = self.head()? else { return Ok(Poll::Idle) };
         let copy = self.copy_in(&words);
         if let Some(copy) = copy {
             self.carry_out(copy, words[3])?;
@@ -77,7 +93,7 @@ impl SdmaQueue {
             [NOP | CACHE_CONTROL, ..] => {}
             [FENCE, ..] => space.store_u32(pair(words, 1), words[3])?,
             [TRAP, ..] => self.ring.owner.set_event(words[1] & 0xfff_ffff),
-            [POLL, ..] => return self.condition_holds(words),
+            [POLL, ..] => return Ok(self.unmet_conditions(words)?.is_empty()),
             [ATOMIC, ..] if header >> 25 == ATOMIC_ADD_64 => {
                 space.fetch_add_u64(pair(words, 1), pair(words, 3))?;
             }
@@ -87,22 +103,25 @@ impl SdmaQueue {
         Ok(true)
     }
 
-    fn condition_holds(&self, words: &Words) -> Result<bool, QueueError> {
+    fn unmet_conditions(&self, words: &Words) -> Result<Vec<Condition>, QueueError> {
         // Without bit 31 the packet polls a register, which runtimes do to flush a cache.
         if words[0] >> 31 == 0 {
-            return Ok(true);
+            return Ok(Vec::new());
         }
-        let order = (self.ring.space.load_u32(pair(words, 1))? & words[4]).cmp(&words[3]);
-        match words[0] >> 28 & 7 {
-            0 => Ok(true),
-            1 => Ok(order.is_lt()),
-            2 => Ok(order.is_le()),
-            3 => Ok(order.is_eq()),
-            4 => Ok(order.is_ne()),
-            5 => Ok(order.is_ge()),
-            6 => Ok(order.is_gt()),
-            _ => Err(QueueError::SdmaPacket(words[0])),
-        }
+        let comparison = match words[0] >> 28 & 7 {
+            0 => return Ok(Vec::new()),
+            1 => Comparison::Less,
+            2 => Comparison::AtMost,
+            3 => Comparison::Equal,
+            4 => Comparison::NotEqual,
+            5 => Comparison::AtLeast,
+            6 => Comparison::Greater,
+            _ => return Err(QueueError::SdmaPacket(words[0])),
+        };
+        let address = pair(words, 1);
+        let value = (self.ring.space.load_u32(address)? & words[4]).into();
+        let (awaited, operand) = (Awaited::Memory(address), words[3].into());
+        Ok(Condition { awaited, value, comparison, operand }.if_unmet())
     }
 
     /// What a sound copy or fill packet asks for.
@@ -186,7 +205,7 @@ fn is_sound_rectangle(words: &Words) -> bool {
 
 impl Queue for SdmaQueue {
     fn poll(&mut self) -> Poll {
-        if self.failed || self.ring.owner.is_suspended() {
+        if self.ring.stopped(self.failed).is_some() {
             return Poll::Idle;
         }
         self.advance().unwrap_or_else(|error| {
@@ -194,6 +213,11 @@ impl Queue for SdmaQueue {
             self.ring.owner.failed(error);
             Poll::Idle
         })
+    }
+
+    fn activity(&mut self) -> QueueActivity {
+        let stopped = self.ring.stopped(self.failed);
+        stopped.or_else(|| self.head_activity().ok()).unwrap_or(QueueActivity::Failed)
     }
 
     fn dispatch_ended(&mut self, _: Result<(), &Fault>) {}

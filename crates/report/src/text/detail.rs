@@ -131,7 +131,8 @@ fn instructions(all: &[Instruction]) -> Vec<String> {
     let width = shown.iter().map(|found| found.text.len()).max().unwrap_or(0).min(64);
     let line = |found: &Instruction| {
         let place = found.file.as_deref().zip(found.line);
-        let place = place.map_or(String::new(), |(file, line)| format!("{}:{line}", file_name(file)));
+        let place =
+            place.map_or(String::new(), |(file, line)| format!("{}:{line}", file_name(file)));
         let mark = if found.current { "=>" } else { "  " };
         format!("{mark} {}  {:width$}  {place}", found.address, found.text)
     };
