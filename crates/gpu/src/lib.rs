@@ -2,7 +2,8 @@
 //!
 //! A [`queue`] turns packets into launches. The `engine` spreads a dispatch's work-groups over
 //! worker threads. Instructions are decoded on first use and turned by `lower` into the operations
-//! of `code`, which `execute` runs on a `wave` and its `memory`. An [`Observer`] watches it all.
+//! of `code`, which `execute` runs on a `wave` and its `memory`; hot blocks
+//! of them are compiled by `native`. An [`Observer`] watches it all.
 
 pub mod clock;
 mod code;
@@ -12,6 +13,7 @@ mod execute;
 mod fault;
 mod lower;
 mod memory;
+mod native;
 mod observer;
 pub mod queue;
 mod wave;

@@ -43,7 +43,7 @@ pub struct Operands<'a> {
 pub struct Call {
     code: CallCode,
     operation: Operation,
-    halves: [Half; 2],
+    halves: [HalfWave; 2],
     is_wave64: bool,
     /// A bit for each input that is uniform.
     uniform_inputs: u8,
@@ -58,7 +58,7 @@ pub(crate) type CallCode = unsafe fn(&mut Registers, &Call, ());
 
 /// Where the operands of 32 lanes are, as byte offsets of their low dwords' rows in the file.
 #[derive(Clone, Copy, Debug, Default)]
-struct Half {
+struct HalfWave {
     inputs: [u32; MAX_INPUTS],
     dst: u32,
     flags: u32,
@@ -88,10 +88,10 @@ impl Call {
             rows_needed = rows_needed.max(first + dwords * rows_per_register);
             [first, first + 1].map(offset_of_row)
         };
-        let mut halves = [0, 1].map(|half| Half {
+        let mut halves = [0, 1].map(|half| HalfWave {
             exec: operands.exec + half,
             flags: offset_of_row(STAGED_FLAGS + usize::from(half)),
-            ..Half::default()
+            ..HalfWave::default()
         });
         let (mut uniforms, mut uniform_inputs) = ([Uniform::ZERO; MAX_INPUTS], 0);
         for (index, (&source, &shape)) in operands.sources.iter().zip(shapes).enumerate() {
@@ -236,7 +236,7 @@ impl<F: Function, const FIRST_UNIFORM: bool> WaveWide<F, FIRST_UNIFORM> {
     unsafe fn run_half<H: Host>(
         rows: Rows,
         call: &Call,
-        half: &Half,
+        half: &HalfWave,
         first: [u32; 2],
         mask: u32,
     ) -> u32 {

@@ -14,6 +14,6 @@ mod value;
 
 pub use call::{Call, Operands};
 pub use operations::Operation;
-pub use registers::{ActiveLanes, Registers, ScalarDst, Source, Uniform, Vector};
+pub use registers::{ActiveLanes, Half, Registers, ScalarDst, Source, Uniform, Vector};
 pub use simd::{Simd, UnavailableSimd};
 pub use transfer::{Direction, Element, Transfer, TransferOperands, Window};

@@ -39,7 +39,7 @@ macro_rules! operations {
                 match self { $($(Self::$name => ($name::INPUTS, <$output>::VALUE),)*)* }
             }
 
-            pub(crate) fn gives_flags(self) -> bool {
+            pub fn gives_flags(self) -> bool {
                 match self { $($(Self::$name => <$output>::HAS_FLAG,)*)* }
             }
 
@@ -74,6 +74,11 @@ impl Operation {
     /// Whether the last input is a lane mask.
     pub fn takes_mask(self) -> bool {
         self.shapes().0.last() == Some(&Shape::Mask)
+    }
+
+    /// How many registers an input takes.
+    pub fn input_dwords(self, index: usize) -> u16 {
+        self.shapes().0[index].dwords()
     }
 
     /// How many registers the value takes.

@@ -66,6 +66,13 @@ pub struct Uniform {
     constant: [u32; 2],
 }
 
+/// One dword of a [`Uniform`]. If both are scalars, they are neighbours.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Half {
+    Scalar(u8),
+    Constant(u32),
+}
+
 impl Uniform {
     pub const ZERO: Self = Self::constant(0);
 
@@ -79,6 +86,13 @@ impl Uniform {
 
     pub const fn pair(first: u8) -> Self {
         Self { slots: [first, first + 1], constant: [0; 2] }
+    }
+
+    pub fn halves(self) -> [Half; 2] {
+        [0, 1].map(|index| match self.slots[index] {
+            ZERO => Half::Constant(self.constant[index]),
+            number => Half::Scalar(number),
+        })
     }
 
     pub fn as_constant(self) -> Option<u64> {
@@ -187,6 +201,12 @@ impl Registers {
     pub fn vector_mut(&mut self, register: Vector) -> &mut [u32] {
         let first = register.first_row(self.rows_per_register);
         bytemuck::cast_slice_mut(&mut self.rows[first..first + self.rows_per_register])
+    }
+
+    /// Every lane of the first register, then of the second, and so on.
+    #[inline(always)]
+    pub fn vectors_mut(&mut self) -> &mut [u32] {
+        bytemuck::cast_slice_mut(&mut self.rows[STAGING_ROWS..])
     }
 
     /// `count` registers of a file whose waves have `RUNS` runs of lanes.

@@ -5,6 +5,7 @@ use wavebreak_lanes::ScalarDst;
 
 use super::Op;
 use crate::lower::{Context, lower};
+use crate::native::NativeCode;
 use crate::{AddressSpace, Fault};
 
 const MAX_INSTRUCTIONS: usize = 256;
@@ -20,8 +21,15 @@ pub(crate) struct Step {
     pub ordinal: u16,
 }
 
-/// Its last step always leaves it.
-pub(super) type Block = Box<[Step]>;
+pub(crate) struct Block {
+    /// The last always leaves the block.
+    pub steps: Box<[Step]>,
+    /// Of each instruction.
+    pub offsets: Box<[u16]>,
+    /// Counts up to when the block is compiled.
+    pub runs: u32,
+    pub native: Option<NativeCode>,
+}
 
 /// What a block is made for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,11 +54,12 @@ pub(super) fn build(
         Ok(length) => &code[..length],
         Err(fault) => {
             let op = Op::Fault(Box::new(fault.into()));
-            return Box::new([Step { op, offset: 0, next_offset: 0, ordinal: 0 }]);
+            return Block::new(vec![Step { op, offset: 0, next_offset: 0, ordinal: 0 }], vec![0]);
         }
     };
-    let (mut steps, mut offset, mut ordinal) = (Vec::<Step>::new(), 0, 0);
+    let (mut steps, mut offsets, mut offset, mut ordinal) = (Vec::<Step>::new(), Vec::new(), 0, 0);
     while usize::from(ordinal) < instructions && usize::from(offset) < code.len() {
+        offsets.push(offset);
         let pc = start + u64::from(offset);
         let decoded = wavebreak_isa::decode(
             context.layout.target,
@@ -67,12 +76,19 @@ pub(super) fn build(
         let ops = stops.then_some(Op::Breakpoint).into_iter().chain(ops);
         steps.extend(ops.map(|op| Step { op, offset, next_offset, ordinal }));
         if steps.last().is_some_and(|step| step.op.ends_block()) {
-            return finish(steps);
+            return Block::new(steps, offsets);
         }
         (offset, ordinal) = (next_offset, ordinal + 1);
     }
     steps.push(Step { op: Op::FallThrough, offset, next_offset: offset, ordinal });
-    finish(steps)
+    Block::new(steps, offsets)
+}
+
+impl Block {
+    pub fn new(mut steps: Vec<Step>, offsets: Vec<u16>) -> Self {
+        forward_flags(&mut steps);
+        Self { steps: steps.into(), offsets: offsets.into(), runs: 0, native: None }
+    }
 }
 
 fn watched(ops: Vec<Op>) -> Vec<Op> {
@@ -83,12 +99,12 @@ fn watched(ops: Vec<Op>) -> Vec<Op> {
 }
 
 /// Lets each carry or selection take its mask straight from the operation that made it.
-fn finish(mut steps: Vec<Step>) -> Block {
+fn forward_flags(steps: &mut [Step]) {
     // Where the last flags went, and the mask under which they were made.
     let mut fresh: Option<(ScalarDst, u8)> = None;
-    for step in &mut steps {
+    for step in steps {
         match &mut step.op {
-            Op::Lanes(call) => {
+            Op::Lanes(call, _) => {
                 if let Some((flags, _)) = fresh.filter(|&(_, exec)| exec == call.exec()) {
                     call.follow_flags(flags.read_back());
                 }
@@ -103,9 +119,8 @@ fn finish(mut steps: Vec<Step>) -> Block {
                 fresh = fresh
                     .filter(|&(flags, exec)| !changes(flags) && !changes(ScalarDst::pair(exec)));
             }
-            Op::Memory(_) | Op::Atomic(_) | Op::Branch { .. } => {}
+            // Compiled code may hand the block over at any other step.
             _ => fresh = None,
         }
     }
-    steps.into()
 }

@@ -3,14 +3,15 @@
 use rustc_hash::FxHashMap;
 use wavebreak_lanes::Simd;
 
-use super::block::{self, Block};
-use super::{Flavour, Step};
+use super::block::{self, Block, Flavour};
 use crate::lower::Context;
 use crate::wave::layout::{Layout, mode};
-use crate::{AddressSpace, Observer};
+use crate::{AddressSpace, Observer, native};
 
 /// Blocks of old code versions are never found again, so everything goes at this size.
 const MAX_STEPS: usize = 1 << 20;
+/// Compiling a block costs about as much as interpreting it this often.
+const RUNS_BEFORE_COMPILING: u32 = 100;
 const RECENT: usize = 1 << 12;
 
 /// All that a block depends on.
@@ -65,14 +66,21 @@ impl CodeCache {
 
     /// The observer is asked for breakpoints if the block has to be built.
     #[inline(always)]
-    pub fn block(&mut self, key: CodeKey, observer: &dyn Observer) -> &[Step] {
+    pub fn block(&mut self, key: CodeKey, observer: &dyn Observer) -> &Block {
         let packed = key.pack();
         let place = (key.pc / 4) as usize % RECENT;
         if self.recent[place].0 != packed {
             let number = self.find_or_build(&key, packed, observer);
             self.recent[place] = (packed, number);
         }
-        &self.blocks[self.recent[place].1]
+        let block = &mut self.blocks[self.recent[place].1];
+        if block.runs <= RUNS_BEFORE_COMPILING {
+            if block.runs == RUNS_BEFORE_COMPILING && key.flavour == Flavour::Plain {
+                block.native = native::compile(block, key.pc, *key.layout, self.simd);
+            }
+            block.runs += 1;
+        }
+        block
     }
 
     #[cold]
@@ -89,7 +97,7 @@ impl CodeCache {
             let context = Context { layout: *key.layout, mode: key.mode, simd: self.simd };
             let has_breakpoint = |pc| observer.has_breakpoint(key.space.id(), pc);
             let block = block::build(key.space, &context, key.pc, key.flavour, has_breakpoint);
-            self.steps += block.len();
+            self.steps += block.steps.len();
             self.blocks.push(block);
             self.blocks.len() - 1
         })

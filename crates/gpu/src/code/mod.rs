@@ -4,6 +4,6 @@ mod block;
 mod cache;
 mod op;
 
-pub(crate) use block::{Flavour, Step};
+pub(crate) use block::{Block, Flavour, Step};
 pub(crate) use cache::{CodeCache, CodeKey};
 pub(crate) use op::*;

@@ -3,17 +3,19 @@
 //! An operation that can fault is the first of its instruction to change anything but temporaries.
 
 use wavebreak_lanes::{
-    Call, Direction, Element, Registers, ScalarDst, Source, Transfer, Uniform, Vector,
+    Call, Direction, Element, Operands, Operation, Registers, ScalarDst, Simd, Source, Transfer,
+    Uniform, Vector,
 };
 
 use crate::execute::{AtomicFunction, ScalarCode, ScalarFunction};
 use crate::memory::Hint;
+use crate::wave::layout::Layout;
 use crate::{AccessKind, Fault};
 
 #[derive(Debug)]
 #[repr(u8)]
 pub enum Op {
-    Lanes(Call),
+    Lanes(Call, Box<LaneOp>),
     Scalar(ScalarOp, ScalarCode),
     ScalarLoad(ScalarLoad),
     Memory(MemoryOp),
@@ -111,6 +113,30 @@ impl Op {
                 | Self::Sleep
                 | Self::End
                 | Self::Fault(_)
+        )
+    }
+}
+
+/// What a [`Call`] was made from.
+#[derive(Clone, Debug)]
+pub struct LaneOp {
+    pub operation: Operation,
+    pub sources: Vec<Source>,
+    pub dst: Vector,
+    pub flags: ScalarDst,
+    pub invert_flags: bool,
+    /// The first scalar of the mask of active lanes.
+    pub exec: u8,
+}
+
+impl LaneOp {
+    pub fn bind(&self, simd: Simd, layout: &Layout) -> Call {
+        let Self { operation, ref sources, dst, flags, invert_flags, exec } = *self;
+        Call::new(
+            simd,
+            layout.wave_size.lanes(),
+            operation,
+            Operands { sources, dst, flags, invert_flags, exec },
         )
     }
 }

@@ -4,8 +4,11 @@ mod access;
 mod address;
 mod atomic;
 mod cross_lane;
+mod from_native;
 mod memory;
 mod scalar;
+#[cfg(test)]
+mod tests;
 
 use std::sync::Arc;
 use std::sync::atomic::{Ordering, fence};
@@ -16,7 +19,7 @@ use wavebreak_lanes::Uniform;
 pub use self::access::{AccessKind, Span, WaveAccess};
 pub(crate) use self::atomic::AtomicFunction;
 pub(crate) use self::scalar::{Comparison, ScalarCode, ScalarFunction};
-use crate::code::{CodeCache, CodeKey, Flavour, Op, Step};
+use crate::code::{Block, CodeCache, CodeKey, Flavour, Op, Step};
 use crate::memory::TranslationCache;
 use crate::wave::layout::{self, Layout};
 use crate::wave::{Group, Wave};
@@ -106,15 +109,13 @@ impl<'a> Machine<'a> {
         slice: &mut i64,
     ) -> Exit {
         self.around.accesses.clear();
-        let mut passes_breakpoint = std::mem::take(&mut self.wave.passes_breakpoint);
         loop {
-            let mut steps = code.block(self.code_key(flavour), observer);
-            if std::mem::take(&mut passes_breakpoint)
-                && let [Step { op: Op::Breakpoint, offset: 0, .. }, rest @ ..] = steps
-            {
-                steps = rest;
+            let block = code.block(self.code_key(flavour), observer);
+            if self.wave.passes_breakpoint {
+                self.wave.passes_breakpoint =
+                    matches!(*block.steps, [Step { op: Op::Breakpoint, offset: 0, .. }, ..]);
             }
-            match self.run_block(steps, slice) {
+            match self.run_block(block, slice) {
                 Left::Jumped if *slice <= 0 || self.around.polls >= POLLS_PER_TURN => {
                     return Exit::Paused;
                 }
@@ -154,13 +155,14 @@ impl<'a> Machine<'a> {
     }
 
     #[inline(always)]
-    fn run_block(&mut self, steps: &[Step], slice: &mut i64) -> Left {
+    fn run_block(&mut self, block: &Block, slice: &mut i64) -> Left {
         let start = self.wave.pc;
-        for step in steps {
+        let first = block.native.as_ref().map_or(0, |native| self.run_native(native, slice));
+        for step in &block.steps[first..] {
             let registers = &mut self.wave.registers;
             // So few cases compile to tests, which predict better than a jump table.
             let (pc, left) = match &step.op {
-                Op::Lanes(call) => {
+                Op::Lanes(call, _) => {
                     call.run(registers);
                     continue;
                 }
@@ -208,8 +210,11 @@ impl<'a> Machine<'a> {
             Op::Accessed => return Some((next, Left::Exited(Exit::Accessed(here)))),
             Op::Sleep => return Some((next, Left::Exited(Exit::Slept))),
             Op::Breakpoint => {
-                self.wave.passes_breakpoint = true;
-                return Some((here, Left::Exited(Exit::Breakpoint)));
+                self.wave.passes_breakpoint = !self.wave.passes_breakpoint;
+                return self
+                    .wave
+                    .passes_breakpoint
+                    .then_some((here, Left::Exited(Exit::Breakpoint)));
             }
             rare => {
                 self.run_rare(rare);

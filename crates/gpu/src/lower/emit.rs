@@ -1,9 +1,9 @@
 //! Builds operations, and hands out the temporaries between them.
 
-use wavebreak_lanes::{Call, Operands, Operation, ScalarDst, Source, Uniform, Vector};
+use wavebreak_lanes::{Operation, ScalarDst, Source, Uniform, Vector};
 
 use super::Lowering;
-use crate::code::{Op, ScalarOp};
+use crate::code::{LaneOp, Op, ScalarOp};
 use crate::execute::ScalarFunction;
 use crate::wave::layout::{SCALAR_TEMPORARIES, VECTOR_TEMPORARIES};
 
@@ -61,9 +61,8 @@ impl Lowering<'_> {
 
     pub(super) fn store(&mut self, value: Pending, dst: Vector) {
         let Pending { operation, sources, flags, invert_flags } = value;
-        let operands = Operands { sources: &sources, dst, flags, invert_flags, exec: self.exec };
-        let call = Call::new(self.context.simd, self.layout.wave_size.lanes(), operation, operands);
-        self.ops.push(Op::Lanes(call));
+        let op = LaneOp { operation, sources, dst, flags, invert_flags, exec: self.exec };
+        self.ops.push(Op::Lanes(op.bind(self.context.simd, self.layout), Box::new(op)));
     }
 
     /// Stores two values as if at once: the second may read the first one's destination.

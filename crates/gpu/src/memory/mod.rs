@@ -13,7 +13,7 @@ pub use buffer::{Buffer, BufferId};
 pub use copy::{DmaCopy, Extent};
 pub(crate) use page_table::PageTable;
 pub use space::{AddressSpace, MapError, SpaceId};
-pub(crate) use translation_cache::{Hint, TranslationCache};
+pub(crate) use translation_cache::{Hint, Translation, TranslationCache, Translations};
 
 /// Generic pointers into LDS lie in the 4 GiB from here.
 pub const LDS_APERTURE: u64 = 1 << 48;

@@ -12,11 +12,31 @@ const CAPACITY: usize = 64;
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Hint(Cell<u8>);
 
+impl Hint {
+    pub fn address(&self) -> usize {
+        self.0.as_ptr().expose_provenance()
+    }
+}
+
+/// A region as compiled code sees it. Where it allows nothing, its sizes are zero.
+#[derive(Clone, Copy, Default)]
+#[repr(C)]
+pub(crate) struct Translation {
+    pub start: u64,
+    pub readable: u64,
+    pub writable: u64,
+    pub host: usize,
+}
+
+/// One for each value of a [`Hint`].
+pub(crate) type Translations = [Translation; CAPACITY];
+
 /// Its regions keep their buffers alive, so a stale entry is never a dangling one.
 pub(crate) struct TranslationCache {
     space: Arc<AddressSpace>,
     unmappings: u64,
     regions: Vec<Region>,
+    pub translations: Translations,
     /// For accesses that bring no hint.
     latest: u8,
     next_evicted: usize,
@@ -28,6 +48,7 @@ impl TranslationCache {
             unmappings: space.unmappings(),
             space,
             regions: Vec::new(),
+            translations: [Translation::default(); CAPACITY],
             latest: 0,
             next_evicted: 0,
         }
@@ -38,6 +59,7 @@ impl TranslationCache {
         let unmappings = self.space.unmappings();
         if std::mem::replace(&mut self.unmappings, unmappings) != unmappings {
             self.regions.clear();
+            self.translations.fill(Translation::default());
         }
     }
 
@@ -60,13 +82,23 @@ impl TranslationCache {
             return Some(index as u8);
         }
         let region = self.space.region(address, Access::Read).ok()?;
-        if self.regions.len() < CAPACITY {
+        let size = if region.buffer.host().is_some() { region.size } else { 0 };
+        let translation = Translation {
+            start: region.start,
+            readable: size,
+            writable: if region.rights.write { size } else { 0 },
+            host: region.buffer.host().map_or(0, <*mut u8>::expose_provenance),
+        };
+        let mut index = self.regions.len();
+        if index < CAPACITY {
             self.regions.push(region);
-            return Some(self.regions.len() as u8 - 1);
+        } else {
+            self.next_evicted = (self.next_evicted + 1) % CAPACITY;
+            index = self.next_evicted;
+            self.regions[index] = region;
         }
-        self.next_evicted = (self.next_evicted + 1) % CAPACITY;
-        self.regions[self.next_evicted] = region;
-        Some(self.next_evicted as u8)
+        self.translations[index] = translation;
+        Some(index as u8)
     }
 }
 

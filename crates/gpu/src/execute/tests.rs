@@ -1,0 +1,393 @@
+//! Random blocks leave a wave and its memory the same, whether they are compiled or interpreted.
+
+use std::sync::Arc;
+
+use bytemuck::Zeroable;
+use fastrand::Rng;
+use wavebreak_isa::{Target, sreg};
+use wavebreak_lanes::{
+    Direction, Element, Operation, ScalarDst, Simd, Source, Transfer, TransferOperands, Uniform,
+    Vector,
+};
+use wavebreak_object::KernelDescriptor;
+
+use super::{Comparison, Machine, ScalarFunction, Surroundings};
+use crate::code::{
+    Address, Block, LaneOp, MemoryOp, Op, ScalarAddress, ScalarLoad, ScalarOp, Space, Step,
+};
+use crate::wave::layout::{Layout, SCC, V0, ZEROS};
+use crate::wave::{Group, GroupStarter};
+use crate::{
+    AddressSpace, Buffer, Dispatch, Interrupts, LDS_APERTURE, Launch, PRIVATE_APERTURE, QueueId,
+    Rights, Scratch, native,
+};
+
+/// Random operations read and write the vectors and scalars below these.
+const VECTORS: u16 = 24;
+const SCALARS: u8 = 16;
+/// Those from here on hold addresses.
+const ADDRESSES: Vector = Vector(V0.0 + VECTORS);
+const BASE: u8 = 20;
+const DESCRIPTOR: u8 = 24;
+/// It straddles a multiple of 4 GiB, and a read-only page follows it.
+const MEMORY: u64 = (5 << 32) - 0x2000;
+const MEMORY_BYTES: u64 = 0x4000;
+
+impl Interrupts for () {
+    fn raise(&self, _: u32) {}
+}
+
+fn dispatch(target: Target) -> Dispatch {
+    let space = AddressSpace::new(0);
+    for (address, bytes, write) in
+        [(MEMORY, MEMORY_BYTES, true), (MEMORY + MEMORY_BYTES, 0x1000, false)]
+    {
+        space
+            .map(address, Buffer::anonymous(bytes).unwrap(), Rights { write, execute: false })
+            .unwrap();
+    }
+    let mut descriptor = KernelDescriptor::zeroed();
+    (descriptor.rsrc1, descriptor.properties) = (15, 1 << 10);
+    let launch = Launch {
+        space,
+        interrupts: Arc::new(()),
+        packet_address: 0,
+        packet_index: 0,
+        queue_address: 0,
+        kernel_object: 0,
+        descriptor,
+        kernarg_address: 0,
+        grid: [32, 1, 1],
+        group_size: [32, 1, 1],
+        group_segment_size: 1024,
+        private_segment_size: 32,
+        scratch: Scratch { base: MEMORY, descriptor: [0; 4], bytes_per_wave: 0x2000, waves: 1 },
+    };
+    Dispatch::new(1, QueueId(1), launch, target).unwrap()
+}
+
+struct Generator {
+    random: Rng,
+    layout: Layout,
+    ops: Vec<Op>,
+}
+
+impl Generator {
+    fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
+        choices[self.random.usize(..choices.len())]
+    }
+
+    fn dword(&mut self) -> u32 {
+        let (any, small) = (self.random.u32(..), self.random.u32(..70));
+        let float = (self.random.f32() * 8.0 - 4.0).to_bits();
+        let edge = self.pick(&[
+            0,
+            u32::MAX,
+            1 << 31,
+            0x7f_ffff,
+            0x7f80_0000,
+            0x7ff0_0000,
+            0x4f00_0000,
+            0xffff_fffe,
+        ]);
+        self.pick(&[any, small, float, edge])
+    }
+
+    fn group(&mut self, dispatch: &Dispatch) -> Group {
+        let mut starter = GroupStarter::new(dispatch, self.layout);
+        let mut group = starter.allocate(0);
+        starter.start(&mut group, 0);
+        self.random.fill(&mut group.lds);
+        let registers = &mut group.waves[0].registers;
+        (0..VECTORS)
+            .for_each(|number| registers.vector_mut(V0.plus(number)).fill_with(|| self.dword()));
+        registers.scalars[..SCALARS.into()].fill_with(|| self.dword());
+        let any = self.random.u64(..);
+        registers.write(
+            ScalarDst::pair(sreg::EXEC),
+            self.pick(&[u64::MAX, u64::MAX, any, any & 0xff00ff]),
+        );
+        registers.write(ScalarDst::pair(self.layout.flat_scratch()), MEMORY);
+        registers.write(ScalarDst::pair(BASE), MEMORY);
+        let descriptor = [
+            MEMORY as u32,
+            (MEMORY >> 32) as u32 | 1 << 31,
+            u32::MAX,
+            self.pick(&[7, 7, 7, 6]) << 21,
+        ];
+        registers.scalars[DESCRIPTOR.into()..][..4].copy_from_slice(&descriptor);
+        for (pair, base) in (0..).zip([MEMORY, PRIVATE_APERTURE, LDS_APERTURE]) {
+            let first = self.pick(&[0, 0, 4, 8, 2, 24, 60, 0x380, 0x1fc0, 0x3f80]);
+            let (stride, odd_one) = (self.pick(&[0, 0, 4, 4, 8]), self.random.usize(..256));
+            for lane in 0..registers.lanes() {
+                let address =
+                    base + first + stride * lane as u64 + if lane == odd_one { 4 } else { 0 };
+                registers.vector_mut(ADDRESSES.plus(2 * pair))[lane] = address as u32;
+                registers.vector_mut(ADDRESSES.plus(2 * pair + 1))[lane] = (address >> 32) as u32;
+            }
+        }
+        group
+    }
+
+    fn vector(&mut self) -> Vector {
+        V0.plus(self.random.u16(..VECTORS - 3))
+    }
+
+    fn scalar_dst(&mut self, wide: bool) -> ScalarDst {
+        let first =
+            if self.random.u8(..40) == 0 { sreg::EXEC } else { self.random.u8(..SCALARS - 1) };
+        if wide { ScalarDst::pair(first) } else { ScalarDst::one(first) }
+    }
+
+    fn uniform(&mut self, wide: bool) -> Uniform {
+        let constant =
+            u64::from(self.dword()) | if wide { u64::from(self.dword()) << 32 } else { 0 };
+        if self.random.bool() {
+            Uniform::constant(constant)
+        } else {
+            self.scalar_dst(wide).read_back()
+        }
+    }
+
+    fn push_lanes(
+        &mut self,
+        operation: Operation,
+        sources: Vec<Source>,
+        dst: Vector,
+        flags: ScalarDst,
+    ) {
+        let invert_flags =
+            operation.result_dwords() == 0 && flags != self.nan_mask() && self.random.bool();
+        let op = LaneOp { operation, sources, dst, flags, invert_flags, exec: sreg::EXEC };
+        self.ops.push(Op::Lanes(op.bind(Simd::best(), &self.layout), Box::new(op)));
+    }
+
+    fn nan_mask(&self) -> ScalarDst {
+        if self.layout.wave_size.lanes() == 64 {
+            ScalarDst::pair(sreg::VCC)
+        } else {
+            ScalarDst::one(sreg::VCC)
+        }
+    }
+
+    fn lane_op(&mut self, operations: &[Operation]) {
+        use Operation::*;
+        let (operation, wave64) = (self.pick(operations), self.layout.wave_size.lanes() == 64);
+        let source = |index| match operation.input_dwords(index) {
+            0 => self.scalar_dst(wave64).read_back().into(),
+            dwords if self.random.u8(..3) == 0 => self.uniform(dwords == 2).into(),
+            _ => self.vector().into(),
+        };
+        let sources = (0..operation.input_count()).map(source).collect();
+        let (dst, flags) = (self.vector(), self.scalar_dst(wave64));
+        self.push_lanes(operation, sources, dst, flags);
+        // Which NaN comes out of two is the compiler's choice, so NaNs are made zero.
+        let test = match operation {
+            AddF32 | SubF32 | MulF32 | FmaF32 => UnorderedF32,
+            AddF64 | MulF64 | FmaF64 => UnorderedF64,
+            _ => return,
+        };
+        self.push_lanes(test, vec![dst.into(); 2], ZEROS, self.nan_mask());
+        for dst in (0..operation.result_dwords()).map(|dword| dst.plus(dword)) {
+            let sources = vec![dst.into(), Source::constant(0), self.nan_mask().read_back().into()];
+            self.push_lanes(Select, sources, dst, ScalarDst::NOWHERE);
+        }
+    }
+
+    fn scalar_op(&mut self) {
+        use ScalarFunction::*;
+        let orders = Comparison {
+            less: self.random.bool(),
+            equal: self.random.bool(),
+            greater: self.random.bool(),
+        };
+        let wide = self.random.bool();
+        let function = match self.random.bool() && !wide {
+            true => {
+                self.pick(&[Add, AddSigned, AddWithCarry, Sub, SubSigned, SubWithBorrow, Mul, Min])
+            }
+            false => self.pick(&[
+                Move,
+                Select,
+                And,
+                AndNot,
+                Or,
+                OrNot,
+                Xor,
+                ShiftLeft,
+                ShiftRight,
+                ShiftRightSigned,
+                Compare(orders),
+                CompareSigned(orders),
+            ]),
+        };
+        let nowhere = ScalarDst::NOWHERE;
+        let dst = if matches!(function, Compare(_) | CompareSigned(_)) {
+            nowhere
+        } else {
+            self.scalar_dst(wide)
+        };
+        let saved =
+            if function == And && self.random.bool() { self.scalar_dst(wide) } else { nowhere };
+        let (sources, scc) =
+            ([self.uniform(wide), self.uniform(wide)], self.pick(&[nowhere, ScalarDst::one(SCC)]));
+        self.ops.push(
+            ScalarOp { function, bits: 32 << u8::from(wide), sources, dst, scc, saved }.into(),
+        );
+    }
+
+    fn memory_op(&mut self) {
+        let (offset, scalar_offset) =
+            (self.pick(&[0, 0, 4, 16, -4]), Uniform::constant(self.pick(&[0, 4, 256])));
+        let (base, narrow, wide) =
+            (Uniform::pair(BASE), ADDRESSES.plus(2), ADDRESSES.plus(2 * self.random.u16(..3)));
+        if self.random.u8(..6) == 0 {
+            let address =
+                ScalarAddress { base, scalar_offset, offset: self.pick(&[0, 6, 0x3ffc, 0x4ffc]) };
+            let (first, dwords) = (self.random.u8(..8), self.random.u8(1..8));
+            return self.ops.push(Op::ScalarLoad(ScalarLoad {
+                first,
+                dwords,
+                address,
+                limit: None,
+                hint: Default::default(),
+            }));
+        }
+        let private = self.pick(&[narrow, ZEROS]);
+        let (vector, space) = self.pick(&[
+            (ADDRESSES, Space::Global { base: None }),
+            (narrow, Space::Global { base: Some(base) }),
+            (wide, Space::Flat),
+            (narrow, Space::Lds),
+            (private, Space::Private { scalar_offset }),
+            (private, Space::Buffer { descriptor: DESCRIPTOR, index: None, scalar_offset }),
+        ]);
+        let (address, data) = (Address { vector, offset, space }, self.vector());
+        let (direction, element) = (
+            self.pick(&[Direction::Load, Direction::Store]),
+            Element::Dwords(self.pick(&[1, 1, 1, 2, 4])),
+        );
+        let operands = TransferOperands {
+            address: vector,
+            wide_address: address.is_wide(),
+            data,
+            exec: self.layout.mask(sreg::EXEC),
+        };
+        let transfer = Transfer::new(Simd::best(), direction, element, operands);
+        self.ops.push(Op::Memory(MemoryOp {
+            address,
+            direction,
+            element,
+            data,
+            coherent: false,
+            transfer,
+            hint: Default::default(),
+        }));
+    }
+
+    /// A loop that ends with its slice, if nothing ends it before.
+    fn block(&mut self, length: usize, mut add: impl FnMut(&mut Self)) -> Block {
+        (0..length).for_each(|_| add(self));
+        let target = 4 * self.random.u64(..self.ops.len() as u64);
+        self.ops.extend([Op::Jump { target: Uniform::constant(target) }]);
+        let step =
+            |(ordinal, op)| Step { op, offset: 4 * ordinal, next_offset: 4 * ordinal + 4, ordinal };
+        let steps: Vec<_> = (0..).zip(self.ops.drain(..)).map(step).collect();
+        let offsets = steps.iter().map(|step| step.offset).collect();
+        Block::new(steps, offsets)
+    }
+}
+
+/// All that the block may have changed.
+fn outcome(
+    block: &Block,
+    mut group: Group,
+    dispatch: &Dispatch,
+    memory: &[u8],
+) -> impl PartialEq + use<> {
+    let (space, mut surroundings, mut slice) =
+        (&dispatch.launch.space, Surroundings::new(dispatch), 1);
+    space.write(MEMORY, memory).unwrap();
+    // The first run fills the translations, so that the second can take the shortest paths.
+    for _ in 0..2 {
+        group.waves[0].pc = 0;
+        Machine::new(&mut group, 0, &mut surroundings).run_block(block, &mut slice);
+    }
+    let mut memory = memory.to_vec();
+    space.read(MEMORY, &mut memory).unwrap();
+    let wave = &mut group.waves[0];
+    let vectors: Vec<_> =
+        (0..VECTORS).map(|number| wave.registers.vector(V0.plus(number)).to_vec()).collect();
+    (
+        wave.pc,
+        wave.state.clone(),
+        wave.registers.scalars[..=SCC.into()].to_vec(),
+        vectors,
+        group.lds,
+        memory,
+        slice,
+    )
+}
+
+fn compare(rounds: u64, longest: usize, add: impl Fn(&mut Generator, u64)) {
+    for (seed, target) in (0..rounds).zip([Target::Gfx900, Target::Gfx1100].into_iter().cycle()) {
+        let dispatch = dispatch(target);
+        let layout = Layout::new(target, &dispatch.launch.descriptor);
+        let mut generator = Generator { random: Rng::with_seed(seed), layout, ops: Vec::new() };
+        let (group, mut memory) = (generator.group(&dispatch), vec![0; MEMORY_BYTES as usize]);
+        generator.random.fill(&mut memory);
+        let length = generator.random.usize(1..=longest);
+        let mut block = generator.block(length, |generator| add(generator, seed));
+        let interpreted = outcome(&block, group.clone(), &dispatch, &memory);
+        block.native = native::compile(&block, 0, layout, Simd::best());
+        assert_eq!(block.native.is_some(), Simd::best() != Simd::PORTABLE);
+        assert!(
+            outcome(&block, group, &dispatch, &memory) == interpreted,
+            "seed {seed}: {:#?}",
+            block.steps
+        );
+    }
+}
+
+#[test]
+fn each_lane_operation() {
+    let all = Operation::ALL;
+    compare(40 * all.len() as u64, 1, |generator, seed| {
+        generator.lane_op(&[all[seed as usize / 2 % all.len()]])
+    });
+}
+
+#[test]
+fn long_rows_of_lane_operations_with_scalar_ones_between() {
+    use Operation::*;
+    let fusable = [
+        Move,
+        Move,
+        Add,
+        Xor,
+        Mul,
+        Select,
+        AddCarry,
+        AddWithCarry,
+        MulAdd64,
+        ShiftLeft64,
+        LessSigned,
+        FmaF32,
+        FmaF64,
+    ];
+    compare(1500, 120, |generator, seed| match generator.random.u8(..40) {
+        0 if seed % 3 == 0 => generator.lane_op(Operation::ALL),
+        1..=8 if seed % 3 != 1 => generator.scalar_op(),
+        _ => generator.lane_op(&fusable),
+    });
+}
+
+#[test]
+fn scalar_operations() {
+    compare(3000, 4, |generator, _| generator.scalar_op());
+}
+
+#[test]
+fn loads_and_stores_with_their_faults() {
+    compare(8000, 2, |generator, _| generator.memory_op());
+}

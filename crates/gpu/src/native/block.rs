@@ -1,0 +1,256 @@
+//! Compiles a block's steps to one function.
+
+use std::mem::offset_of;
+
+use iced_x86::ConditionCode;
+use iced_x86::Register::{self, AL, EAX, R12, R13, R14, R15, RAX, RBP, RBX, RDI, RSI, RSP};
+use memmap2::MmapMut;
+use rustc_hash::FxHashMap;
+use wavebreak_lanes::{Call, Simd};
+
+use super::allocate::PLACE_BYTES;
+use super::assembler::{Assembler, Label, at, emit};
+use super::fused::{Fused, MAX_NODES};
+use super::{ARGUMENTS, Arguments, CONSTANTS, NativeCode, SCALARS, SLICE, TRANSLATIONS, VECTORS};
+use crate::code::{Block, Op, Step};
+use crate::execute::Machine;
+use crate::wave::layout::Layout;
+
+const PRESERVED: [Register; 6] = [RBX, RBP, R12, R13, R14, R15];
+/// Where the stack pointer was before it was aligned.
+const OLD_STACK: usize = 0;
+
+/// None if the host cannot run such code. The steps must not move while the result lives.
+pub(crate) fn compile(block: &Block, start: u64, layout: Layout, simd: Simd) -> Option<NativeCode> {
+    if simd == Simd::PORTABLE {
+        return None;
+    }
+    let mut assembler = Assembler::new(layout.wave_size.lanes());
+    let mut compiler = Compiler {
+        steps: &block.steps,
+        offsets: &block.offsets,
+        start,
+        layout,
+        simd,
+        fused: Fused::new(layout),
+        targets: FxHashMap::default(),
+        detours: Vec::new(),
+        calls: Vec::new(),
+        leave: assembler.label(),
+        assembler,
+    };
+    compiler.function();
+    let (bytes, constants) =
+        compiler.assembler.finish().expect("every instruction has an encoding");
+    // Some systems forbid executable memory, and the interpreter then does all the work.
+    let mut code = MmapMut::map_anon(bytes.len()).ok()?;
+    code.copy_from_slice(&bytes);
+    Some(NativeCode { code: code.make_exec().ok()?, constants, _calls: compiler.calls })
+}
+
+/// Code that is kept out of the main path.
+enum Detour {
+    /// Hands the block to the interpreter at a step.
+    Leave { from: Label, step: usize },
+    /// Has the interpreter do one step.
+    Interpret { from: Label, step: usize, back: Label },
+    /// A jump within the block.
+    Jump { from: Label, step: usize, target: Target },
+}
+
+#[derive(Clone, Copy)]
+struct Target {
+    ordinal: i32,
+    /// Instructions such as waits have no steps, so this may be of a later one.
+    step: usize,
+}
+
+struct Compiler<'a> {
+    steps: &'a [Step],
+    offsets: &'a [u16],
+    start: u64,
+    layout: Layout,
+    simd: Simd,
+    assembler: Assembler,
+    /// Lane operations that are yet to be emitted.
+    fused: Fused,
+    /// The steps that jumps within the block go to.
+    targets: FxHashMap<usize, Label>,
+    detours: Vec<Detour>,
+    #[expect(clippy::vec_box, reason = "they must not move")]
+    calls: Vec<Box<Call>>,
+    leave: Label,
+}
+
+impl Compiler<'_> {
+    fn function(&mut self) {
+        for index in 0..self.steps.len() {
+            if let Some(target) = self.target_of(index) {
+                self.targets.insert(target.step, self.assembler.label());
+            }
+        }
+        self.prologue();
+        for index in 0..self.steps.len() {
+            if let Some(&label) = self.targets.get(&index) {
+                self.flush(index);
+                self.assembler.bind(label);
+            }
+            self.step(index);
+        }
+        while let Some(detour) = self.detours.pop() {
+            self.detour(detour);
+        }
+        self.epilogue();
+    }
+
+    /// Where a step jumps to, if that is an instruction of this block.
+    fn target_of(&self, index: usize) -> Option<Target> {
+        let address = match &self.steps[index].op {
+            Op::Branch { target, .. } => *target,
+            Op::Jump { target } => target.as_constant()?,
+            _ => return None,
+        };
+        let offset = u16::try_from(address.wrapping_sub(self.start)).ok()?;
+        let ordinal = self.offsets.binary_search(&offset).ok()? as i32;
+        Some(Target { ordinal, step: self.steps.iter().position(|step| step.offset >= offset)? })
+    }
+
+    fn prologue(&mut self) {
+        let assembler = &mut self.assembler;
+        PRESERVED.iter().for_each(|&register| emit!(assembler, Push_r64, register));
+        emit!(assembler, Mov_r64_rm64, RAX, RSP);
+        emit!(assembler, Sub_rm64_imm32, RSP, ((1 + MAX_NODES) * PLACE_BYTES) as i32);
+        emit!(assembler, And_rm64_imm8, RSP, -(PLACE_BYTES as i32));
+        emit!(assembler, Mov_rm64_r64, at(RSP, OLD_STACK), RAX);
+        emit!(assembler, Mov_r64_rm64, ARGUMENTS, RDI);
+        emit!(assembler, Mov_r64_rm64, CONSTANTS, RSI);
+        for (register, offset) in [
+            (SCALARS, offset_of!(Arguments, scalars)),
+            (VECTORS, offset_of!(Arguments, vectors)),
+            (TRANSLATIONS, offset_of!(Arguments, translations)),
+            (SLICE, offset_of!(Arguments, slice)),
+        ] {
+            emit!(assembler, Mov_r64_rm64, register, at(ARGUMENTS, offset));
+        }
+    }
+
+    fn epilogue(&mut self) {
+        let assembler = &mut self.assembler;
+        assembler.bind(self.leave);
+        emit!(assembler, Mov_rm64_r64, at(ARGUMENTS, offset_of!(Arguments, slice)), SLICE);
+        emit!(assembler, Mov_r64_rm64, RSP, at(RSP, OLD_STACK));
+        PRESERVED.iter().rev().for_each(|&register| emit!(assembler, Pop_r64, register));
+        emit!(assembler, VEX_Vzeroupper);
+        emit!(assembler, Retnq);
+    }
+
+    /// Emits the lane operations that come before a step.
+    fn flush(&mut self, index: usize) {
+        let fused = std::mem::replace(&mut self.fused, Fused::new(self.layout));
+        if !fused.is_empty() {
+            fused.emit(
+                &mut self.assembler,
+                self.steps[index - 1].offset == self.steps[index].offset,
+            );
+        }
+    }
+
+    fn step(&mut self, index: usize) {
+        let op = &self.steps[index].op;
+        match op {
+            Op::Lanes(_, op) if self.fused.add(op) => return,
+            Op::Scalar(op, _)
+                if self.fused.is_independent_of(op) && self.assembler.scalar_op(op) =>
+            {
+                return;
+            }
+            _ => self.flush(index),
+        }
+        let (aside, back) = (self.assembler.label(), self.assembler.label());
+        let is_inline = match op {
+            Op::Lanes(_, op) => {
+                if !self.fused.add(op) {
+                    // Not the step's own call, which may count on one before it having been made.
+                    let call = Box::new(op.bind(self.simd, &self.layout));
+                    self.call(
+                        Machine::call_from_native as *const (),
+                        std::ptr::from_ref(&*call).cast(),
+                    );
+                    self.calls.push(call);
+                }
+                return;
+            }
+            Op::Scalar(op, _) if self.assembler.scalar_op(op) => return,
+            Op::Branch { tested, when_zero, .. } => {
+                self.assembler.load(RAX, *tested);
+                emit!(self.assembler, Test_rm64_r64, RAX, RAX);
+                self.assembler
+                    .jump_if(if *when_zero { ConditionCode::e } else { ConditionCode::ne }, aside);
+                return self.detours.push(self.jump(aside, index));
+            }
+            _ if op.ends_block() => return self.detour(self.jump(aside, index)),
+            Op::ScalarLoad(op) => self.assembler.scalar_load(op, aside),
+            Op::Memory(op) => self.assembler.load_or_store(op, &self.layout, aside),
+            _ => false,
+        };
+        if is_inline {
+            self.assembler.bind(back);
+            self.detours.push(Detour::Interpret { from: aside, step: index, back });
+        } else {
+            self.interpret(index);
+        }
+    }
+
+    fn jump(&self, from: Label, step: usize) -> Detour {
+        match self.target_of(step) {
+            Some(target) => Detour::Jump { from, step, target },
+            None => Detour::Leave { from, step },
+        }
+    }
+
+    fn interpret(&mut self, step: usize) {
+        let refused = self.assembler.label();
+        self.call(
+            Machine::step_from_native as *const (),
+            std::ptr::from_ref(&self.steps[step]).cast(),
+        );
+        emit!(self.assembler, Test_rm8_r8, AL, AL);
+        self.assembler.jump_if(ConditionCode::e, refused);
+        self.detours.push(Detour::Leave { from: refused, step });
+    }
+
+    /// Calls a function of the machine with one more argument.
+    fn call(&mut self, function: *const (), argument: *const ()) {
+        emit!(self.assembler, VEX_Vzeroupper);
+        emit!(self.assembler, Mov_r64_rm64, RDI, at(ARGUMENTS, offset_of!(Arguments, machine)));
+        emit!(self.assembler, Mov_r64_imm64, RSI, argument.expose_provenance() as u64);
+        emit!(self.assembler, Mov_r64_imm64, RAX, function.expose_provenance() as u64);
+        emit!(self.assembler, Call_rm64, RAX);
+    }
+
+    fn detour(&mut self, detour: Detour) {
+        match detour {
+            Detour::Leave { from, step } => {
+                self.assembler.bind(from);
+                emit!(self.assembler, Mov_r32_imm32, EAX, step as u32);
+                self.assembler.jump(self.leave);
+            }
+            Detour::Interpret { from, step, back } => {
+                self.assembler.bind(from);
+                self.interpret(step);
+                self.assembler.jump(back);
+            }
+            Detour::Jump { from, step, target } => {
+                // The slice counts from the block's start, so a jump charges what it skips back over.
+                let (done, out_of_time) =
+                    (i32::from(self.steps[step].ordinal) + 1, self.assembler.label());
+                self.assembler.bind(from);
+                emit!(self.assembler, Cmp_rm64_imm32, SLICE, done);
+                self.assembler.jump_if(ConditionCode::le, out_of_time);
+                emit!(self.assembler, Sub_rm64_imm32, SLICE, done - target.ordinal);
+                self.assembler.jump(self.targets[&target.step]);
+                self.detours.push(Detour::Leave { from: out_of_time, step });
+            }
+        }
+    }
+}
