@@ -24,6 +24,11 @@ pub trait Observer: Send + Sync {
         false
     }
 
+    /// Whether waves note where their lanes become inactive. The answer must not change.
+    fn follows_divergence(&self) -> bool {
+        false
+    }
+
     /// Comes before the instruction runs. The wave then passes the breakpoint.
     fn breakpoint(&self, _wave: WaveView) -> Verdict {
         Verdict::Continue

@@ -6,7 +6,7 @@ use wavebreak_lanes::ScalarDst;
 use super::Op;
 use crate::lower::{Context, lower};
 use crate::native::NativeCode;
-use crate::{AddressSpace, Fault};
+use crate::{AddressSpace, Fault, Observer, WaveView};
 
 const MAX_INSTRUCTIONS: usize = 256;
 
@@ -41,12 +41,18 @@ pub(crate) enum Flavour {
     SingleStep,
 }
 
+impl Flavour {
+    pub fn for_wave(wave: WaveView, observer: &dyn Observer) -> Self {
+        if observer.watches_memory(wave) { Self::Watched } else { Self::Plain }
+    }
+}
+
 pub(super) fn build(
     space: &AddressSpace,
     context: &Context,
     start: u64,
     flavour: Flavour,
-    has_breakpoint: impl Fn(u64) -> bool,
+    observer: &dyn Observer,
 ) -> Block {
     let instructions = if flavour == Flavour::SingleStep { 1 } else { MAX_INSTRUCTIONS };
     let mut code = vec![0; instructions * MAX_INSTRUCTION_BYTES];
@@ -70,9 +76,12 @@ pub(super) fn build(
             offset + decoded.as_ref().map_or(4, |instruction| instruction.size.into());
         let lowered =
             decoded.map_err(|_| Fault::IllegalInstruction).and_then(|it| lower(context, &it, pc));
-        let ops = lowered.unwrap_or_else(|fault| vec![Op::Fault(Box::new(fault))]);
+        let mut ops = lowered.unwrap_or_else(|fault| vec![Op::Fault(Box::new(fault))]);
+        if ops.iter().any(Op::changes_active_lanes) && observer.follows_divergence() {
+            ops.push(Op::Diverged(pc));
+        }
         let ops = if flavour == Flavour::Plain { ops } else { watched(ops) };
-        let stops = flavour != Flavour::SingleStep && has_breakpoint(pc);
+        let stops = flavour != Flavour::SingleStep && observer.has_breakpoint(space.id(), pc);
         let ops = stops.then_some(Op::Breakpoint).into_iter().chain(ops);
         steps.extend(ops.map(|op| Step { op, offset, next_offset, ordinal }));
         if steps.last().is_some_and(|step| step.op.ends_block()) {

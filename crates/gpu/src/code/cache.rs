@@ -95,8 +95,7 @@ impl CodeCache {
         }
         *self.numbers.entry(packed).or_insert_with(|| {
             let context = Context { layout: *key.layout, mode: key.mode, simd: self.simd };
-            let has_breakpoint = |pc| observer.has_breakpoint(key.space.id(), pc);
-            let block = block::build(key.space, &context, key.pc, key.flavour, has_breakpoint);
+            let block = block::build(key.space, &context, key.pc, key.flavour, observer);
             self.steps += block.steps.len();
             self.blocks.push(block);
             self.blocks.len() - 1

@@ -2,6 +2,7 @@
 //!
 //! An operation that can fault is the first of its instruction to change anything but temporaries.
 
+use wavebreak_isa::sreg;
 use wavebreak_lanes::{
     Call, Direction, Element, Operands, Operation, Registers, ScalarDst, Simd, Source, Transfer,
     Uniform, Vector,
@@ -75,10 +76,28 @@ pub enum Op {
     /// In watched code, these come before each access and after its instruction.
     Record(Recording),
     Accessed,
+    /// Follows the instruction at this PC, which has changed EXEC.
+    Diverged(u64),
     Fault(Box<Fault>),
 }
 
 impl Op {
+    /// Whether it changes which lanes run the program. Compilers also set EXEC to a constant, or
+    /// invert it, for a moment while they spill a whole register.
+    pub fn changes_active_lanes(&self) -> bool {
+        let exec = ScalarDst::pair(sreg::EXEC);
+        match self {
+            Self::Lanes(_, op) => op.flags.overlaps(exec),
+            Self::ReadLane { dst, .. } => dst.overlaps(exec),
+            Self::Scalar(op, _) => {
+                let is_inversion =
+                    op.function == ScalarFunction::Nor && op.sources[1] == Uniform::ZERO;
+                op.dst.overlaps(exec) && op.sources[0].as_constant().is_none() && !is_inversion
+            }
+            _ => false,
+        }
+    }
+
     /// What to note of the operation when memory is watched.
     pub fn recording(&self) -> Option<Recording> {
         Some(match self {

@@ -8,10 +8,10 @@ use parking_lot::MutexGuard;
 use super::Engine;
 use super::core::Core;
 use super::progress::Progress;
-use crate::code::CodeCache;
+use crate::code::{CodeCache, Flavour};
 use crate::execute::{Exit, Machine, Surroundings};
 use crate::wave::Group;
-use crate::{Dispatch, Fault, WaveAccess, WaveEditor, WaveId, WaveState, WaveView};
+use crate::{Dispatch, Fault, Verdict, WaveAccess, WaveEditor, WaveId, WaveState, WaveView};
 
 /// A dispatch that has started and not ended.
 pub struct RunningDispatch {
@@ -45,6 +45,8 @@ pub enum Step {
     /// It ran `s_sleep`, so it is probably waiting for another wave or for the host.
     Sleeping,
     Ended,
+    /// Only from [`Paused::run`]. The observer is not asked, and the wave has not passed it.
+    AtBreakpoint,
     /// The observer is not told. The queue gets the fault when the GPU goes on.
     Faulted(Fault),
 }
@@ -153,7 +155,7 @@ impl<'a> Paused<'a> {
         let mut exit = Exit::Paused;
         if group.waves[index].state == WaveState::Ready {
             surroundings.refresh();
-            exit = Machine::new(group, index, surroundings).step(code);
+            exit = Machine::new(group, index, surroundings).step(code, observer);
             std::mem::swap(&mut accesses, &mut surroundings.accesses);
         }
         let view = WaveView { dispatch, layout: &surroundings.layout, group, index };
@@ -162,18 +164,49 @@ impl<'a> Paused<'a> {
         {
             observer.accessed(view, pc, &accesses);
         }
-        group.release_barrier();
-        let wave = &mut group.waves[index];
-        wave.passes_breakpoint = wave.state == WaveState::Ready;
-        let step = match &wave.state {
-            WaveState::Ready if exit == Exit::Slept => Step::Sleeping,
-            WaveState::Ready => Step::Stepped,
-            WaveState::AtBarrier { .. } => Step::AtBarrier,
-            WaveState::Faulted(fault) => Step::Faulted((**fault).clone()),
-            WaveState::Ended => Step::Ended,
-        };
+        let step = settle(group, index, exit);
+        group.waves[index].passes_breakpoint = group.waves[index].state == WaveState::Ready;
         self.last_accesses = accesses;
         step
+    }
+
+    /// Runs one wave alone at full speed, on this thread, and counts `instructions` down. It gives
+    /// [`Step::Stepped`] at the first jump after they run out, or when the observer stops an access.
+    pub fn run(&mut self, id: WaveId, instructions: &mut i64) -> Step {
+        let observer = &*self.engine.config.observer;
+        let Some(Found { dispatch, group, index, surroundings, code }) = self.find(id) else {
+            return Step::Ended;
+        };
+        surroundings.refresh();
+        let (polls, mut exit) = (surroundings.polls, Exit::Paused);
+        loop {
+            let view = WaveView { dispatch, layout: &surroundings.layout, group, index };
+            let goes_on = match exit {
+                Exit::Accessed(pc) => {
+                    observer.accessed(view, pc, &surroundings.accesses) == Verdict::Continue
+                }
+                Exit::Paused => true,
+                Exit::Slept | Exit::Breakpoint => false,
+            };
+            if !goes_on || *instructions <= 0 || *view.state() != WaveState::Ready {
+                break;
+            }
+            let flavour = Flavour::for_wave(view, observer);
+            surroundings.polls = 0;
+            exit =
+                Machine::new(group, index, surroundings).run(code, flavour, observer, instructions);
+        }
+        surroundings.polls = polls;
+        group.waves[index].passes_breakpoint &= exit != Exit::Breakpoint;
+        settle(group, index, exit)
+    }
+
+    /// Starts as many more of a dispatch's work-groups as there is room for.
+    pub fn fill(&mut self, dispatch: u64) {
+        let shares = self.cores.iter_mut().flat_map(|core| &mut core.shares);
+        for share in shares.filter(|share| share.progress.dispatch.id == dispatch) {
+            while share.admit() {}
+        }
     }
 
     /// Those that the last step made, or that it faulted on.
@@ -186,5 +219,18 @@ impl<'a> Paused<'a> {
         engine.halted.store(false, Ordering::SeqCst);
         drop(cores);
         engine.alarm.wake_all();
+    }
+}
+
+/// Lets a barrier go if the wave was the last to reach it, and tells how the wave stands.
+fn settle(group: &mut Group, index: usize, exit: Exit) -> Step {
+    group.release_barrier();
+    match (&group.waves[index].state, exit) {
+        (WaveState::Ready, Exit::Slept) => Step::Sleeping,
+        (WaveState::Ready, Exit::Breakpoint) => Step::AtBreakpoint,
+        (WaveState::Ready, _) => Step::Stepped,
+        (WaveState::AtBarrier { .. }, _) => Step::AtBarrier,
+        (WaveState::Faulted(fault), _) => Step::Faulted((**fault).clone()),
+        (WaveState::Ended, _) => Step::Ended,
     }
 }

@@ -52,11 +52,7 @@ impl Resident {
                     WaveView { dispatch, layout: &surroundings.layout, group: &self.group, index };
                 let exit = match view.state() {
                     WaveState::Ready => {
-                        let flavour = if observer.watches_memory(view) {
-                            Flavour::Watched
-                        } else {
-                            Flavour::Plain
-                        };
+                        let flavour = Flavour::for_wave(view, observer);
                         Machine::new(&mut self.group, index, surroundings).run(
                             code,
                             flavour,

@@ -114,7 +114,7 @@ impl Share {
     }
 
     /// Starts one more group, if there is one and there is room for it.
-    fn admit(&mut self) -> bool {
+    pub fn admit(&mut self) -> bool {
         if self.claimed.is_empty() && self.progress.is_all_claimed() {
             return false;
         }

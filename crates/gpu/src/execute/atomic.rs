@@ -104,6 +104,21 @@ impl Machine<'_> {
     }
 
     #[inline(always)]
+    pub(super) fn checked_atomic_place(
+        &mut self,
+        op: &AtomicOp,
+        lane: usize,
+    ) -> Result<Place, MemoryFault> {
+        let registers = &self.wave.registers;
+        let (area, _) = op.address.area(registers, &self.around.layout, lane);
+        let (place, _) = area.place(registers.vector(op.address.vector)[lane], lane, 0);
+        if let Place::Global(address) = place {
+            self.around.memory.atomic_region(address, 4 << u8::from(op.wide), Access::Write)?;
+        }
+        Ok(place)
+    }
+
+    #[inline(always)]
     fn atomic_with(
         &mut self,
         op: &AtomicOp,
@@ -111,6 +126,12 @@ impl Machine<'_> {
         wide: bool,
     ) -> Result<(), MemoryFault> {
         let exec = self.exec();
+        let mut places = [Place::OutOfRange; 64];
+        if !matches!(op.address.space, Space::Lds) {
+            for lane in ActiveLanes(exec) {
+                places[lane] = self.checked_atomic_place(op, lane)?;
+            }
+        }
         let registers = &self.wave.registers;
         let bytes = if wide { 8 } else { 4 };
         let data = op.data.map(|register| LaneValues::new(registers, register, wide));
@@ -130,14 +151,6 @@ impl Machine<'_> {
             }
         } else {
             self.around.polls += u32::from(op.dst.is_some());
-            let mut places = [Place::OutOfRange; 64];
-            for lane in ActiveLanes(exec) {
-                let (area, _) = op.address.area(registers, &self.around.layout, lane);
-                places[lane] = area.place(lows[lane], lane, 0).0;
-                if let Place::Global(address) = places[lane] {
-                    self.around.memory.atomic_region(address, bytes, Access::Write)?;
-                }
-            }
             // Neighbouring lanes often share a place, and then share one atomic of the host.
             let mut waiting = exec;
             while let Some(first) = ActiveLanes(waiting).next() {

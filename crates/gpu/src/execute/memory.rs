@@ -99,12 +99,7 @@ impl Machine<'_> {
 
     #[cold]
     fn load_or_store_by_lane(&mut self, op: &MemoryOp, exec: u64) -> Result<(), MemoryFault> {
-        let pieces = self.pieces(op, exec)?;
-        for (place, part) in &pieces {
-            if let Place::Global(address) = *place {
-                self.around.memory.check(address, part.len(), access(op.direction))?;
-            }
-        }
+        let pieces = self.checked_pieces(op, exec)?;
         let bytes = op.element.bytes() as usize;
         let mut staged = [0; 64 * MAX_ELEMENT_BYTES];
         let dwords = || {
@@ -149,7 +144,11 @@ impl Machine<'_> {
 
     /// Where the bytes of the lanes' elements go, when those are laid end to end. Neighbours are
     /// joined, since each piece of the program's own memory costs a system call.
-    fn pieces(&self, op: &MemoryOp, exec: u64) -> Result<Vec<(Place, Range<usize>)>, MemoryFault> {
+    pub(super) fn checked_pieces(
+        &mut self,
+        op: &MemoryOp,
+        exec: u64,
+    ) -> Result<Vec<(Place, Range<usize>)>, MemoryFault> {
         let (registers, bytes) = (&self.wave.registers, op.element.bytes());
         let mut pieces: Vec<(Place, Range<usize>)> = Vec::new();
         for lane in ActiveLanes(exec) {
@@ -160,17 +159,18 @@ impl Machine<'_> {
                 && op.direction == Direction::Store;
             for (place, own) in area.pieces(registers.vector(op.address.vector)[lane], lane, bytes)
             {
-                let start = lane * bytes as usize + own.start;
-                match (place, pieces.last_mut()) {
-                    (Place::Global(address), _)
-                        if must_be_in_stack && self.stack_left_at(address) == 0 =>
-                    {
+                if let Place::Global(address) = place {
+                    if must_be_in_stack && self.stack_left_at(address) == 0 {
                         return Err(MemoryFault {
                             address,
                             access: Access::Write,
                             cause: FaultCause::StackOverflow,
                         });
                     }
+                    self.around.memory.check(address, own.len(), access(op.direction))?;
+                }
+                let start = lane * bytes as usize + own.start;
+                match (place, pieces.last_mut()) {
                     (Place::Global(address), Some((Place::Global(last), part)))
                         if part.end == start && address == last.wrapping_add(part.len() as u64) =>
                     {

@@ -14,7 +14,7 @@ use std::sync::Arc;
 use std::sync::atomic::{Ordering, fence};
 
 use wavebreak_isa::sreg;
-use wavebreak_lanes::Uniform;
+use wavebreak_lanes::{ActiveLanes, Uniform};
 
 pub use self::access::{AccessKind, Span, WaveAccess};
 pub(crate) use self::atomic::AtomicFunction;
@@ -126,9 +126,9 @@ impl<'a> Machine<'a> {
     }
 
     /// Runs one instruction.
-    pub fn step(mut self, code: &mut CodeCache) -> Exit {
+    pub fn step(mut self, code: &mut CodeCache, observer: &dyn Observer) -> Exit {
         self.around.accesses.clear();
-        match self.run_block(code.block(self.code_key(Flavour::SingleStep), &()), &mut 0) {
+        match self.run_block(code.block(self.code_key(Flavour::SingleStep), observer), &mut 0) {
             Left::Jumped | Left::FellThrough => Exit::Paused,
             Left::Exited(exit) => exit,
         }
@@ -221,7 +221,22 @@ impl<'a> Machine<'a> {
                 return None;
             }
         };
+        if let WaveState::Faulted(_) = self.wave.state {
+            self.wave.faulting_lanes = self.lanes_to_blame(&step.op);
+        }
         Some((here, Left::Exited(Exit::Paused)))
+    }
+
+    #[cold]
+    fn lanes_to_blame(&mut self, op: &Op) -> u64 {
+        let exec = self.exec();
+        let faults = |lane: &usize| match op {
+            Op::Memory(op) => self.checked_pieces(op, 1 << lane).is_err(),
+            Op::Atomic(op) => self.checked_atomic_place(op, *lane).is_err(),
+            _ => true,
+        };
+        let blamed = ActiveLanes(exec).filter(faults).fold(0, |lanes, lane| lanes | 1 << lane);
+        if blamed == 0 { exec } else { blamed }
     }
 
     #[inline(never)]
@@ -230,6 +245,7 @@ impl<'a> Machine<'a> {
         let registers = &mut self.wave.registers;
         match op {
             Op::Record(recording) => self.record(recording),
+            Op::Diverged(pc) => self.wave.divergence.note(exec, *pc),
             Op::Fence => fence(Ordering::SeqCst),
             Op::Interrupt => self.around.interrupts.raise(registers.scalars[usize::from(sreg::M0)]),
             Op::Clock { dst, nanoseconds_per_tick } => {

@@ -1,5 +1,6 @@
 //! Waves and work-groups, as plain data that can be cloned.
 
+mod divergence;
 mod editor;
 pub(crate) mod layout;
 mod start;
@@ -12,6 +13,7 @@ pub use layout::HardwareRegister;
 pub(crate) use start::GroupStarter;
 pub use view::{WaveId, WaveView};
 
+use self::divergence::Divergence;
 use crate::Fault;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -34,6 +36,9 @@ pub(crate) struct Wave {
     /// The observer has already seen the wave at this PC.
     pub passes_breakpoint: bool,
     pub scratch_base: u64,
+    /// Those that are to blame, if the wave has faulted.
+    pub faulting_lanes: u64,
+    pub divergence: Divergence,
 }
 
 #[derive(Clone, Debug)]

@@ -73,6 +73,8 @@ impl GroupStarter {
             state: WaveState::Ended,
             passes_breakpoint: false,
             scratch_base: 0,
+            faulting_lanes: 0,
+            divergence: Default::default(),
         };
         let waves = vec![wave; self.waves_per_group as usize];
         Group { index: 0, id: [0; 3], size: [0; 3], slot, waves, lds: vec![0; self.lds_bytes] }
@@ -102,8 +104,9 @@ impl GroupStarter {
 
             let info = u32::from(number == 0) << 31 | (number as u32) << 20 | wave_count as u32;
             self.set_scalars(wave, group.id, info, scratch_offset as u32);
-            let active = (items - number * lanes).min(lanes);
-            wave.registers.write(ScalarDst::pair(sreg::EXEC), u64::MAX >> (64 - active));
+            let active = u64::MAX >> (64 - (items - number * lanes).min(lanes));
+            wave.registers.write(ScalarDst::pair(sreg::EXEC), active);
+            wave.divergence.restart(active);
             for (axis, ids) in (0..).zip(&self.work_item_ids) {
                 let ids = &ids[number * lanes..][..lanes];
                 wave.registers.vector_mut(layout::V0.plus(axis)).copy_from_slice(ids);

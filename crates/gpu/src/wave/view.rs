@@ -56,6 +56,18 @@ impl<'a> WaveView<'a> {
         self.wave().registers.read(&self.layout.mask(sreg::EXEC))
     }
 
+    /// For a wave that has faulted, the lanes whose own access faults, or else the active ones.
+    /// A memory fault's address is that of the lowest.
+    pub fn faulting_lanes(&self) -> u64 {
+        self.wave().faulting_lanes
+    }
+
+    /// The instruction that made a lane inactive, if it still is. Needs
+    /// [`crate::Observer::follows_divergence`].
+    pub fn left_off(&self, lane: usize) -> Option<u64> {
+        self.wave().divergence.left_off(lane)
+    }
+
     /// Numbered as in [`sreg`].
     pub fn scalar(&self, number: u8) -> u32 {
         self.wave().registers.scalars[usize::from(number)]
