@@ -2,6 +2,8 @@
 //!
 //! An operation that can fault is the first of its instruction to change anything but temporaries.
 
+use std::cell::Cell;
+
 use wavebreak_isa::sreg;
 use wavebreak_lanes::{
     Call, Direction, Element, Operands, Operation, Registers, ScalarDst, Simd, Source, Transfer,
@@ -253,6 +255,7 @@ pub struct MemoryOp {
     /// It bypasses caches, as atomic and volatile loads do.
     pub coherent: bool,
     pub transfer: Transfer,
+    pub has_seen_inactive_lanes: Cell<bool>,
     pub hint: Hint,
 }
 

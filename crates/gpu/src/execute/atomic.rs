@@ -7,6 +7,7 @@ use super::address::{Area, Place};
 use super::cross_lane::write_lanes;
 use crate::code::{AtomicOp, Space};
 use crate::memory::PageTable;
+use crate::wave::layout::ZEROS;
 use crate::{Access, MemoryFault};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -98,9 +99,44 @@ impl Machine<'_> {
     pub(super) fn atomic(&mut self, op: &AtomicOp) -> Result<(), MemoryFault> {
         // Counting is by far the commonest use, so it gets its own copy of the loops.
         match (op.function, op.wide) {
+            (AtomicFunction::Add, false) if self.count_in_one_region(op).is_some() => Ok(()),
             (AtomicFunction::Add, false) => self.atomic_with(op, AtomicFunction::Add, false),
             (function, wide) => self.atomic_with(op, function, wide),
         }
+    }
+
+    /// Does a whole wave's additions, if all are in one region of our own address space.
+    fn count_in_one_region(&mut self, op: &AtomicOp) -> Option<()> {
+        let (exec, registers) = (self.exec(), &self.wave.registers);
+        let first = ActiveLanes(exec).next()?;
+        let (Area::Global { base, .. }, Space::Global { .. } | Space::Flat) =
+            (op.address.area(registers, &self.around.layout, first).0, op.address.space)
+        else {
+            return None;
+        };
+        let (lows, values) = (registers.vector(op.address.vector), registers.vector(op.data[0]));
+        let highs =
+            registers.vector(if op.address.is_wide() { op.address.vector.plus(1) } else { ZEROS });
+        let region =
+            self.around.memory.region(base.wrapping_add(lows[first].into()), Access::Write).ok()?;
+        let offset = |lane: usize| base.wrapping_add(lows[lane].into()).wrapping_sub(region.start);
+        let fits = |lane| {
+            highs[lane] == highs[first] && offset(lane) < region.size && offset(lane) % 4 == 0
+        };
+        let shares_a_place = exec.count_ones() > 1
+            && ActiveLanes(exec).take(2).all(|lane| lows[lane] == lows[first]);
+        if region.buffer.host().is_none() || shares_a_place || !ActiveLanes(exec).all(fits) {
+            return None;
+        }
+        let mut olds = [0; 64];
+        for lane in ActiveLanes(exec) {
+            olds[lane] = region.buffer.fetch_add(offset(lane), values[lane]).ok()? as u32;
+        }
+        if let Some(dst) = op.dst {
+            self.around.polls += 1;
+            write_lanes(&mut self.wave.registers, dst, &olds, exec);
+        }
+        Some(())
     }
 
     #[inline(always)]

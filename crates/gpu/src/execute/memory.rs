@@ -19,6 +19,9 @@ impl Machine<'_> {
     pub(super) fn load_or_store(&mut self, op: &MemoryOp) -> Result<(), MemoryFault> {
         let exec = self.exec();
         let Some(first_lane) = ActiveLanes(exec).next() else { return Ok(()) };
+        if exec != self.around.layout.wave_size.full_mask() {
+            op.has_seen_inactive_lanes.set(true);
+        }
         self.around.polls += u32::from(op.coherent);
         if let Some(window) = self.window(op, first_lane) {
             // SAFETY: the window lies within the group's LDS, or within one region that allows

@@ -119,9 +119,12 @@ impl Generator {
         for (pair, base) in (0..).zip([MEMORY, PRIVATE_APERTURE, LDS_APERTURE]) {
             let first = self.pick(&[0, 0, 4, 8, 2, 24, 60, 0x380, 0x1fc0, 0x3f80]);
             let (stride, odd_one) = (self.pick(&[0, 0, 4, 4, 8]), self.random.usize(..256));
+            let width = self.pick(&[64, 64, 16, 4]);
             for lane in 0..registers.lanes() {
-                let address =
-                    base + first + stride * lane as u64 + if lane == odd_one { 4 } else { 0 };
+                let address = base
+                    + first
+                    + stride * (lane % width) as u64
+                    + if lane == odd_one { 4 } else { 0 };
                 registers.vector_mut(ADDRESSES.plus(2 * pair))[lane] = address as u32;
                 registers.vector_mut(ADDRESSES.plus(2 * pair + 1))[lane] = (address >> 32) as u32;
             }
@@ -236,6 +239,17 @@ impl Generator {
         );
     }
 
+    fn one_lane_op(&mut self) {
+        let (vector, lane) = (self.vector(), self.uniform(false));
+        let op = match self.random.bool() {
+            true => {
+                Op::ReadLane { dst: self.scalar_dst(false), src: vector.into(), lane: Some(lane) }
+            }
+            false => Op::WriteLane { dst: vector, value: self.uniform(false), lane },
+        };
+        self.ops.push(op);
+    }
+
     fn memory_op(&mut self) {
         let (offset, scalar_offset) =
             (self.pick(&[0, 0, 4, 16, -4]), Uniform::constant(self.pick(&[0, 4, 256])));
@@ -281,6 +295,7 @@ impl Generator {
             data,
             coherent: false,
             transfer,
+            has_seen_inactive_lanes: Default::default(),
             hint: Default::default(),
         }));
     }
@@ -377,6 +392,7 @@ fn long_rows_of_lane_operations_with_scalar_ones_between() {
     ];
     compare(1500, 120, |generator, seed| match generator.random.u8(..40) {
         0 if seed % 3 == 0 => generator.lane_op(Operation::ALL),
+        9 if seed % 3 == 0 => generator.one_lane_op(),
         1..=8 if seed % 3 != 1 => generator.scalar_op(),
         _ => generator.lane_op(&fusable),
     });
@@ -389,5 +405,5 @@ fn scalar_operations() {
 
 #[test]
 fn loads_and_stores_with_their_faults() {
-    compare(8000, 2, |generator, _| generator.memory_op());
+    compare(20_000, 2, |generator, _| generator.memory_op());
 }

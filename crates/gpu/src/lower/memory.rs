@@ -348,6 +348,7 @@ impl Lowering<'_> {
             data,
             coherent,
             transfer,
+            has_seen_inactive_lanes: Default::default(),
             hint: Default::default(),
         }));
     }

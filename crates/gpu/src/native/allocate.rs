@@ -13,7 +13,7 @@ use super::fused::MAX_NODES;
 use super::graph::{Node, Value, commutes};
 use super::{RUN, SCALARS};
 
-const REGISTERS: [Register; 15] =
+pub const REGISTERS: [Register; 15] =
     [YMM0, YMM1, YMM2, YMM3, YMM4, YMM5, YMM6, YMM7, YMM8, YMM9, YMM10, YMM11, YMM12, YMM13, YMM14];
 /// The run's part of EXEC, when some lanes are inactive.
 const ACTIVE: Register = YMM15;
@@ -43,6 +43,16 @@ impl Lanes {
                 MemoryOperand { index: RDX, scale: 4, ..assembler.vector(register, 0) }
             }
         }
+    }
+}
+
+impl Assembler {
+    /// Makes each lane all ones or zero, by its bit in the mask that starts at the scalar `first`.
+    pub fn expand_mask(&mut self, dst: Register, first: u8, lanes: Lanes) {
+        let bits = self.constant(std::array::from_fn(|lane| 1 << lane));
+        emit!(self, VEX_Vpbroadcastb_ymm_xmmm8, dst, lanes.mask_byte(first));
+        emit!(self, VEX_Vpand_ymm_ymm_ymmm256, dst, dst, bits);
+        emit!(self, VEX_Vpcmpeqd_ymm_ymm_ymmm256, dst, dst, bits);
     }
 }
 
@@ -118,7 +128,7 @@ pub fn emit_run(
         time: 0,
     };
     if outputs.iter().any(|(_, output)| matches!(output, Output::ActiveLanes(_))) {
-        allocator.expand_mask(ACTIVE, sreg::EXEC);
+        allocator.assembler.expand_mask(ACTIVE, sreg::EXEC, lanes);
     }
     for action in actions {
         match action {
@@ -166,7 +176,7 @@ impl Allocator<'_> {
         match node {
             Node::Mask(first) => {
                 let dst = self.result(value);
-                self.expand_mask(dst, first);
+                self.assembler.expand_mask(dst, first, self.lanes);
             }
             Node::Unary(code, a, immediate) => {
                 let (a, dst) = (self.in_register(a), self.result(value));
@@ -242,13 +252,6 @@ impl Allocator<'_> {
             }
         }
         self.consume([value].into_iter());
-    }
-
-    fn expand_mask(&mut self, dst: Register, first: u8) {
-        let bits = self.assembler.constant(std::array::from_fn(|lane| 1 << lane));
-        emit!(self.assembler, VEX_Vpbroadcastb_ymm_xmmm8, dst, self.lanes.mask_byte(first));
-        emit!(self.assembler, VEX_Vpand_ymm_ymm_ymmm256, dst, dst, bits);
-        emit!(self.assembler, VEX_Vpcmpeqd_ymm_ymm_ymmm256, dst, dst, bits);
     }
 
     fn holder(&self, value: Value) -> Option<usize> {

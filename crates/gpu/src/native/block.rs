@@ -2,11 +2,11 @@
 
 use std::mem::offset_of;
 
-use iced_x86::ConditionCode;
 use iced_x86::Register::{self, AL, EAX, R12, R13, R14, R15, RAX, RBP, RBX, RDI, RSI, RSP};
+use iced_x86::{ConditionCode, MemoryOperand};
 use memmap2::MmapMut;
 use rustc_hash::FxHashMap;
-use wavebreak_lanes::{Call, Simd};
+use wavebreak_lanes::{Call, Simd, Source, Uniform, Vector};
 
 use super::allocate::PLACE_BYTES;
 use super::assembler::{Assembler, Label, at, emit};
@@ -181,6 +181,17 @@ impl Compiler<'_> {
                 return;
             }
             Op::Scalar(op, _) if self.assembler.scalar_op(op) => return,
+            // At -O0, scalars are forever being spilled to single lanes.
+            Op::ReadLane { dst, src: Source::Vector(src), lane: Some(lane) }
+                if let Some(place) = self.lane_of(*src, *lane) =>
+            {
+                emit!(self.assembler, Mov_r32_rm32, EAX, place);
+                return self.assembler.store(dst.read_back(), RAX);
+            }
+            Op::WriteLane { dst, value, lane } if let Some(place) = self.lane_of(*dst, *lane) => {
+                self.assembler.load(RAX, *value);
+                return emit!(self.assembler, Mov_rm32_r32, place, EAX);
+            }
             Op::Branch { tested, when_zero, .. } => {
                 self.assembler.load(RAX, *tested);
                 emit!(self.assembler, Test_rm64_r64, RAX, RAX);
@@ -199,6 +210,10 @@ impl Compiler<'_> {
         } else {
             self.interpret(index);
         }
+    }
+
+    fn lane_of(&self, register: Vector, lane: Uniform) -> Option<MemoryOperand> {
+        Some(self.assembler.vector(register, lane.as_constant()? as usize % self.assembler.lanes))
     }
 
     fn jump(&self, from: Label, step: usize) -> Detour {
