@@ -1,8 +1,14 @@
 //! The plain data that front ends get. Text in it may hold any character of the program's.
 
+mod inspection;
+
+pub use self::inspection::*;
+
 use std::process::ExitStatus;
 
 use wavebreak_symbols::lanes::LaneMask;
+
+pub use crate::signal::{FollowFork, Handling, HostRules, Signal};
 
 /// How to let the program go on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,21 +56,6 @@ pub enum StopReason {
     Signal { signal: Signal, cause: Option<String> },
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Signal {
-    pub name: &'static str,
-    pub description: &'static str,
-}
-
-impl Signal {
-    pub const INTERRUPT: Self = Self { name: "SIGINT", description: "Interrupt" };
-    pub const ILLEGAL: Self = Self { name: "SIGILL", description: "Illegal instruction" };
-    pub const TRAP: Self = Self { name: "SIGTRAP", description: "Trace/breakpoint trap" };
-    pub const ABORT: Self = Self { name: "SIGABRT", description: "Aborted" };
-    pub const BUS: Self = Self { name: "SIGBUS", description: "Bus error" };
-    pub const SEGMENTATION: Self = Self { name: "SIGSEGV", description: "Segmentation fault" };
-}
-
 /// A thread, with its selected lane and one of its frames.
 #[derive(Debug)]
 pub struct Focus {
@@ -73,6 +64,8 @@ pub struct Focus {
     /// Such as `AMDGPU Wave 1:1:1:1 (0,0,0)/0`.
     pub target_id: String,
     pub is_selected: bool,
+    /// Whether the program has had no other, so that messages need not name it.
+    pub is_only_thread: bool,
     /// None for a thread that has no lanes.
     pub lane: Option<LaneInfo>,
     pub frame: FrameInfo,
@@ -86,6 +79,9 @@ pub struct LaneInfo {
     pub is_active: bool,
 }
 
+/// The name of the frame that lies between a signal's handler and what it interrupted.
+pub const SIGNAL_FRAME: &str = "<signal handler called>";
+
 #[derive(Debug)]
 pub struct FrameInfo {
     pub level: usize,
@@ -95,6 +91,8 @@ pub struct FrameInfo {
     pub function: Option<String>,
     pub arguments: Vec<Named>,
     pub place: Option<SourcePlace>,
+    /// The shared library that it is in.
+    pub library: Option<String>,
 }
 
 #[derive(Debug)]
@@ -153,6 +151,21 @@ pub enum Format {
     Signed,
     Unsigned,
     Character,
+    /// Hexadecimal with all its leading zeros.
+    ZeroHexadecimal,
+    /// With the symbol that it points into.
+    Address,
+    Float,
+    String,
+    /// Classes by their members, even those that have a better form.
+    Raw,
+}
+
+impl Format {
+    /// Whether characters, pointers and enumerators are shown as numbers.
+    pub(crate) fn is_numeric(self) -> bool {
+        !matches!(self, Self::Natural | Self::String | Self::Raw)
+    }
 }
 
 /// A value that has entered the history as `$number`.
@@ -167,6 +180,14 @@ pub struct Recorded {
 pub struct Named {
     pub name: String,
     pub value: Value,
+}
+
+/// What stands before an entry of a container.
+#[derive(Debug, PartialEq)]
+pub enum Label {
+    None,
+    Name(String),
+    Key(Value),
 }
 
 /// One lane's value. A part that cannot be read says so itself, and the rest still shows.
@@ -200,6 +221,12 @@ pub enum Value {
     Record {
         bases: Vec<Named>,
         members: Vec<Named>,
+    },
+    /// A class of the standard library, by what it holds.
+    Container {
+        summary: String,
+        entries: Vec<(Label, Value)>,
+        is_cut: bool,
     },
     /// Left out for brevity.
     Elided,

@@ -10,8 +10,10 @@ pub type Result<T> = std::result::Result<T, Error>;
 pub enum Error {
     #[error("The program is not being run.")]
     NotRunning,
-    #[error("No wave is selected.")]
+    #[error("No thread selected.")]
     NoThread,
+    #[error("A wave cannot be sent a signal; \"signal 0\" drops its own.")]
+    SignalForWave,
     #[error("No stack.")]
     NoStack,
     #[error("Unknown thread {0}.")]
@@ -48,6 +50,32 @@ pub enum Error {
     LineOutOfRange { line: u32, name: String, count: u32 },
     #[error("Already at the start of {0}.")]
     AtStartOfFile(String),
+    #[error("The selected thread is not a wave.")]
+    NoWave,
+    #[error("No kernel is running.")]
+    NoDispatch,
+    #[error("No such work-item: the grid is {grid:?}, in work-groups of {group:?}.")]
+    OutsideGrid { grid: [u32; 3], group: [u32; 3] },
+    #[error("That work-item's wave has already finished.")]
+    WorkItemEnded,
+    #[error("No frame for function \"{0}\".")]
+    NoFrameOf(String),
+    #[error("The program has no registers now.")]
+    NoRegisters,
+    #[error("Invalid register `{0}'")]
+    UnknownRegister(String),
+    #[error("No code can lie at that address.")]
+    NoCode,
+    #[error("No function contains specified address.")]
+    NoFunctionAt,
+    #[error("At most 16 MiB can be disassembled at once.")]
+    RangeTooLarge,
+    #[error("Strings cannot be examined backwards.")]
+    BackwardsText,
+    #[error("No line number information available for {0}.")]
+    NoLineInfo(String),
+    #[error(transparent)]
+    Format(#[from] crate::FormatError),
     #[error("Quit")]
     Cancelled,
     #[error(transparent)]

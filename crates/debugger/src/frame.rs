@@ -9,7 +9,7 @@ use wavebreak_symbols::location::{
     AddressSpace, Location, Locator, Machine, Register, Unavailable, VariableId,
 };
 
-use crate::architecture::{Architecture, SavedRegisters, Unwound, spell_address};
+use crate::architecture::{Architecture, SavedRegisters, Unwound, spell_address, unwind_wild_call};
 use crate::backend::Thread;
 use crate::data::BacktraceEnd;
 use crate::images::{Images, Loaded};
@@ -39,11 +39,12 @@ impl<'a> Frame<'a> {
     }
 
     pub fn caller(self: &Rc<Self>, images: &'a Images) -> Result<Self, BacktraceEnd> {
-        match self.architecture().ok_or(BacktraceEnd::Lost)?.unwind(self) {
+        let unwound = self.architecture().map(|architecture| architecture.unwind(self));
+        match unwound.or_else(|| unwind_wild_call(self)).ok_or(BacktraceEnd::Lost)? {
             Unwound::Caller { pc, registers } => Ok(Self {
                 thread: self.thread,
                 pc,
-                code: images.at(self.thread.process(), pc.wrapping_sub(1)),
+                code: images.at(self.thread.process(), pc.wrapping_sub(u64::from(!registers.was_interrupted()))),
                 callee: Some(Callee {
                     frame: self.clone(),
                     saved: registers,
@@ -63,6 +64,11 @@ impl<'a> Frame<'a> {
         self.callee.is_none()
     }
 
+    /// Whether it stands at its next instruction, rather than in a call.
+    pub fn is_interrupted(&self) -> bool {
+        self.callee.as_ref().is_none_or(|callee| callee.saved.was_interrupted())
+    }
+
     /// Its `pc`, in its image's file.
     pub fn address(&self) -> u64 {
         self.pc.wrapping_sub(self.code.map_or(0, |code| code.load_bias))
@@ -70,7 +76,7 @@ impl<'a> Frame<'a> {
 
     /// The address that gives its line and scope: a caller is still in its call.
     pub fn lookup_address(&self) -> u64 {
-        self.address().wrapping_sub(u64::from(!self.is_innermost()))
+        self.address().wrapping_sub(u64::from(!self.is_interrupted()))
     }
 
     pub fn innermost_running_lanes(&self) -> LaneMask {
@@ -157,7 +163,14 @@ impl Machine for FrameMachine<'_> {
     }
 
     fn call_frame_address(&self) -> Result<(AddressSpace, PerLane), Unavailable> {
-        Err(Unavailable::Unsupported("call frame information".into()))
+        let found = self.code.image.architecture.call_frame_address(self.frame);
+        let (space, address) = found.ok_or(Unavailable::InDoubt("its frame cannot be found"))?;
+        Ok((space, PerLane::Uniform(address)))
+    }
+
+    fn thread_local_block(&self) -> Result<u64, Unavailable> {
+        let block = self.frame.thread.thread_local_block(self.code.load_bias);
+        block.ok_or(Unavailable::InDoubt("this thread has no storage for it yet"))
     }
 
     fn pointer_size(&self, space: AddressSpace) -> u64 {

@@ -1,20 +1,73 @@
 //! The files of code that are known, and where they are loaded.
 
-use std::path::Path;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use rustc_hash::FxHashMap;
 use wavebreak_isa::Target;
 use wavebreak_object::MappedFile;
-use wavebreak_symbols::Module;
+use wavebreak_symbols::{Module, find_debug_file};
 
-use crate::architecture::{Amdgpu, Architecture};
-use crate::backend::{LoadedCode, ProcessKey};
+use crate::architecture::{Amdgpu, Architecture, X86_64};
+use crate::backend::{Contents, LoadedCode, ProcessKey};
+
+/// A file up to this size is copied, so that it does no harm to overwrite it between runs.
+const MAX_COPIED_BYTES: usize = 4 << 20;
+const DEBUG_FOLDER: &str = "/usr/lib/debug";
 
 /// A file of code. It outlives a run, and so does all that is bound to it.
 pub(crate) struct Image {
     pub module: Arc<Module>,
     pub architecture: Box<dyn Architecture>,
+    is_host: bool,
+    is_replaced: AtomicBool,
+}
+
+impl Image {
+    fn of_host(module: Module) -> Self {
+        let module = Arc::new(module);
+        let architecture = Box::new(X86_64::new(module.clone()));
+        Self { module, architecture, is_host: true, is_replaced: false.into() }
+    }
+
+    pub fn is_host(&self) -> bool {
+        self.is_host
+    }
+
+    /// Whether its file has since been built anew.
+    pub fn is_replaced(&self) -> bool {
+        self.is_replaced.load(Ordering::Relaxed)
+    }
+}
+
+/// Changes when a host file, or the debug file that goes with it, does.
+#[derive(PartialEq)]
+struct Version {
+    inode: u64,
+    modified: (i64, i64),
+    debug_file: Option<PathBuf>,
+}
+
+enum FileBytes {
+    Copied(Vec<u8>),
+    Mapped(MappedFile),
+}
+
+impl From<MappedFile> for FileBytes {
+    fn from(file: MappedFile) -> Self {
+        if file.len() <= MAX_COPIED_BYTES { Self::Copied(file.to_vec()) } else { Self::Mapped(file) }
+    }
+}
+
+impl AsRef<[u8]> for FileBytes {
+    fn as_ref(&self) -> &[u8] {
+        match self {
+            Self::Copied(bytes) => bytes,
+            Self::Mapped(file) => file,
+        }
+    }
 }
 
 #[derive(Clone)]
@@ -30,29 +83,69 @@ pub(crate) struct Images {
     /// Never shrinks, so a position in it says which images someone has seen.
     known: Vec<Arc<Image>>,
     loaded: FxHashMap<ProcessKey, Vec<Loaded>>,
+    host_files: FxHashMap<PathBuf, (Version, Arc<Image>)>,
+    pub debug_folders: Vec<PathBuf>,
 }
 
 impl Images {
-    /// Starts with the GPU code that is embedded in the program, which may have none.
     pub fn new(program: &Path, target: Target) -> Self {
-        let mut images = Self { target, known: Vec::new(), loaded: FxHashMap::default() };
-        let Ok(file) = MappedFile::open(program) else { return images };
-        let bundles = wavebreak_object::bundles(&file).unwrap_or_default();
-        for contents in bundles.iter().filter_map(|bundle| bundle.contents().ok()) {
-            for (_, bytes) in contents.entries().filter(|(id, _)| id.target() == Ok(target)) {
-                images.intern(bytes.into());
-            }
-        }
+        let (loaded, host_files) = Default::default();
+        let debug_folders = vec![DEBUG_FOLDER.into()];
+        let mut images = Self { target, known: Vec::new(), loaded, host_files, debug_folders };
+        images.add_program(program);
         images
     }
 
-    fn intern(&mut self, bytes: Arc<[u8]>) -> Option<Arc<Image>> {
+    /// The GPU code that is embedded in the program, if any, and then the program itself.
+    pub fn add_program(&mut self, program: &Path) {
+        let Ok(file) = MappedFile::open(program) else { return };
+        let target = self.target;
+        let bundles = wavebreak_object::bundles(&file).unwrap_or_default();
+        for contents in bundles.iter().filter_map(|bundle| bundle.contents().ok()) {
+            for (_, bytes) in contents.entries().filter(|(id, _)| id.target() == Ok(target)) {
+                self.intern(bytes.into(), false);
+            }
+        }
+        self.intern_file(program);
+    }
+
+    fn intern(&mut self, bytes: Arc<[u8]>, is_host: bool) -> Option<Arc<Image>> {
         if let Some(image) = self.known.iter().find(|image| *image.module.image() == *bytes) {
             return Some(image.clone());
         }
-        let module = Arc::new(Module::parse(bytes).ok()?);
-        let architecture = Box::new(Amdgpu::new(module.clone(), self.target));
-        Some(self.known.push_mut(Arc::new(Image { module, architecture })).clone())
+        let module = Module::parse(bytes).ok()?;
+        let image = if is_host {
+            Image::of_host(module)
+        } else {
+            let module = Arc::new(module);
+            let architecture = Box::new(Amdgpu::new(module.clone(), self.target));
+            Image { module, architecture, is_host, is_replaced: false.into() }
+        };
+        Some(self.known.push_mut(image.into()).clone())
+    }
+
+    /// A library that has been deleted since it was loaded is still the one that we know.
+    fn intern_file(&mut self, path: &Path) -> Option<Arc<Image>> {
+        let path = path.canonicalize().unwrap_or_else(|_| path.into());
+        let known = self.host_files.get(&path);
+        let (Ok(file), Ok(facts)) = (MappedFile::open(&path), path.metadata()) else {
+            return known.map(|(_, image)| image.clone());
+        };
+        let debug_file = find_debug_file(&path, &file, &self.debug_folders);
+        let version = Version { inode: facts.ino(), modified: (facts.mtime(), facts.mtime_nsec()), debug_file };
+        match known {
+            // A process keeps the file that it loaded, whatever has taken its name.
+            Some((seen, image)) if *seen == version || self.instances(image).next().is_some() => return Some(image.clone()),
+            Some((_, image)) => image.is_replaced.store(true, Ordering::Relaxed),
+            None => {}
+        }
+        let module = match version.debug_file.as_deref().and_then(|path| MappedFile::open(path).ok()) {
+            Some(debug_file) => Module::parse_split(FileBytes::from(file), FileBytes::from(debug_file)),
+            None => Module::parse(FileBytes::from(file)),
+        };
+        let image = self.known.push_mut(Image::of_host(module.ok()?).into()).clone();
+        self.host_files.insert(path, (version, image.clone()));
+        Some(image)
     }
 
     pub fn known(&self) -> &[Arc<Image>] {
@@ -61,11 +154,32 @@ impl Images {
 
     pub fn set_loaded(&mut self, process: ProcessKey, code: Vec<LoadedCode>) {
         let load = |code: LoadedCode| {
-            let LoadedCode { name, bytes, load_bias } = code;
-            Some(Loaded { name, image: self.intern(bytes)?, load_bias })
+            let LoadedCode { name, contents, load_bias } = code;
+            let image = match contents {
+                Contents::Gpu(bytes) => self.intern(bytes, false),
+                Contents::HostBytes(bytes) => self.intern(bytes, true),
+                Contents::HostFile(path) => self.intern_file(&path),
+            };
+            Some(Loaded { name, image: image?, load_bias })
         };
         let loaded = code.into_iter().filter_map(load).collect();
         self.loaded.insert(process, loaded);
+    }
+
+    /// For a host process, the program and then its libraries in the order of linking.
+    pub fn loaded(&self, process: ProcessKey) -> &[Loaded] {
+        self.loaded.get(&process).map_or(&[], Vec::as_slice)
+    }
+
+    /// Whether this is a host process's own file rather than one of its libraries.
+    pub fn is_program(&self, code: &Loaded) -> bool {
+        let mut firsts = self.loaded.values().filter_map(|all| all.first());
+        firsts.any(|first| Arc::ptr_eq(&first.image, &code.image))
+    }
+
+    /// Forgets the host processes that have ended, or have become another program.
+    pub fn retain_host(&mut self, is_alive: impl Fn(ProcessKey) -> bool) {
+        self.loaded.retain(|process, _| !process.is_host() || is_alive(*process));
     }
 
     /// Everything that is loaded, in any process.
@@ -88,7 +202,7 @@ impl Images {
     }
 
     pub fn at(&self, process: ProcessKey, address: u64) -> Option<&Loaded> {
-        self.loaded.get(&process)?.iter().find(|loaded| {
+        self.loaded(process).iter().find(|loaded| {
             loaded.image.module.extent().contains(&address.wrapping_sub(loaded.load_bias))
         })
     }

@@ -15,6 +15,7 @@ mod facade;
 mod frame;
 mod images;
 mod registers;
+mod signal;
 mod sources;
 mod stack;
 mod stepping;
@@ -22,4 +23,4 @@ mod value;
 
 pub use error::Error;
 pub use expression::ExpressionError;
-pub use facade::{Debugger, Interrupter};
+pub use facade::{CallPath, Describer, Debugger, FormatError, Interrupter, Selection};

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use wavebreak_symbols::{Scope, SourceFrame, Variable};
 
 use crate::backend::Thread;
-use crate::data::BacktraceEnd;
+use crate::data::{BacktraceEnd, SIGNAL_FRAME};
 use crate::expression::Place;
 use crate::frame::Frame;
 use crate::images::Images;
@@ -27,10 +27,13 @@ impl<'a> StackFrame<'a> {
     }
 
     pub fn place(&self) -> Option<Place<'a>> {
+        // Host compilers end a location before a call that may overwrite it.
+        let is_host = self.machine.code?.image.is_host();
+        let last = if is_host { self.machine.lookup_address() } else { self.machine.address() };
         Some(Place {
             image: &self.machine.code?.image,
             scope: self.source.scope.clone(),
-            span: [self.machine.lookup_address(), self.machine.address()],
+            span: [self.machine.lookup_address(), last],
         })
     }
 
@@ -60,6 +63,9 @@ fn sources_of(frame: &Frame) -> Vec<SourceFrame> {
         return vec![SourceFrame { function: None, position: None, scope: None }];
     };
     let (module, address) = (&code.image.module, frame.lookup_address());
+    if code.image.is_host() && module.is_signal_frame(address) {
+        return vec![SourceFrame { function: Some(SIGNAL_FRAME.into()), position: None, scope: None }];
+    }
     let mut sources = module.describe(address);
     // Without optimisation, code that has no line only reloads registers for the line after it.
     if let SourceFrame { position: position @ None, scope: Some(scope), .. } = &mut sources[0]

@@ -23,8 +23,7 @@ use crate::{Inventory, LaunchError, Problem, Program};
 pub enum Purpose {
     /// The host can map all of VRAM, and run-time kernels get line information.
     Run,
-    /// The host reaches VRAM only through the GPU, and run-time kernels get debug information. The
-    /// program starts with `SIGINT` ignored, so that Ctrl-C is the debugger's alone.
+    /// The host reaches VRAM only through the GPU, and run-time kernels get debug information.
     Debug { keep_optimized: bool },
 }
 
@@ -59,12 +58,38 @@ impl Job {
         inventory: Arc<Inventory>,
         on_event: impl Fn(Event) + Send + Sync + 'static,
     ) -> Result<Job, LaunchError> {
+        Self::serve(gpu, purpose, inventory, on_event, |_| launch::start(program, purpose, None))
+    }
+
+    /// The same for a debugger. Before the program runs, `attach` gets its process id and a function
+    /// that ends with `EINTR` each wait that the driver holds, since a thread cannot be stopped in
+    /// one. The runtimes ask again.
+    pub fn launch_traced(
+        program: &Program,
+        gpu: Arc<Gpu>,
+        purpose: Purpose,
+        inventory: Arc<Inventory>,
+        on_event: impl Fn(Event) + Send + Sync + 'static,
+        attach: impl FnOnce(i32, Box<dyn Fn() + Send>) -> std::io::Result<()> + Send,
+    ) -> Result<Job, LaunchError> {
+        Self::serve(gpu, purpose, inventory, on_event, |hand_back| {
+            launch::start_traced(program, purpose, |pid| attach(pid, Box::new(move || _ = hand_back.write(1))))
+        })
+    }
+
+    fn serve(
+        gpu: Arc<Gpu>,
+        purpose: Purpose,
+        inventory: Arc<Inventory>,
+        on_event: impl Fn(Event) + Send + Sync + 'static,
+        start: impl FnOnce(Arc<EventFd>) -> Result<launch::Started, LaunchError>,
+    ) -> Result<Job, LaunchError> {
         device::check_file_size(device::FIXED_SIZE)?;
         let model = Model::new(gpu.target(), purpose == Purpose::Run);
         let machine = Arc::new(Machine { gpu, model, inventory, on_event: Box::new(on_event) });
         let flags = EfdFlags::EFD_CLOEXEC | EfdFlags::EFD_NONBLOCK;
         let hand_back = Arc::new(EventFd::from_flags(flags).map_err(std::io::Error::from)?);
-        let started = launch::start(program, purpose)?;
+        let started = start(hand_back.clone())?;
         let keeper = started.keeper.pid();
         let keeper_socket = started.keeper.socket().try_clone()?;
         let server = Server::new(machine, started.listener, started.keeper, hand_back.clone());

@@ -16,4 +16,4 @@ pub use device::gpu_node;
 pub use error::{FileSizeLimit, LaunchError, Problem};
 pub use inventory::{Allocation, HostWait, Inventory, LoadedObject, Process, QueueRecord, Stack};
 pub use job::{Event, Job, Purpose};
-pub use launch::{Program, TargetChoice};
+pub use launch::{Program, TargetChoice, served_library};

@@ -4,6 +4,8 @@
 //! lanes and address spaces of which a host has just one.
 
 pub mod amdgpu;
+mod call_frames;
+mod debug_file;
 mod dialect;
 mod dwarf;
 mod elf;
@@ -13,7 +15,9 @@ mod module;
 mod source;
 pub mod types;
 
-pub use dwarf::{Function, LineRow, Scope, Subroutine, Variable, name_matches};
+pub use call_frames::{HostCaller, HostFrame};
+pub use debug_file::find_debug_file;
+pub use dwarf::{Function, LineRow, Scope, Subroutine, Variable, enclosing_scope, name_matches};
 pub use elf::Symbol;
 pub use module::{Module, ParseError, SourceFrame};
 pub use source::{Position, SourceFile};

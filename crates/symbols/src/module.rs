@@ -1,10 +1,12 @@
 //! One ELF file and all that it says about its source. Addresses are those in the file.
 
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock, OnceLock};
 
+use object::Object;
 use object::read::elf::FileHeader;
 
+use crate::call_frames::{CallFrames, HostCaller, HostFrame};
 use crate::dialect::{DialectChooser, Standard};
 use crate::dwarf::{DebugInfo, Image};
 use crate::elf::{self, Segment, Symbol};
@@ -25,28 +27,89 @@ pub struct SourceFrame {
     pub scope: Option<Scope>,
 }
 
-/// Parsing reads only the symbol table. DWARF is read a unit at a time when first needed, and
-/// whatever is damaged in it counts as absent.
+/// Parsing reads only the headers. Symbols are read when first needed, and so is DWARF, a unit at a
+/// time. Whatever is damaged in it counts as absent.
 pub struct Module {
     image: Image,
     segments: Vec<Segment>,
-    symbols: Vec<Symbol>,
-    pub(crate) debug_info: Arc<DebugInfo>,
+    /// The file that holds the debug information, which is most often the same.
+    debug_file: Image,
+    has_debug_info: bool,
+    is_program: bool,
+    symbols: OnceLock<Vec<Symbol>>,
+    call_frames: OnceLock<CallFrames>,
+    pub(crate) debug_info: LazyLock<Arc<DebugInfo>, Box<dyn FnOnce() -> Arc<DebugInfo> + Send>>,
 }
 
 impl Module {
     pub fn parse(bytes: impl AsRef<[u8]> + Send + Sync + 'static) -> Result<Self, ParseError> {
         let image = Image::new(bytes);
+        Self::from_files(image.clone(), image)
+    }
+
+    /// For a file whose debug information and symbols were moved to another.
+    pub fn parse_split(
+        bytes: impl AsRef<[u8]> + Send + Sync + 'static,
+        debug_file: impl AsRef<[u8]> + Send + Sync + 'static,
+    ) -> Result<Self, ParseError> {
+        Self::from_files(Image::new(bytes), Image::new(debug_file))
+    }
+
+    fn from_files(image: Image, debug_file: Image) -> Result<Self, ParseError> {
         let file = object::File::parse(image.bytes())?;
         let is_amdgpu = matches!(&file, object::File::Elf64(elf)
             if elf.elf_header().e_machine(elf.endian()) == object::elf::EM_AMDGPU);
         let dialect: DialectChooser = if is_amdgpu { amdgpu::dialect } else { |_| &Standard };
         Ok(Self {
             segments: elf::segments(&file),
-            symbols: elf::symbols(&file),
-            debug_info: DebugInfo::load(image.clone(), dialect)?,
+            has_debug_info: object::File::parse(debug_file.bytes())?.has_debug_symbols(),
+            is_program: elf::is_program(&file),
+            symbols: OnceLock::new(),
+            call_frames: OnceLock::new(),
+            debug_file: debug_file.clone(),
+            debug_info: LazyLock::new(Box::new(move || DebugInfo::load(debug_file, dialect))),
             image: image.clone(),
         })
+    }
+
+    pub fn has_debug_info(&self) -> bool {
+        self.has_debug_info
+    }
+
+    /// Whether it can be run by itself.
+    pub fn is_program(&self) -> bool {
+        self.is_program
+    }
+
+    /// False if no name in the file can hold this identifier. It is far quicker than reading the
+    /// symbols of a large library.
+    pub fn mentions(&self, identifier: &str) -> bool {
+        self.has_debug_info || self.files().any(|file| elf::mentions(&file, identifier))
+    }
+
+    fn files(&self) -> impl Iterator<Item = object::File<'_>> {
+        let is_split = !std::ptr::eq(self.image(), self.debug_file.bytes());
+        let all = [self.image(), self.debug_file.bytes()].into_iter().take(1 + usize::from(is_split));
+        all.filter_map(|bytes| object::File::parse(bytes).ok())
+    }
+
+    fn call_frames(&self) -> &CallFrames {
+        self.call_frames.get_or_init(|| CallFrames::new(&self.image, &self.debug_file))
+    }
+
+    /// The caller of a host frame that is at `address`.
+    pub fn unwind_host(&self, address: u64, frame: &dyn HostFrame) -> Option<HostCaller> {
+        self.call_frames().unwind(address, frame)
+    }
+
+    /// Whether the code at an address is that to which signal handlers return.
+    pub fn is_signal_frame(&self, address: u64) -> bool {
+        self.call_frames().is_signal_frame(address)
+    }
+
+    /// Whether an address is in a procedure linkage table, which only passes calls on.
+    pub fn is_linkage_stub(&self, address: u64) -> bool {
+        self.files().next().is_some_and(|file| elf::is_linkage_stub(&file, address))
     }
 
     pub fn image(&self) -> &[u8] {
@@ -67,14 +130,25 @@ impl Module {
         bytes.get((address - segment.addresses.start) as usize..)
     }
 
+    /// The name and addresses of each section that is loaded.
+    pub fn sections(&self) -> Vec<(String, Range<u64>)> {
+        use object::{Object, ObjectSection};
+        let Ok(file) = object::File::parse(self.image()) else { return Vec::new() };
+        let describe = |section: object::Section| {
+            let (start, name) = (section.address(), section.name().ok()?.to_owned());
+            (start != 0).then(|| (name, start..start.saturating_add(section.size())))
+        };
+        file.sections().filter_map(describe).collect()
+    }
+
     /// In order of address.
     pub fn symbols(&self) -> &[Symbol] {
-        &self.symbols
+        self.symbols.get_or_init(|| elf::symbols(self.files()))
     }
 
     pub fn symbol_at(&self, address: u64) -> Option<&Symbol> {
-        let after = self.symbols.partition_point(|symbol| symbol.range.start <= address);
-        self.symbols[..after].last().filter(|symbol| symbol.range.contains(&address))
+        let after = self.symbols().partition_point(|symbol| symbol.range.start <= address);
+        self.symbols()[..after].last().filter(|symbol| symbol.range.contains(&address))
     }
 
     /// The functions and lines at an address, innermost first. There is always at least one.
@@ -155,6 +229,11 @@ impl Module {
     /// A variable outside any function. The unit around the address `near` is searched first.
     pub fn global(&self, name: &str, near: Option<u64>) -> Option<Variable> {
         self.debug_info.global(name, near)
+    }
+
+    /// A variable outside any function, in a unit whose main source file has a wanted name.
+    pub fn global_in(&self, name: &str, is_wanted: &dyn Fn(&str) -> bool) -> Option<Variable> {
+        self.debug_info.global_in(name, is_wanted)
     }
 
     pub fn type_named(&self, name: &str, near: Option<u64>) -> Option<Type> {

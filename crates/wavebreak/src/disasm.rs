@@ -9,7 +9,7 @@ use anyhow::{Context, Result, bail, ensure};
 use wavebreak_isa::{Instruction, Operand, Target, WaveSize, decode, sreg};
 use wavebreak_object::{CodeObject, MappedFile, Symbol, TargetId, bundles};
 
-use crate::printable::printable;
+use wavebreak_report::printable;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -107,7 +107,7 @@ fn wave_size_in_use(target: Target, function: &Symbol) -> WaveSize {
 
 fn source_name(function: &Symbol) -> String {
     let name = function.name.to_string();
-    let symbol = wavebreak_symbols::Symbol { name, range: 0..0, is_function: true };
+    let symbol = wavebreak_symbols::Symbol { name, range: 0..0, is_function: true, is_indirect: false };
     printable(&symbol.demangled())
 }
 

@@ -2,6 +2,7 @@
 //! convention. Each image has its own; code addresses here are those in its file.
 
 mod amdgpu;
+mod x86_64;
 
 use wavebreak_symbols::LineRow;
 use wavebreak_symbols::lanes::LaneMask;
@@ -9,18 +10,33 @@ use wavebreak_symbols::location::{AddressSpace, Location, Register, Unavailable,
 use wavebreak_symbols::types::Type;
 
 pub(crate) use self::amdgpu::{Amdgpu, spell_address};
+pub(crate) use self::x86_64::{X86_64, unwind_wild_call};
 use crate::backend::Thread;
-use crate::expression::Bound;
+use crate::expression::{Bound, ExpressionError};
 use crate::frame::Frame;
 
 pub(crate) trait Architecture: Send + Sync {
     fn unwind(&self, frame: &Frame) -> Unwound;
     /// The address that a frame base register stands for. A function may have none.
     fn frame_base(&self, frame: &Frame, register: Option<Register>) -> Option<(AddressSpace, u64)>;
+    /// The value that DWARF calls the canonical frame address.
+    fn call_frame_address(&self, _frame: &Frame) -> Option<(AddressSpace, u64)> {
+        None
+    }
     /// Grows with each call that uses the stack.
     fn stack_depth(&self, frame: &Frame) -> Option<u64>;
     /// Where a function has just left its result.
-    fn return_location(&self, ty: &Type) -> Location;
+    fn return_location(&self, frame: &Frame, ty: &Type) -> Location;
+    /// Calls the function at a run-time address in the frame's thread, and gives its result.
+    fn call(
+        &self,
+        _frame: &Frame,
+        _function: u64,
+        _arguments: &[CallArgument],
+        _result: &Type,
+    ) -> Result<Vec<u8>, ExpressionError> {
+        Err(ExpressionError::Call)
+    }
     fn pointer_size(&self, space: AddressSpace) -> u64;
     /// Whether each lane has its own memory in this space.
     fn is_private(&self, space: AddressSpace) -> bool;
@@ -51,6 +67,17 @@ pub(crate) trait Architecture: Send + Sync {
 
     /// The addresses where threads start.
     fn entry_points(&self) -> Vec<u64>;
+    /// The registers that a thread in this code has.
+    fn registers(&self) -> &'static [crate::registers::RegisterInfo] {
+        crate::registers::of_host()
+    }
+    /// The values with which the kernel at a place was launched, by name.
+    fn launch_arguments(&self, _place: &crate::expression::Place) -> Vec<(String, Bound)> {
+        Vec::new()
+    }
+    fn builtin_names(&self) -> &'static [&'static str] {
+        &[]
+    }
     /// A name that the language provides.
     fn builtin(&self, name: &str) -> Option<Builtin>;
     /// The start of the memory that a launch adds for arrays of no fixed size.
@@ -72,6 +99,14 @@ pub(crate) struct Disassembled {
     pub refers_to: Option<u64>,
 }
 
+pub(crate) struct CallArgument {
+    /// That of the parameter.
+    pub ty: Type,
+    pub bytes: Vec<u8>,
+    /// Whether to put the bytes on the stack and pass their address.
+    pub by_address: bool,
+}
+
 pub(crate) enum Unwound {
     Caller { pc: u64, registers: Box<dyn SavedRegisters> },
     Outermost,
@@ -81,6 +116,10 @@ pub(crate) enum Unwound {
 /// Finds a caller's registers, given the frame of its callee.
 pub(crate) trait SavedRegisters {
     fn is_uniform(&self, register: Register) -> bool;
+    /// Whether the caller made no call, but was interrupted by a signal.
+    fn was_interrupted(&self) -> bool {
+        false
+    }
     fn get(&self, callee: &Frame, register: Register, lane: usize) -> Option<u64>;
 }
 

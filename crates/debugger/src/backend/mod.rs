@@ -2,17 +2,21 @@
 //! control. Nothing here knows of source code.
 
 pub mod devices;
+mod host;
+mod program;
 mod software;
 
 use std::path::{Path, PathBuf};
 use std::process::ExitStatus;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::sync::mpsc::Sender;
 
 use wavebreak_isa::Target;
 use wavebreak_symbols::lanes::{LaneMask, PerLane, lanes_of};
 use wavebreak_symbols::location::{AddressSpace, Register};
 
+pub use self::program::{Call, CallFailure, Contents, HostControl, HostIdentity, Invocation};
 pub use self::software::SoftwareGpu;
 use crate::data::Signal;
 use crate::error::Result;
@@ -25,21 +29,49 @@ pub struct ThreadKey(pub u128);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct ProcessKey(pub u32);
 
+impl ThreadKey {
+    /// Host threads come before all waves.
+    pub fn host(serial: u32) -> Self {
+        Self(serial.into())
+    }
+
+    pub fn is_host(self) -> bool {
+        self.0 <= u32::MAX.into()
+    }
+}
+
+impl ProcessKey {
+    const HOST: u32 = 1 << 31;
+
+    /// A process has one key for its host side, and another for its GPU side.
+    pub fn host(serial: u32) -> Self {
+        Self(Self::HOST | serial)
+    }
+
+    pub fn is_host(self) -> bool {
+        self.0 & Self::HOST != 0
+    }
+}
+
 pub trait Backend: Send + Sync {
     /// The program's own file.
     fn program(&self) -> &Path;
     fn target(&self) -> Target;
 
     /// Starts the program afresh and gives its process id. The GPU stays halted until resumed.
-    fn start(&self, reports: Sender<Report>) -> Result<u32>;
+    /// A function that is being called in it is abandoned once `is_interrupted` is set.
+    fn start(&self, invocation: &Invocation, reports: Sender<Report>, is_interrupted: Arc<AtomicBool>) -> Result<u32>;
     /// Ends the program and its descendants. No report is sent after this returns.
     fn kill(&self);
 
     /// Halts the GPU, which stays halted until [`Halted::resume`]. Any report about a thread that
     /// stopped has been sent by the time that this returns.
     fn halt(&self) -> Box<dyn Halted + '_>;
+    /// Returns once every host thread has stopped.
     fn stop_host(&self);
+    /// A thread that has reported something stays where it is until [`Halted::resume`].
     fn continue_host(&self);
+    fn host(&self) -> &dyn HostControl;
 
     fn loaded_code(&self, process: ProcessKey) -> Vec<LoadedCode>;
     /// The source of a kernel that was built at run time, whose file no longer exists.
@@ -54,6 +86,7 @@ pub trait Backend: Send + Sync {
 pub trait Halted {
     /// Oldest first.
     fn threads(&self) -> Vec<ThreadKey>;
+    /// Asking for a host thread that is running stops the host.
     fn thread(&self, key: ThreadKey) -> Option<Box<dyn Thread + '_>>;
     /// Runs one instruction of one thread, whatever breakpoint it is at. It will also pass the one that
     /// it comes to, which the caller must therefore check for.
@@ -61,7 +94,12 @@ pub trait Halted {
     /// Lets a thread pass the breakpoint that it is at.
     fn pass_breakpoint(&mut self, key: ThreadKey);
     fn set_breakpoints(&mut self, breakpoints: Arc<dyn Breakpoints>);
+    /// Lets the GPU and the host run.
     fn resume(self: Box<Self>);
+    /// Lets one host thread run, and nothing else.
+    fn resume_only(self: Box<Self>, key: ThreadKey);
+    /// Keeps a wave's fault from the program. The wave will try the instruction again.
+    fn drop_fault(&mut self, key: ThreadKey);
 
     /// Changes memory as one lane of a thread sees it. False if any of it cannot be written.
     fn write(
@@ -85,6 +123,20 @@ pub trait Thread {
     fn active_lanes(&self) -> LaneMask;
     fn register(&self, register: Register) -> Option<PerLane>;
     fn wave(&self) -> Option<Wave>;
+
+    fn host(&self) -> Option<HostIdentity> {
+        None
+    }
+
+    /// Where it keeps the thread-local variables of the file that is loaded with this bias.
+    fn thread_local_block(&self, _load_bias: u64) -> Option<u64> {
+        None
+    }
+
+    /// Gives the thread as the function left it. The real one is put back as it was.
+    fn call(&self, _call: Call) -> std::result::Result<Box<dyn Thread + '_>, CallFailure> {
+        Err(CallFailure::Impossible)
+    }
 
     /// Where a space appears in the default one.
     fn aperture(&self, space: AddressSpace) -> Option<u64>;
@@ -122,6 +174,7 @@ fn gather_by_lane(
 
 /// Decides at the back end's own speed, on any thread, which hits are worth a stop.
 pub trait Breakpoints: Send + Sync {
+    fn addresses(&self, process: ProcessKey) -> Vec<u64>;
     fn is_at(&self, process: ProcessKey, pc: u64) -> bool;
     fn should_stop(&self, thread: &dyn Thread) -> bool;
 }
@@ -139,6 +192,11 @@ pub enum Report {
     Fault {
         thread: ThreadKey,
         fault: Fault,
+    },
+    /// A host thread is about to receive a signal that is to stop the program.
+    Signal {
+        thread: ThreadKey,
+        signal: Signal,
     },
     Notice(String),
     Ended {
@@ -164,6 +222,8 @@ pub enum Stepped {
     AtBarrier,
     /// It has moved, and is waiting for something that is outside it.
     Sleeping,
+    /// A host thread that needs the rest to run. It reports a breakpoint once it has moved.
+    Blocked,
     Ended,
     Faulted(Fault),
 }
@@ -171,7 +231,7 @@ pub enum Stepped {
 pub struct LoadedCode {
     /// A path, or the URI of a code object.
     pub name: String,
-    pub bytes: Arc<[u8]>,
+    pub contents: Contents,
     pub load_bias: u64,
 }
 

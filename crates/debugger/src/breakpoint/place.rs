@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::str::FromStr;
 use std::sync::Arc;
 
-use wavebreak_symbols::{LineRow, Module, Position, Scope, SourceFile, name_matches};
+use wavebreak_symbols::{LineRow, Module, Position, Scope, SourceFile, Symbol, name_matches};
 
 use crate::error::Error;
 use crate::images::Image;
@@ -12,6 +12,8 @@ use crate::sources::{Sources, is_language_header};
 
 /// Newer compilers move an OpenCL kernel's body into a function of this name, and call it.
 const OPENCL_BODY_PREFIX: &str = "__clang_ocl_kern_imp_";
+/// Part of the name of the host function that launches a kernel, and that has the kernel's lines.
+const LAUNCH_STUB: &str = "__device_stub__";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum PlaceSpec {
@@ -113,7 +115,8 @@ fn line_spots(image: &Image, wanted: &dyn Fn(&SourceFile) -> bool, line: u32) ->
         let scope = module.scope_at(row.range.start)?;
         let owner = scope.owner();
         let starts_later = owner.subroutine().declared_at.as_ref().is_none_or(|at| at.line > line);
-        if row.line() != line && starts_later || owners.contains(&owner) {
+        let is_stub = owner.subroutine().symbol_name.contains(LAUNCH_STUB);
+        if row.line() != line && starts_later || is_stub || owners.contains(&owner) {
             return None;
         }
         owners.push(owner.clone());
@@ -138,10 +141,24 @@ fn body_of(module: &Module, function: &Scope) -> Spot {
     }
 }
 
+/// A word that the linker's name for a function must hold. It is empty for an operator.
+fn plain_word(name: &str) -> &str {
+    let before_arguments = name.rsplit(')').next().filter(|_| name.starts_with('(')).unwrap_or(name);
+    let path = before_arguments.split(['(', '<']).next().unwrap_or_default();
+    let word = path.rsplit([':', '~', ' ']).next().unwrap_or_default();
+    // The names of the standard library's streams and strings are abbreviated.
+    if name.contains("operator") || name.starts_with("std::") { "" } else { word }
+}
+
 fn function_spots(module: &Module, name: &str) -> Vec<Spot> {
+    let word = plain_word(name);
+    if !module.mentions(word) {
+        return Vec::new();
+    }
     let mut functions = module.functions_named(name);
     let is_body =
         |function: &Scope| function.subroutine().symbol_name.starts_with(OPENCL_BODY_PREFIX);
+    functions.retain(|function| !function.subroutine().symbol_name.contains(LAUNCH_STUB));
     if functions.iter().any(is_body) {
         functions.retain(is_body);
     }
@@ -149,7 +166,8 @@ fn function_spots(module: &Module, name: &str) -> Vec<Spot> {
         return functions.iter().map(|function| body_of(module, function)).collect();
     }
     // By its linker's name, with its parameters, or without debug information.
-    let symbols = module.symbols().iter().filter(|symbol| symbol.is_function).filter(|symbol| {
+    let is_candidate = |symbol: &&Symbol| symbol.is_function && !symbol.is_indirect && symbol.name.contains(word);
+    let symbols = module.symbols().iter().filter(is_candidate).filter(|symbol| {
         symbol.name == name
             || name_matches(name, &symbol.short_name())
             || name_matches(name, &symbol.demangled())

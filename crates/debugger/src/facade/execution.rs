@@ -45,8 +45,10 @@ impl Debugger {
     pub fn start(&mut self) -> Result<()> {
         self.kill();
         self.breakpoints.iter_mut().for_each(|found| (found.hits, found.last_thread) = (0, None));
+        self.images.add_program(self.backend.program());
+        let super::Interrupter { is_requested, reports } = self.interrupter.clone();
         self.run = Some(Run {
-            pid: self.backend.start(self.interrupter.reports.clone())?,
+            pid: self.backend.start(&self.invocation, reports, is_requested)?,
             threads: Threads::default(),
             activity: Activity::Running,
             backlog: VecDeque::new(),
@@ -102,6 +104,7 @@ impl Debugger {
         let halt = match run.backlog.pop_front().or_else(|| self.reports.try_recv().ok()) {
             Some(Report::Ended { status, ran_kernels }) => {
                 self.events.push_back(Event::Exited { pid: run.pid, status, ran_kernels });
+                self.note_exit(status);
                 drop(halted);
                 return self.kill();
             }
@@ -114,7 +117,15 @@ impl Debugger {
                 }
             }
             Some(Report::Fault { thread, fault }) => Some(self.fault_halt(&*halted, thread, fault)),
+            Some(Report::Signal { thread, signal }) => {
+                // A `SIGINT` that reached both us and the program makes only one stop.
+                let is_news = self.backend.host().signal_of(thread) == Some(signal);
+                let reason = StopReason::Signal { signal, cause: None };
+                is_news.then_some(Halt { reason, thread: Some(thread), lanes: 1, hidden: 0 })
+            }
             Some(Report::CodeLoaded(process)) => {
+                let alive = self.backend.host().processes();
+                self.images.retain_host(|process| alive.contains(&process));
                 self.load_code(&mut *halted, process);
                 step.iter_mut().for_each(|step| step.forget_waypoints());
                 None
@@ -157,12 +168,11 @@ impl Debugger {
         }
     }
 
-    /// Stays with the selected wave if it still exists.
+    /// Prefers a wave to a host thread, and the selected thread to another of its kind.
     pub(super) fn interruption(&self, halted: &dyn Halted) -> Halt {
+        self.backend.host().forget_interrupts();
         let selected = self.run.as_ref().and_then(|run| run.threads.selected);
-        let thread = selected
-            .filter(|key| halted.thread(*key).is_some())
-            .or_else(|| halted.threads().first().copied());
+        let thread = halted.threads().into_iter().min_by_key(|key| (key.is_host(), Some(*key) != selected));
         let lanes =
             thread.and_then(|key| halted.thread(key)).map_or(0, |found| found.active_lanes());
         let reason = StopReason::Signal { signal: Signal::INTERRUPT, cause: None };

@@ -1,8 +1,20 @@
 //! The one object that front ends talk to. Each file beside this one holds a group of its requests.
 
 mod breakpoints;
+mod describer;
+mod evaluation;
 mod execution;
+mod completion;
+mod devices;
+mod disassembly;
 mod frames;
+mod lanes;
+mod memory;
+mod printf;
+mod registers;
+mod stacks;
+mod symbols;
+mod host;
 mod listing;
 mod step;
 mod threads;
@@ -13,28 +25,36 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{Receiver, Sender, channel};
 
+pub use self::describer::{CallPath, Describer};
 use self::execution::Run;
 use self::listing::Cursor;
-use crate::backend::{Backend, Report};
+pub use self::printf::FormatError;
+pub use self::stacks::Selection;
+use crate::backend::{Backend, Invocation, Report};
 use crate::breakpoint::{Breakpoint, Sites};
 use crate::data::Event;
 use crate::error::{Error, Result};
 use crate::images::Images;
 use crate::sources::Sources;
-use crate::value::Snapshot;
+use crate::value::{DEFAULT_MAX_ELEMENTS, History};
 
 /// Requests that look at the program answer at once with plain data. [`Debugger::start`] and
 /// [`Debugger::proceed`] only set it going, and [`Debugger::next_event`] then follows it until it
 /// stops. An [`Interrupter`] cancels either kind from any thread. Dropping it kills the program.
 pub struct Debugger {
     backend: Arc<dyn Backend>,
+    invocation: Invocation,
+    host_rules: crate::data::HostRules,
     images: Images,
     sources: Sources,
     breakpoints: Vec<Breakpoint>,
     last_breakpoint: u32,
     sites: Arc<Sites>,
-    history: Vec<Snapshot>,
+    history: History,
+    /// The most elements or characters that a value shows.
+    max_elements: usize,
     cursor: Option<Cursor>,
+    list_size: usize,
     /// None while there is no process.
     run: Option<Run>,
     events: VecDeque<Event>,
@@ -73,11 +93,15 @@ impl Debugger {
             images: Images::new(backend.program(), backend.target()),
             sources: Sources::new(backend.clone()),
             backend,
+            invocation: Invocation::default(),
+            host_rules: Default::default(),
             breakpoints: Vec::new(),
             last_breakpoint: 0,
             sites: Arc::default(),
-            history: Vec::new(),
+            history: History::default(),
+            max_elements: DEFAULT_MAX_ELEMENTS,
             cursor: None,
+            list_size: listing::DEFAULT_LIST_SIZE,
             run: None,
             events: VecDeque::new(),
             reports,

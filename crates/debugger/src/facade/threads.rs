@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use wavebreak_symbols::lanes::lanes_of;
 
 use super::Debugger;
-use crate::backend::{Halted, Thread, ThreadKey};
+use crate::backend::{Halted, HostIdentity, Thread, ThreadKey};
 use crate::data::{Focus, LaneInfo};
 use crate::error::{Error, Result};
 use crate::stack::Stack;
@@ -15,6 +15,7 @@ use crate::stack::Stack;
 pub(super) struct Threads {
     known: BTreeMap<ThreadKey, Known>,
     last_number: u32,
+    last_wave_number: u32,
     pub selected: Option<ThreadKey>,
     /// The selected frame.
     pub level: usize,
@@ -24,6 +25,8 @@ pub(super) struct Threads {
 
 struct Known {
     number: u32,
+    /// Its number among waves alone.
+    wave_number: u32,
     lane: Option<usize>,
 }
 
@@ -34,7 +37,8 @@ impl Threads {
         for key in keys {
             let known = old.remove(&key).unwrap_or_else(|| {
                 self.last_number += 1;
-                Known { number: self.last_number, lane: None }
+                self.last_wave_number += u32::from(!key.is_host());
+                Known { number: self.last_number, wave_number: self.last_wave_number, lane: None }
             });
             self.known.insert(key, known);
         }
@@ -49,6 +53,10 @@ impl Threads {
     fn select(&mut self, key: ThreadKey, lane: usize) {
         self.selected = Some(key);
         self.known.entry(key).and_modify(|known| known.lane = Some(lane));
+    }
+
+    pub fn keys(&self) -> impl Iterator<Item = ThreadKey> {
+        self.known.keys().copied()
     }
 
     pub fn lane_of(&self, key: ThreadKey) -> usize {
@@ -142,23 +150,17 @@ impl Debugger {
                     .short_name(),
             )
         });
-        let lane_info = thread.wave().map(|wave| {
-            let item = triple(wave.work_items().nth(lane).unwrap_or_default());
-            LaneInfo {
-                number: lane,
-                target_id: format!(
-                    "AMDGPU Lane {}/{lane} ({})[{item}]",
-                    self.wave_id(&*thread),
-                    triple(wave.group)
-                ),
-                is_active: thread.active_lanes() >> lane & 1 != 0,
-            }
+        let lane_info = thread.wave().map(|_| LaneInfo {
+            number: lane,
+            target_id: self.lane_target_id(&*thread, lane),
+            is_active: thread.active_lanes() >> lane & 1 != 0,
         });
         Ok(Focus {
             thread: threads.number_of(key),
-            name: kernel.unwrap_or_else(|| "??".into()),
+            name: kernel.or_else(|| Some(thread.host()?.name)).unwrap_or_else(|| "??".into()),
             target_id: self.target_id(&*thread),
             is_selected: threads.selected == Some(key),
+            is_only_thread: threads.last_number == 1,
             lane: lane_info,
             frame: self.frame_info(&frame.ok_or(Error::UnknownFrame(level))?, lane),
         })
@@ -166,13 +168,26 @@ impl Debugger {
 
     /// The numbers of the agent, queue, dispatch and wave.
     fn wave_id(&self, thread: &dyn Thread) -> String {
-        let number = self.run.as_ref().map_or(0, |run| run.threads.number_of(thread.key()));
+        let number = self.run.as_ref().and_then(|run| run.threads.known.get(&thread.key())).map_or(0, |known| known.wave_number);
         thread
             .wave()
             .map_or(String::new(), |wave| format!("1:{}:{}:{number}", wave.queue, wave.dispatch))
     }
 
+    pub(super) fn lane_target_id(&self, thread: &dyn Thread, lane: usize) -> String {
+        let position = thread.wave().map(|wave| {
+            let item = wave.work_items().nth(lane).filter(|_| lane < wave.used_lanes());
+            format!("({})[{}]", triple(wave.group), item.map_or("?,?,?".into(), triple))
+        });
+        format!("AMDGPU Lane {}/{lane} {}", self.wave_id(thread), position.unwrap_or_default())
+    }
+
     pub(super) fn target_id(&self, thread: &dyn Thread) -> String {
+        match thread.host() {
+            Some(HostIdentity { pid, pointer: 0, .. }) => return format!("process {pid}"),
+            Some(HostIdentity { tid, pointer, .. }) => return format!("Thread {pointer:#x} (LWP {tid})"),
+            None => {}
+        }
         let position =
             thread.wave().map(|wave| format!("({})/{}", triple(wave.group), wave.index_in_group));
         format!("AMDGPU Wave {} {}", self.wave_id(thread), position.unwrap_or_default())

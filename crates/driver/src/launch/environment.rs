@@ -9,6 +9,11 @@ use crate::Purpose;
 /// No such file exists: the driver answers the open.
 pub const PROBE_PATH: &str = "/dev/wavebreak/probe.so";
 
+/// The bytes of a library that the program loads from us rather than from a file.
+pub fn served_library(path: &std::path::Path) -> Option<&'static [u8]> {
+    (path == PROBE_PATH).then_some(wavebreak_probe::LIBRARY)
+}
+
 /// At -O0 a plain `inline` function is undefined without `-fgnu89-inline`, and a kernel keeps a
 /// hidden argument that makes the runtime take it for one that enqueues kernels, and crash. The
 /// quick register allocator of clang 17 corrupts the lanes that skip a branch.
@@ -31,16 +36,21 @@ pub fn prepare(command: &mut Command, purpose: Purpose) {
     prepend(command, "HIPRTC_COMPILE_OPTIONS_APPEND", hiprtc);
     prepend(command, "HSA_TOOLS_LIB", PROBE_PATH);
     // The last layer is the one nearest to the program.
-    let mut layers = env::var_os("OPENCL_LAYERS").unwrap_or_default();
+    let mut layers = users_value(command, "OPENCL_LAYERS").unwrap_or_default();
     layers.push(if layers.is_empty() { "" } else { ":" });
     layers.push(PROBE_PATH);
     command.env("OPENCL_LAYERS", layers);
 }
 
+fn users_value(command: &Command, variable: &str) -> Option<OsString> {
+    let changed = command.get_envs().find(|(name, _)| *name == variable);
+    changed.map_or_else(|| env::var_os(variable), |(_, value)| value.map(Into::into))
+}
+
 /// Keeps what the user has set, after our words.
 fn prepend(command: &mut Command, variable: &str, words: &str) {
     let mut value = OsString::from(words);
-    if let Some(own) = env::var_os(variable).filter(|own| !own.is_empty()) {
+    if let Some(own) = users_value(command, variable).filter(|own| !own.is_empty()) {
         value.push(" ");
         value.push(own);
     }

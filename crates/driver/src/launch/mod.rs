@@ -1,6 +1,7 @@
 //! Starting a program so that its calls to the GPU driver come to us.
 
 mod environment;
+mod gate;
 mod keeper;
 mod pidfd;
 mod program;
@@ -12,9 +13,8 @@ use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 
-pub use environment::PROBE_PATH;
+pub use environment::{PROBE_PATH, served_library};
 pub use keeper::{Keeper, signal_descendants};
-use nix::sys::signal::{SigHandler, Signal, signal};
 use nix::sys::socket::{ControlMessage, ControlMessageOwned, MsgFlags, recvmsg, sendmsg};
 use nix::unistd::Pid;
 pub use pidfd::PidFd;
@@ -31,13 +31,40 @@ pub struct Started {
     pub keeper: Keeper,
 }
 
-pub fn start(program: &Program, purpose: Purpose) -> Result<Started, LaunchError> {
+/// Gives the process's id to `attach` before the program's first instruction runs.
+pub fn start_traced(
+    program: &Program,
+    purpose: Purpose,
+    attach: impl FnOnce(i32) -> io::Result<()> + Send,
+) -> Result<Started, LaunchError> {
+    let (gate, far_end) = UnixStream::pair()?;
+    // Starting returns only after the `exec`, so another thread must open the gate.
+    std::thread::scope(|scope| {
+        let gatekeeper = std::thread::Builder::new().spawn_scoped(scope, || gate::keep(gate, attach))?;
+        let started = start(program, purpose, Some(far_end));
+        match gatekeeper.join() {
+            Ok(Err(error)) => Err(LaunchError::Untraceable(error)),
+            _ => started,
+        }
+    })
+}
+
+pub fn start(program: &Program, purpose: Purpose, gate: Option<UnixStream>) -> Result<Started, LaunchError> {
     let mut command = Command::new(&program.path);
     command.arg0(&program.name).args(&program.arguments);
+    for (name, value) in &program.environment {
+        match value {
+            Some(value) => command.env(name, value),
+            None => command.env_remove(name),
+        };
+    }
+    if let Some(folder) = &program.folder {
+        command.current_dir(folder);
+    }
     environment::prepare(&mut command, purpose);
     let (socket, far_end) = UnixStream::pair()?;
     // SAFETY: the hook takes no lock but the allocator's, which libc's `fork` leaves usable.
-    unsafe { command.pre_exec(move || before_exec(&far_end, purpose)) };
+    unsafe { command.pre_exec(move || before_exec(&far_end, gate.as_ref())) };
     let spawned = command.spawn();
     // With our copy of the far end closed, a child that failed early reads as end of file.
     drop(command);
@@ -62,12 +89,9 @@ pub fn start(program: &Program, purpose: Purpose) -> Result<Started, LaunchError
 }
 
 /// Runs in our child, and returns only in the grandchild that becomes the program.
-fn before_exec(socket: &UnixStream, purpose: Purpose) -> io::Result<()> {
+fn before_exec(socket: &UnixStream, gate: Option<&UnixStream>) -> io::Result<()> {
     keeper::fork_program(socket)?;
-    if purpose != Purpose::Run {
-        // SAFETY: no handler is installed.
-        unsafe { signal(Signal::SIGINT, SigHandler::SigIgn) }?;
-    }
+    gate.map_or(Ok(()), gate::wait)?;
     let pid = Pid::this();
     let program = PidFd::open(pid)?;
     let listener = intercept::install_filter()?;

@@ -9,12 +9,16 @@ use nix::unistd::{AccessFlags, access};
 
 use crate::LaunchError;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Program {
     /// As the user gave it, which is what the program sees as its first argument.
     pub name: OsString,
     pub path: PathBuf,
     pub arguments: Vec<OsString>,
+    /// Changes to our own environment. A variable without a value is removed.
+    pub environment: Vec<(OsString, Option<OsString>)>,
+    /// Where it starts, if not where we are.
+    pub folder: Option<PathBuf>,
 }
 
 impl Program {
@@ -32,7 +36,7 @@ impl Program {
         let mut refusal = None;
         for path in candidates {
             match check_executable(&path) {
-                Ok(()) => return Ok(Program { name: name.into(), path, arguments }),
+                Ok(()) => return Ok(Program { name: name.into(), path, arguments, environment: Vec::new(), folder: None }),
                 Err(error) if error.kind() == io::ErrorKind::NotFound => {}
                 Err(source) => {
                     _ = refusal.get_or_insert(LaunchError::NotExecutable { path, source })

@@ -1,12 +1,14 @@
 //! The back end for a program that runs on the virtual driver and the software GPU.
 
 mod devices;
+mod onlooker;
 mod watcher;
 mod wave;
 
 use std::path::Path;
 use std::process::ExitStatus;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::sync::mpsc::Sender;
 
 use parking_lot::Mutex;
@@ -18,8 +20,9 @@ use wavebreak_symbols::location::{AddressSpace, Register};
 use self::watcher::{Watcher, describe};
 use self::wave::{WaveThread, id_of, key_of};
 use super::devices::{Agent, Dispatch, Queue};
+use super::host::{Session, Tracer};
 use super::{
-    Backend, Breakpoints, BuiltSource, Halted, LoadedCode, ProcessKey, Report, Stepped, Thread,
+    Contents, HostControl, Invocation,    Backend, Breakpoints, BuiltSource, Halted, LoadedCode, ProcessKey, Report, Stepped, Thread,
     ThreadKey,
 };
 use crate::error::{Error, Result};
@@ -31,6 +34,8 @@ pub struct SoftwareGpu {
     inventory: Arc<Inventory>,
     watcher: Arc<Watcher>,
     job: Mutex<Option<Job>>,
+    /// Outlives the job, whose processes cannot end without it.
+    tracer: Tracer,
 }
 
 impl SoftwareGpu {
@@ -43,7 +48,7 @@ impl SoftwareGpu {
         let inventory = Arc::new(Inventory::default());
         let watcher = Arc::new(Watcher::new(inventory.clone()));
         let (gpu, purpose) = (start_gpu(watcher.clone())?, Purpose::Debug { keep_optimized });
-        Ok(Self { program, purpose, gpu, inventory, watcher, job: Mutex::new(None) })
+        Ok(Self { program, purpose, gpu, inventory, watcher, job: Mutex::new(None), tracer: Tracer::default() })
     }
 
     fn forward_events(&self, reports: Sender<Report>) -> impl Fn(Event) + Send + Sync + use<> {
@@ -83,38 +88,50 @@ impl Backend for SoftwareGpu {
         self.gpu.target()
     }
 
-    fn start(&self, reports: Sender<Report>) -> Result<u32> {
+    fn start(&self, invocation: &Invocation, reports: Sender<Report>, is_interrupted: Arc<AtomicBool>) -> Result<u32> {
         drop(self.gpu.pause());
         self.watcher.start(reports.clone());
         let (gpu, inventory) = (self.gpu.clone(), self.inventory.clone());
-        let job =
-            Job::launch(&self.program, gpu, self.purpose, inventory, self.forward_events(reports));
+        let (program, execs_to_come) = invocation.apply(&self.program);
+        let on_event = self.forward_events(reports.clone());
+        let attach = |pid, hand_back_waits| {
+            self.tracer.attach(pid, Session { reports, hand_back_waits, execs_to_come }, is_interrupted)
+        };
+        let job = Job::launch_traced(&program, gpu, self.purpose, inventory, on_event, attach);
         Ok(self.job.lock().insert(job.map_err(|error| Error::Backend(error.into()))?).pid() as u32)
     }
 
     fn kill(&self) {
+        self.tracer.end_session();
         self.job.lock().take();
         drop(self.gpu.pause());
     }
 
     fn halt(&self) -> Box<dyn Halted + '_> {
-        Box::new(HaltedGpu { paused: self.gpu.pause(), watcher: &self.watcher })
+        Box::new(HaltedGpu { tracer: &self.tracer, host_reports: self.tracer.reports_sent(), paused: self.gpu.pause(), watcher: &self.watcher })
     }
 
     fn stop_host(&self) {
-        self.job.lock().iter().for_each(Job::stop_host);
+        self.tracer.stop();
     }
 
     fn continue_host(&self) {
-        self.job.lock().iter().for_each(Job::continue_host);
+        self.tracer.resume(None, 0);
+    }
+
+    fn host(&self) -> &dyn HostControl {
+        &self.tracer
     }
 
     fn loaded_code(&self, process: ProcessKey) -> Vec<LoadedCode> {
+        if process.is_host() {
+            return self.tracer.loaded_code(process);
+        }
         let objects = self.inventory.process(SpaceId(process.0)).map(|found| found.code_objects());
         (objects.iter().flat_map(|objects| objects.iter()))
             .filter_map(|object| {
                 let (name, load_bias) = (object.uri.clone(), object.load_bias);
-                Some(LoadedCode { name, bytes: object.bytes()?, load_bias })
+                Some(LoadedCode { name, contents: Contents::Gpu(object.bytes()?), load_bias })
             })
             .collect()
     }
@@ -140,22 +157,32 @@ impl Backend for SoftwareGpu {
 struct HaltedGpu<'a> {
     paused: Paused<'a>,
     watcher: &'a Watcher,
+    tracer: &'a Tracer,
+    /// How many the tracer had sent when the GPU was halted.
+    host_reports: u64,
 }
 
 impl Halted for HaltedGpu<'_> {
     fn threads(&self) -> Vec<ThreadKey> {
         let mut keys: Vec<_> = self.paused.waves().map(|wave| key_of(wave.id())).collect();
+        keys.extend(self.tracer.threads());
         keys.sort();
         keys
     }
 
     fn thread(&self, key: ThreadKey) -> Option<Box<dyn Thread + '_>> {
+        if key.is_host() {
+            return self.tracer.thread(key);
+        }
         Some(Box::new(WaveThread(self.paused.wave(id_of(key))?)))
     }
 
     fn step(&mut self, key: ThreadKey) -> Stepped {
+        if key.is_host() {
+            return self.tracer.step(key);
+        }
         match self.paused.step(id_of(key)) {
-            Step::Stepped => Stepped::Moved,
+            Step::Stepped | Step::AtBreakpoint => Stepped::Moved,
             Step::AtBarrier => Stepped::AtBarrier,
             Step::Sleeping => Stepped::Sleeping,
             Step::Ended => Stepped::Ended,
@@ -164,16 +191,31 @@ impl Halted for HaltedGpu<'_> {
     }
 
     fn pass_breakpoint(&mut self, key: ThreadKey) {
+        if key.is_host() {
+            return self.tracer.pass_breakpoint(key);
+        }
         self.paused.pass_breakpoint(id_of(key));
     }
 
     fn set_breakpoints(&mut self, breakpoints: Arc<dyn Breakpoints>) {
+        self.tracer.set_breakpoints(breakpoints.clone());
         self.watcher.set_breakpoints(breakpoints);
         self.paused.breakpoints_changed();
     }
 
     fn resume(self: Box<Self>) {
+        self.tracer.resume(None, self.host_reports);
         self.paused.resume();
+    }
+
+    fn resume_only(self: Box<Self>, key: ThreadKey) {
+        self.tracer.resume(Some(key), self.host_reports);
+    }
+
+    fn drop_fault(&mut self, key: ThreadKey) {
+        if let Some(mut wave) = self.paused.edit(id_of(key)) {
+            wave.drop_fault();
+        }
     }
 
     fn write(
@@ -184,6 +226,9 @@ impl Halted for HaltedGpu<'_> {
         lane: usize,
         bytes: &[u8],
     ) -> bool {
+        if key.is_host() {
+            return space == AddressSpace::DEFAULT && self.tracer.write(key, address, bytes);
+        }
         wave::write(&mut self.paused, id_of(key), (space, address), lane, bytes).is_some()
     }
 
@@ -194,6 +239,9 @@ impl Halted for HaltedGpu<'_> {
         lane: usize,
         value: u64,
     ) -> bool {
+        if key.is_host() {
+            return self.tracer.set_register(key, register, value);
+        }
         wave::set_register(&mut self.paused, id_of(key), register, lane, value).is_some()
     }
 }
