@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use wavebreak_symbols::{Position, SourceFile};
 
 use crate::backend::Backend;
-use crate::data::{Listing, SourcePlace};
+use crate::data::{Listing, SourcePlace, SourceSearch};
 use crate::error::{Error, Result};
 
 const MAX_FILE_SIZE: u64 = 64 << 20;
@@ -23,6 +23,8 @@ pub(crate) struct Source {
     /// For a kernel built at run time, that of the file which the program read it from.
     pub name: String,
     pub path: PathBuf,
+    /// Differs if the file has moved since it was compiled.
+    pub found_at: PathBuf,
     lines: io::Result<Vec<String>>,
 }
 
@@ -30,6 +32,7 @@ type SourceKey = (PathBuf, Option<[u8; 16]>);
 
 pub(crate) struct Sources {
     backend: Arc<dyn Backend>,
+    pub search: SourceSearch,
     read: Mutex<FxHashMap<SourceKey, Arc<Source>>>,
 }
 
@@ -41,7 +44,31 @@ pub(crate) fn is_language_header(file: &SourceFile) -> bool {
 
 impl Sources {
     pub fn new(backend: Arc<dyn Backend>) -> Self {
-        Self { backend, read: Mutex::default() }
+        Self { backend, search: SourceSearch::default(), read: Mutex::default() }
+    }
+
+    pub fn set_search(&mut self, search: SourceSearch) {
+        self.search = search;
+        self.read.get_mut().clear();
+    }
+
+    /// As in gdb: under the user's folders, where it was compiled, or in the current directory.
+    fn find(&self, file: &SourceFile) -> PathBuf {
+        let mut rules = self.search.substitutions.iter();
+        let moved = rules.find_map(|(from, to)| Some(to.join(file.path.strip_prefix(from).ok()?)));
+        let own = moved.unwrap_or_else(|| file.path.clone());
+        let base = Path::new(file.path.file_name().unwrap_or_default());
+        let relative = Path::new(file.name.trim_start_matches('/'));
+        let under = |name| self.search.folders.iter().map(move |folder| folder.join::<&Path>(name));
+        let mut candidates =
+            under(relative).chain([own.clone()]).chain(under(base)).chain([base.into()]);
+        candidates.find(|path| path.exists()).unwrap_or(own)
+    }
+
+    /// As [`Source::path`], without reading the file.
+    pub fn path_of(&self, file: &SourceFile) -> PathBuf {
+        let built = self.backend.built_source(&file.path, file.md5);
+        built.and_then(|built| built.original).unwrap_or_else(|| file.path.clone())
     }
 
     pub fn get(&self, file: &SourceFile) -> Arc<Source> {
@@ -51,18 +78,16 @@ impl Sources {
 
     fn load(&self, file: &SourceFile) -> Source {
         let Some(built) = self.backend.built_source(&file.path, file.md5) else {
-            let lines = match &file.text {
-                Some(text) => Ok(split_lines(text)),
-                // As in gdb, a file that has moved is looked for in the current directory.
-                None => read_lines(&file.path).or_else(|error| {
-                    read_lines(Path::new(file.path.file_name().unwrap_or_default())).or(Err(error))
-                }),
-            };
-            return Source { name: file.name.clone(), path: file.path.clone(), lines };
+            let found_at = self.find(file);
+            let lines = file
+                .text
+                .as_ref()
+                .map_or_else(|| read_lines(&found_at), |text| Ok(split_lines(text)));
+            return Source { name: file.name.clone(), path: file.path.clone(), found_at, lines };
         };
         let path = built.original.unwrap_or_else(|| file.path.clone());
         let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        Source { name, path, lines: Ok(split_lines(&built.text)) }
+        Source { name, found_at: path.clone(), path, lines: Ok(split_lines(&built.text)) }
     }
 
     /// Whether a user who writes `wanted` may mean this file.
@@ -90,6 +115,10 @@ impl Sources {
 }
 
 impl Source {
+    pub fn line_count(&self) -> Result<usize> {
+        self.list(0, 0).map(|_| self.lines.as_ref().map_or(0, Vec::len))
+    }
+
     /// Lines past the end of the file are left out, but the first must exist.
     pub fn list(&self, first: u32, last: u32) -> Result<Listing> {
         let name = || self.name.clone();

@@ -1,8 +1,10 @@
 //! The selected thread's stack.
 
+use wavebreak_symbols::name_matches;
+
 use super::Debugger;
-use crate::backend::Halted;
-use crate::data::{Backtrace, BacktraceEnd, Focus, FrameInfo, Named};
+use crate::backend::{Halted, Thread};
+use crate::data::{Backtrace, BacktraceEnd, Focus, FrameDetails, FrameInfo, Named};
 use crate::error::{Error, Result};
 use crate::stack::{Stack, StackFrame};
 
@@ -35,6 +37,39 @@ impl Debugger {
         }
     }
 
+    /// Selects the innermost frame of a function.
+    pub fn select_frame_of(&mut self, function: &str) -> Result<Focus> {
+        let is_it = |name: &String| {
+            // Without debug information a name comes with its parameters.
+            name == function || name_matches(function, name.split('(').next().unwrap_or(name))
+        };
+        let level = self.with_stack(&*self.backend.halt(), |mut stack, _| {
+            Ok(stack.position(|frame| frame.source.function.as_ref().is_some_and(is_it)))
+        })?;
+        self.select_frame(level.ok_or_else(|| Error::NoFrameOf(function.into()))?)
+    }
+
+    pub fn frame_details(&self) -> Result<FrameDetails> {
+        self.with_stack(&*self.backend.halt(), |stack, lane| {
+            let level = self.run()?.threads.level;
+            let frames: Vec<_> = stack.take(level + 2).collect();
+            let (frame, info) =
+                (frames.get(level).ok_or(Error::NoStack)?, |at| self.frame_info(at, lane));
+            Ok(FrameDetails {
+                frame: info(frame),
+                is_inlined: frame.is_inlined(),
+                caller: frames.get(level + 1).map(info),
+                callee: frames[..level].last().map(info),
+                image: frame.machine.code.map(|code| code.name.clone()),
+            })
+        })
+    }
+
+    /// How many frames the selected thread has.
+    pub fn stack_depth(&self) -> Result<usize> {
+        Ok(self.deepest_level(usize::MAX)? + 1)
+    }
+
     /// The level of the outermost frame, or `limit` if that is less.
     fn deepest_level(&self, limit: usize) -> Result<usize> {
         self.with_stack(&*self.backend.halt(), |stack, _| {
@@ -42,8 +77,18 @@ impl Debugger {
         })
     }
 
+    /// Gives the selected thread and lane to `look`.
+    pub(super) fn with_thread<T>(
+        &self,
+        look: impl FnOnce(&dyn Thread, usize) -> Result<T>,
+    ) -> Result<T> {
+        let (threads, halted) = (&self.run()?.threads, self.backend.halt());
+        let thread = threads.selected.and_then(|key| halted.thread(key)).ok_or(Error::NoThread)?;
+        look(&*thread, threads.lane_of(thread.key()))
+    }
+
     /// Gives the selected thread's stack and lane to `look`.
-    fn with_stack<T>(
+    pub(super) fn with_stack<T>(
         &self,
         halted: &dyn Halted,
         look: impl FnOnce(Stack, usize) -> Result<T>,
@@ -75,12 +120,7 @@ impl Debugger {
     pub(super) fn frame_info(&self, frame: &StackFrame, lane: usize) -> FrameInfo {
         let machine = &*frame.machine;
         let (viewer, place) = (self.viewer(Some(machine), lane), frame.place());
-        let argument = |parameter: wavebreak_symbols::Variable| {
-            Some(Named {
-                value: viewer.brief(&place.as_ref()?.variable(&parameter)),
-                name: parameter.name,
-            })
-        };
+        let argument = |(name, bound)| Named { name, value: viewer.brief(&bound) };
         let starts_line = machine.code.filter(|_| machine.is_innermost()).is_some_and(|code| {
             let (image, address) = (&code.image, machine.address());
             let start = image.module.line_at(address).map(|row| row.range.start);
@@ -90,11 +130,14 @@ impl Debugger {
         });
         FrameInfo {
             level: frame.level,
+            library: (machine.code)
+                .filter(|code| code.image.is_host() && !self.images.is_program(code))
+                .map(|code| code.name.clone()),
             pc: machine.pc,
             is_at_line_start: frame.source.position.is_some()
                 && (starts_line || frame.is_in_inlined_call),
             function: frame.source.function.clone(),
-            arguments: frame.variables(true).into_iter().filter_map(argument).collect(),
+            arguments: place.iter().flat_map(|place| place.arguments()).map(argument).collect(),
             place: frame.source.position.as_ref().map(|position| self.sources.place(position)),
         }
     }

@@ -7,10 +7,10 @@ use wavebreak_symbols::{Position, SourceFile};
 
 use super::Debugger;
 use crate::breakpoint::{PlaceSpec, kernel_positions};
-use crate::data::Listing;
+use crate::data::{Listing, SourceInfo, SourceSearch};
 use crate::error::{Error, Result};
 
-const PAGE: u32 = 10;
+pub(super) const DEFAULT_LIST_SIZE: usize = 10;
 
 /// The current source file, and the lines of it that were listed last.
 #[derive(Clone)]
@@ -19,19 +19,45 @@ pub(super) struct Cursor {
     shown: Range<u32>,
 }
 
-impl Cursor {
-    /// The next page will have this line in its middle.
-    fn around(Position { file, line }: Position) -> Self {
-        let first = line.saturating_sub(PAGE / 2).max(1);
-        Self { file, shown: first..first }
-    }
-}
-
 impl Debugger {
+    /// How many lines make a page.
+    pub fn list_size(&self) -> usize {
+        self.list_size
+    }
+
+    pub fn set_list_size(&mut self, lines: usize) {
+        self.list_size = lines.max(1);
+    }
+
+    pub fn source_search(&self) -> SourceSearch {
+        self.sources.search.clone()
+    }
+
+    pub fn set_source_search(&mut self, search: SourceSearch) {
+        self.sources.set_search(search);
+    }
+
+    /// Describes the file that `list` shows.
+    pub fn source_info(&self) -> Result<SourceInfo> {
+        let source = self.sources.get(&self.cursor()?.file);
+        let lines = source.line_count().map_err(|error| error.to_string());
+        Ok(SourceInfo { name: source.name.clone(), path: source.found_at.clone(), lines })
+    }
+
+    fn page(&self) -> u32 {
+        self.list_size.try_into().unwrap_or(u32::MAX)
+    }
+
+    /// The next page will have this line in its middle.
+    fn cursor_around(&self, Position { file, line }: Position) -> Cursor {
+        let first = line.saturating_sub(self.page() / 2).max(1);
+        Cursor { file, shown: first..first }
+    }
+
     /// The page after the last one, or else the one around the selected frame's line.
     pub fn list_next(&mut self) -> Result<Listing> {
         let Cursor { file, shown } = self.cursor()?;
-        self.list(file, shown.end, shown.end.saturating_add(PAGE - 1))
+        self.list(file, shown.end, shown.end.saturating_add(self.page() - 1))
     }
 
     pub fn list_previous(&mut self) -> Result<Listing> {
@@ -39,11 +65,18 @@ impl Debugger {
         if shown.start <= 1 {
             return Err(Error::AtStartOfFile(self.sources.get(&file).name.clone()));
         }
-        self.list(file, shown.start.saturating_sub(PAGE).max(1), shown.start - 1)
+        self.list(file, shown.start.saturating_sub(self.page()).max(1), shown.start - 1)
     }
 
     pub fn list_around(&mut self, place: &str) -> Result<Listing> {
-        let position = self.find_source(place, None)?;
+        let position = match place.strip_prefix('*') {
+            Some(expression) => {
+                let address = self.address_of(expression)?.offset;
+                let row = self.code_at(address).and_then(|code| code.line_at(address));
+                row.and_then(|row| row.position).ok_or_else(|| Error::NoLineInfo(place.into()))?
+            }
+            None => self.find_source(place, None)?,
+        };
         self.centre_listing(position);
         self.list_next()
     }
@@ -55,24 +88,27 @@ impl Debugger {
         match (first, last.map(|place| self.find_source(place, file)).transpose()?) {
             (Some(first), Some(last)) => self.list(first.file, first.line, last.line),
             (Some(first), None) => {
-                self.list(first.file, first.line, first.line.saturating_add(PAGE - 1))
+                self.list(first.file, first.line, first.line.saturating_add(self.page() - 1))
             }
             (None, Some(last)) => {
-                self.list(last.file, last.line.saturating_sub(PAGE - 1).max(1), last.line)
+                self.list(last.file, last.line.saturating_sub(self.page() - 1).max(1), last.line)
             }
             (None, None) => self.list_next(),
         }
     }
 
     pub(super) fn centre_listing(&mut self, position: Position) {
-        self.cursor = Some(Cursor::around(position));
+        self.cursor = Some(self.cursor_around(position));
     }
 
     /// At first it is at the program's first kernel.
     fn cursor(&self) -> Result<Cursor> {
         let first_kernel =
             || self.images.known().iter().find_map(|image| kernel_positions(image).next());
-        self.cursor.clone().or_else(|| first_kernel().map(Cursor::around)).ok_or(Error::NoSource)
+        self.cursor
+            .clone()
+            .or_else(|| first_kernel().map(|at| self.cursor_around(at)))
+            .ok_or(Error::NoSource)
     }
 
     fn list(&mut self, file: Arc<SourceFile>, first: u32, last: u32) -> Result<Listing> {

@@ -1,94 +1,130 @@
 //! Expressions and variables in the selected frame and lane.
 
-use wavebreak_symbols::Position;
+use wavebreak_symbols::types::TypeKind;
 
 use super::Debugger;
 use crate::data::{Format, Named, Recorded, Value};
 use crate::error::{Error, Result};
-use crate::expression::{Binder, Bound, Environment, ExpressionError};
+use crate::expression::{ExpressionError, Scalar};
 use crate::frame::Frame;
-use crate::sources::Sources;
-use crate::stack::StackFrame;
 use crate::value::{Snapshot, Viewer};
-
-/// The parts of the debugger that expressions can see.
-pub(super) struct Session<'a> {
-    pub history: &'a [Snapshot],
-    pub sources: &'a Sources,
-}
-
-impl Environment for Session<'_> {
-    /// `$N` counts values from the first, and `$$N` back from the last, which is `$`.
-    fn convenience(&self, name: &str) -> std::result::Result<Bound, ExpressionError> {
-        let unknown = || ExpressionError::NoSymbol(name.into());
-        let number = |digits: &str| digits.parse::<usize>().map_err(|_| unknown());
-        let back = |count: usize| self.history.len().checked_sub(count.saturating_add(1));
-        let index = match (name, name.strip_prefix("$$")) {
-            ("$" | "$0", _) => back(0),
-            ("$$", _) => back(1),
-            (_, Some(digits)) => back(number(digits)?),
-            _ => number(&name[1..])?.checked_sub(1),
-        };
-        let snapshot = index.and_then(|index| self.history.get(index));
-        snapshot.map(Snapshot::as_bound).ok_or_else(|| ExpressionError::NoHistory(name[1..].into()))
-    }
-
-    fn source_line(&self, position: &Position) -> Option<String> {
-        self.sources.place(position).text.ok()
-    }
-}
 
 impl Debugger {
     /// Evaluates an expression, and adds its value to the history.
     pub fn print(&mut self, expression: &str, format: Format) -> Result<Recorded> {
-        let evaluate = |frame: Option<&StackFrame>, lane| {
-            let environment = &Session { history: &self.history, sources: &self.sources };
-            let bound = Binder { place: frame.and_then(StackFrame::place), environment }
-                .expression(expression)?;
-            let viewer = Viewer { format, ..self.viewer(frame.map(|frame| &*frame.machine), lane) };
-            let snapshot = viewer.capture(&bound)?;
-            Ok((viewer.show(&snapshot), snapshot))
+        let snapshot = self.evaluate(expression)?;
+        Ok(self.record(self.show(&snapshot, format), snapshot))
+    }
+
+    /// As [`Debugger::print`], but gives nothing for a function that returns nothing.
+    pub fn call(&mut self, expression: &str) -> Result<Option<Recorded>> {
+        let snapshot = self.evaluate(expression)?;
+        let has_value = !matches!(snapshot.ty.kind(), TypeKind::Void);
+        Ok(has_value.then(|| self.record(self.show(&snapshot, Format::Natural), snapshot)))
+    }
+
+    /// The name of an expression's type, and its value, which stays out of the history.
+    pub fn value_of(&mut self, expression: &str, format: Format) -> Result<(String, Value)> {
+        let snapshot = self.evaluate(expression)?;
+        Ok((snapshot.ty.to_string(), self.show(&snapshot, format)))
+    }
+
+    /// Evaluates an expression for its effects alone.
+    pub fn assign(&mut self, expression: &str) -> Result<()> {
+        self.evaluate(expression).map(drop)
+    }
+
+    pub fn holds(&mut self, condition: &str) -> Result<bool> {
+        Ok(self.integer_value(&format!("!({condition})"))? == 0)
+    }
+
+    pub fn integer_value(&mut self, expression: &str) -> Result<i64> {
+        let snapshot = self.evaluate(expression)?;
+        snapshot.bytes(0, snapshot.length())?;
+        let is_integer = Scalar::of(&snapshot.ty).is_some_and(|scalar| !scalar.is_float());
+        Ok(snapshot.number().filter(|_| is_integer).ok_or(ExpressionError::NotInteger)? as i64)
+    }
+
+    /// The name of an expression's type, or what a type's name stands for.
+    pub fn type_name(&self, text: &str) -> Result<String> {
+        let (ty, is_name) = self.type_of(text)?;
+        Ok(if is_name { ty.one_alias_less() } else { ty }.to_string())
+    }
+
+    pub fn type_definition(&self, text: &str) -> Result<String> {
+        Ok(self.type_of(text)?.0.definition())
+    }
+
+    /// Those that have been set, by name.
+    pub fn convenience_variables(&self) -> Vec<Named> {
+        let named = |(name, snapshot)| Named {
+            name: format!("${name}"),
+            value: self.show(&snapshot, Format::Natural),
         };
-        let (value, snapshot) = match self.run.as_ref().and_then(|run| run.threads.selected) {
-            Some(_) => self.with_frame(|frame, lane| evaluate(Some(frame), lane))?,
-            None => evaluate(None, 0)?,
-        };
-        Ok(self.record(value, snapshot))
+        let mut variables: Vec<_> = self.history.variables().map(named).collect();
+        variables.sort_by(|a, b| a.name.cmp(&b.name));
+        variables
+    }
+
+    /// How many elements of an array, or characters of a string, a value shows.
+    pub fn max_elements(&self) -> usize {
+        self.max_elements
+    }
+
+    pub fn set_max_elements(&mut self, count: usize) {
+        self.max_elements = count;
     }
 
     pub fn arguments(&self) -> Result<Vec<Named>> {
-        self.variables(true)
+        self.variables(true, None)
     }
 
     /// Those of the innermost block come first.
     pub fn locals(&self) -> Result<Vec<Named>> {
-        self.variables(false)
+        self.variables(false, None)
     }
 
-    fn variables(&self, parameters: bool) -> Result<Vec<Named>> {
-        self.run.as_ref().ok_or(ExpressionError::NoFrame)?;
-        self.with_frame(|frame, lane| {
-            let place =
-                frame.place().filter(|place| place.scope.is_some()).ok_or(Error::NoDebugInfo)?;
+    pub fn locals_of_frame(&self, level: usize) -> Result<Vec<Named>> {
+        self.variables(false, Some(level))
+    }
+
+    /// By default those of the selected frame.
+    fn variables(&self, parameters: bool, level: Option<usize>) -> Result<Vec<Named>> {
+        let level =
+            level.unwrap_or(self.run.as_ref().ok_or(ExpressionError::NoFrame)?.threads.level);
+        self.with_stack(&*self.backend.halt(), |mut stack, lane| {
+            let frame = stack.nth(level).ok_or(Error::UnknownFrame(level))?;
+            let place = frame.place().ok_or(Error::NoDebugInfo)?;
+            let local =
+                |found: wavebreak_symbols::Variable| (found.name.clone(), place.variable(&found));
+            let variables = match parameters {
+                true => place.arguments(),
+                false => frame.variables(false).into_iter().map(local).collect(),
+            };
+            if variables.is_empty() && place.scope.is_none() {
+                return Err(Error::NoDebugInfo);
+            }
             let viewer = self.viewer(Some(&frame.machine), lane);
-            let named = frame.variables(parameters).into_iter().map(|variable| {
+            let named = variables.into_iter().map(|(name, bound)| {
                 self.interrupter.check()?;
-                Ok(Named {
-                    value: viewer.variable(&place.variable(&variable)),
-                    name: variable.name,
-                })
+                Ok(Named { name, value: viewer.variable(&bound) })
             });
             named.collect()
         })
     }
 
     pub(super) fn viewer<'a>(&'a self, frame: Option<&'a Frame<'a>>, lane: usize) -> Viewer<'a> {
-        Viewer { frame, lane, images: &self.images, format: Format::Natural }
+        Viewer {
+            frame,
+            lane,
+            images: &self.images,
+            format: Format::Natural,
+            max_elements: self.max_elements,
+        }
     }
 
     pub(super) fn record(&mut self, value: Value, snapshot: Snapshot) -> Recorded {
         let type_name = snapshot.ty.to_string();
-        self.history.push(snapshot);
-        Recorded { number: self.history.len(), type_name, value }
+        Recorded { number: self.history.push(snapshot), type_name, value }
     }
 }

@@ -1,53 +1,91 @@
 //! Runs one line of input at a time, and is the only way out for text.
 
+use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::io::{self, Write};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use wavebreak_debugger::Debugger;
 use wavebreak_debugger::data::Event;
 use wavebreak_driver::Program;
 
-use super::{commands, render};
+use super::commands::{self, Definition, Examining, Settings};
+use super::input::Input;
+use super::render;
 
 /// The status with which a shell reports a death by `SIGPIPE`.
 const NOBODY_READS: u8 = 141;
+/// How deeply commands may run other commands.
+const MAX_DEPTH: usize = 200;
 
 pub struct Console {
     pub debugger: Debugger,
     pub program: Program,
-    /// Whether each command is printed before it runs.
-    pub traces_commands: bool,
-    /// What an empty line at a terminal stands for.
-    pub repeat: Option<String>,
+    pub settings: Settings,
+    /// The user's own commands.
+    pub definitions: BTreeMap<String, Definition>,
+    pub examining: Examining,
+    pub input: Input,
     /// Set when the session is to end.
     pub exit_code: Option<u8>,
+    /// Takes the output while [`Console::capture`] runs.
+    captured: Option<String>,
+    depth: usize,
 }
 
 impl Console {
     pub fn new(debugger: Debugger, program: Program) -> Self {
-        Self { debugger, program, traces_commands: false, repeat: None, exit_code: None }
+        Self {
+            debugger,
+            program,
+            settings: Settings::default(),
+            definitions: BTreeMap::new(),
+            examining: Examining::default(),
+            input: Input::default(),
+            exit_code: None,
+            captured: None,
+            depth: 0,
+        }
     }
 
     pub fn execute(&mut self, line: &str) -> Result<()> {
-        let line = line.trim();
+        let line = line.trim_start().trim_end_matches(['\r', '\n']);
         if line.is_empty() || line.starts_with('#') {
             return Ok(());
         }
-        if self.traces_commands {
-            self.say(format_args!("+{line}"));
+        ensure!(self.depth < MAX_DEPTH, "Commands are nested more than {MAX_DEPTH} deep.");
+        if self.settings.traces_commands {
+            self.say(format_args!("+{}", line.trim_end()));
         }
-        self.repeat = None;
-        let (command, arguments) = commands::find(line)?;
-        self.repeat = command.repeats.then(|| command.name.to_owned());
-        (command.run)(self, arguments)
+        self.depth += 1;
+        let (word, rest) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
+        let result = match self.definitions.get(word).cloned() {
+            Some(own) => own.run(self, rest),
+            None => commands::find(line).and_then(|(command, rest)| command.invoke(self, rest)),
+        };
+        self.depth -= 1;
+        result
+    }
+
+    /// Runs a command, and gives its output instead of printing it.
+    pub fn capture(&mut self, line: &str) -> (String, Result<()>) {
+        let outer = self.captured.replace(String::new());
+        let result = self.execute(line);
+        (std::mem::replace(&mut self.captured, outer).unwrap_or_default(), result)
+    }
+
+    /// Fails if Ctrl-C has been pressed.
+    pub fn check_interrupt(&self) -> Result<()> {
+        ensure!(!self.debugger.interrupter().take(), wavebreak_debugger::Error::Cancelled);
+        Ok(())
     }
 
     /// Shows a command's error, if it has one. Returns whether it succeeded.
     pub fn report(&mut self, result: Result<()>) -> bool {
         if let Err(error) = &result {
             // If even this cannot be written, there is nobody left to tell.
-            let _ = io::stderr().write_all(render::printable(&format!("{error}\n")).as_bytes());
+            let _ =
+                io::stderr().write_all(render::finished(&format!("{error}\n"), false).as_bytes());
         }
         result.is_ok()
     }
@@ -67,8 +105,12 @@ impl Console {
 
     /// Flushes at once, since the program writes to the same place.
     pub fn write(&mut self, text: &str) {
-        let mut out = io::stdout().lock();
-        if out.write_all(render::printable(text).as_bytes()).and_then(|()| out.flush()).is_err() {
+        if let Some(captured) = &mut self.captured {
+            return captured.push_str(text);
+        }
+        let (mut out, text) =
+            (io::stdout().lock(), render::finished(text, self.settings.has_colour));
+        if out.write_all(text.as_bytes()).and_then(|()| out.flush()).is_err() {
             self.exit_code = Some(NOBODY_READS);
         }
     }

@@ -1,19 +1,38 @@
-//! Where commands come from: a file, a terminal, or a pipe.
+//! Where commands come from: the command line, files, stored blocks, and a terminal or pipe.
 
+use std::collections::VecDeque;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, IsTerminal, Read};
 use std::path::Path;
 
-use anyhow::{Result, anyhow, bail};
-use rustyline::error::ReadlineError;
+use anyhow::{Result, anyhow, bail, ensure};
 
+use super::arguments::Startup;
 use super::console::Console;
+use super::terminal::Terminal;
+use super::{commands, completion};
 
-const PROMPT: &str = "(wavebreak) ";
 const MAX_LINE_BYTES: u64 = 64 << 10;
+const MAX_BLOCK_LINES: usize = 100_000;
+
+/// Lines that are being run, of which a command may take some as its block.
+struct Script {
+    text: Box<dyn BufRead>,
+    lines_read: usize,
+}
+
+#[derive(Default)]
+pub struct Input {
+    /// The innermost last.
+    scripts: Vec<Script>,
+    /// What was given on the command line, or pasted, and has not yet been run.
+    ahead: VecDeque<Startup>,
+    /// Opened when it is first read from.
+    terminal: Option<Terminal>,
+}
 
 /// The next line, without a byte-order mark. Bytes that are not UTF-8 may be in a comment.
-fn read_line(from: &mut impl BufRead) -> Result<Option<String>> {
+fn read_line(from: &mut dyn BufRead) -> Result<Option<String>> {
     let mut bytes = Vec::new();
     if from.take(MAX_LINE_BYTES + 1).read_until(b'\n', &mut bytes)? as u64 > MAX_LINE_BYTES {
         bail!("A line is longer than {MAX_LINE_BYTES} bytes.");
@@ -22,58 +41,174 @@ fn read_line(from: &mut impl BufRead) -> Result<Option<String>> {
     Ok((!line.is_empty()).then(|| line.trim_start_matches('\u{feff}').to_owned()))
 }
 
-/// Stops at the first command that fails, as gdb does.
-pub fn run_file(console: &mut Console, path: &Path) -> Result<()> {
-    let name = path.display();
-    let mut file = BufReader::new(File::open(path).map_err(|error| anyhow!("{name}: {error}"))?);
-    let mut number = 0;
-    while console.exit_code.is_none()
-        && let Some(line) = read_line(&mut file).map_err(|error| anyhow!("{name}: {error}"))?
-    {
-        number += 1;
-        let result = match console.debugger.interrupter().take() {
-            true => Err(wavebreak_debugger::Error::Cancelled.into()),
-            false => console.execute(&line),
-        };
-        result
-            .map_err(|error| anyhow!("{name}:{number}: Error in sourced command file:\n{error}"))?;
+impl Script {
+    /// A backslash at the end of a line joins the next one to it.
+    fn next_line(&mut self) -> Result<Option<String>> {
+        let mut whole = String::new();
+        while let Some(line) = read_line(&mut self.text)? {
+            self.lines_read += 1;
+            match line.trim_end_matches(['\r', '\n']).strip_suffix('\\') {
+                Some(head) if whole.len() as u64 <= MAX_LINE_BYTES => whole += head,
+                _ => return Ok(Some(whole + &line)),
+            }
+        }
+        Ok(Some(whole).filter(|whole| !whole.is_empty()))
     }
-    Ok(())
 }
 
-/// Takes commands from standard input until it ends, or one of them ends the session.
-pub fn converse(console: &mut Console) -> Result<()> {
-    let config = rustyline::Config::builder().auto_add_history(true).build();
-    let editor = io::stdin().is_terminal().then(|| rustyline::DefaultEditor::with_config(config));
-    let mut editor = editor.transpose()?;
-    while console.exit_code.is_none() {
-        let line = match editor.as_mut().map(|editor| editor.readline(PROMPT)) {
-            Some(Ok(line)) if line.trim().is_empty() => {
-                Some(console.repeat.clone().unwrap_or_default())
+impl Input {
+    fn add_lines(&mut self, text: &str) {
+        self.ahead.extend(text.lines().map(|line| Startup::Command(line.into())));
+    }
+}
+
+impl Console {
+    /// Runs what the command line gave, and says whether the last of it succeeded.
+    pub(super) fn start_up(&mut self, startups: Vec<Startup>) -> bool {
+        for startup in startups {
+            match startup {
+                Startup::Command(text) => self.input.add_lines(&text),
+                file => self.input.ahead.push_back(file),
             }
-            Some(Ok(line)) => Some(line),
-            Some(Err(ReadlineError::Eof)) => None,
-            Some(Err(ReadlineError::Interrupted)) => {
-                console.say("Quit");
-                continue;
+        }
+        self.run_ahead()
+    }
+
+    fn run_ahead(&mut self) -> bool {
+        let mut succeeded = true;
+        while self.exit_code.is_none()
+            && let Some(next) = self.input.ahead.pop_front()
+        {
+            let result = match next {
+                Startup::Command(line) => self.execute(&line),
+                Startup::File(path) => self.execute_file(&path),
+            };
+            succeeded = self.report(result);
+        }
+        succeeded
+    }
+
+    /// Takes commands from standard input until it ends, or one of them ends the session.
+    pub fn converse(&mut self) -> Result<()> {
+        let mut repeat = String::new();
+        while self.exit_code.is_none() {
+            let text = match self.ask(&self.settings.prompt.clone()) {
+                Ok(Some(text)) => text,
+                Ok(None) => {
+                    self.say("quit");
+                    break;
+                }
+                Err(error) if error.is::<wavebreak_debugger::Error>() => {
+                    self.report(Err(error));
+                    continue;
+                }
+                Err(error) => return Err(error),
+            };
+            if text.trim().is_empty() && self.input.terminal.is_some() {
+                self.input.add_lines(&repeat);
+            } else {
+                repeat = commands::repetition(&text).unwrap_or_default();
+                self.input.add_lines(&text);
             }
-            Some(Err(error)) => return Err(error.into()),
+            // A Ctrl-C from before this command is not meant for it.
+            self.debugger.interrupter().take();
+            self.run_ahead();
+        }
+        Ok(())
+    }
+
+    /// Reads from standard input. Text that was pasted may hold several lines.
+    fn ask(&mut self, prompt: &str) -> Result<Option<String>> {
+        if self.input.terminal.is_none() && io::stdin().is_terminal() {
+            self.input.terminal = Some(Terminal::open()?);
+        }
+        match &self.input.terminal {
+            Some(terminal) => terminal.read_line(prompt, |line| completion::complete(self, line)),
             None => {
-                console.write(PROMPT);
-                read_line(&mut io::stdin().lock())?
+                self.write(prompt);
+                read_line(&mut io::stdin().lock())
             }
-        };
-        let Some(text) = line else {
-            console.say("quit");
-            break;
-        };
-        // A Ctrl-C from before this command is not meant for it.
-        console.debugger.interrupter().take();
-        // Pasted text may hold several commands.
-        for line in text.lines() {
-            let result = console.execute(line);
-            console.report(result);
         }
     }
-    Ok(())
+
+    /// Stops at the first command that fails, as gdb does.
+    pub fn execute_file(&mut self, path: &Path) -> Result<()> {
+        let name = path.display();
+        let file = File::open(path).map_err(|error| anyhow!("{name}: {error}"))?;
+        self.execute_script(Box::new(BufReader::new(file)), |line, error| match line {
+            // The innermost file is the one to look at.
+            _ if error.is::<ScriptError>() => error,
+            Some(line) => {
+                ScriptError(format!("{name}:{line}: Error in sourced command file:\n{error}"))
+                    .into()
+            }
+            None => anyhow!("{name}: {error}"),
+        })
+    }
+
+    /// Stops at the first command that fails.
+    pub fn execute_block(&mut self, lines: &[String]) -> Result<()> {
+        self.execute_script(Box::new(io::Cursor::new(lines.join("\n"))), |_, error| error)
+    }
+
+    /// `explain` is given the number of the line that failed, unless that could not be read.
+    fn execute_script(
+        &mut self,
+        text: Box<dyn BufRead>,
+        explain: impl Fn(Option<usize>, anyhow::Error) -> anyhow::Error,
+    ) -> Result<()> {
+        self.input.scripts.push(Script { text, lines_read: 0 });
+        let mut run = || {
+            while self.exit_code.is_none()
+                && let Some(script) = self.input.scripts.last_mut()
+                && let Some(line) = script.next_line().map_err(|error| explain(None, error))?
+            {
+                let number = script.lines_read;
+                let result = self.check_interrupt().and_then(|()| self.execute(&line));
+                result.map_err(|error| explain(Some(number), error))?;
+            }
+            Ok(())
+        };
+        let result = run();
+        self.input.scripts.pop();
+        result
+    }
+
+    /// The lines up to the `end` of the command that is running, from wherever that came.
+    pub fn read_block(&mut self) -> Result<Vec<String>> {
+        let (mut lines, mut depth) = (Vec::new(), 0usize);
+        while let Some(line) = self.next_block_line()? {
+            ensure!(lines.len() < MAX_BLOCK_LINES, "A block has over {MAX_BLOCK_LINES} lines.");
+            match depth.checked_add_signed(commands::nesting(&line)) {
+                Some(inner) => depth = inner,
+                None => return Ok(lines),
+            }
+            lines.push(line.trim().into());
+        }
+        bail!("The input ended before \"end\".")
+    }
+
+    fn next_block_line(&mut self) -> Result<Option<String>> {
+        if let Some(script) = self.input.scripts.last_mut() {
+            return script.next_line();
+        }
+        while self.input.ahead.is_empty() {
+            let Some(text) = self.ask(">")? else { return Ok(None) };
+            self.input.add_lines(&text);
+        }
+        let line = self.input.ahead.pop_front_if(|next| matches!(next, Startup::Command(_)));
+        Ok(if let Some(Startup::Command(line)) = line { Some(line) } else { None })
+    }
+}
+
+/// An error that already names its file and line.
+#[derive(Debug)]
+struct ScriptError(String);
+
+impl std::error::Error for ScriptError {}
+
+impl std::fmt::Display for ScriptError {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        formatter.write_str(&self.0)
+    }
 }

@@ -3,9 +3,11 @@
 
 mod arguments;
 mod commands;
+mod completion;
 mod console;
 mod input;
 mod render;
+mod terminal;
 
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -16,7 +18,6 @@ use signal_hook::iterator::Signals;
 use wavebreak_debugger::backend::SoftwareGpu;
 use wavebreak_debugger::{Debugger, Interrupter};
 
-use self::arguments::Startup;
 pub use self::arguments::{Arguments, accept_gdb_spellings};
 use self::console::Console;
 
@@ -31,20 +32,16 @@ pub fn main(arguments: Arguments) -> Result<ExitCode> {
     forward_interrupts(debugger.interrupter())?;
 
     let mut console = Console::new(debugger, program);
-    let mut succeeded = true;
-    for startup in &arguments.startup.0 {
-        if console.exit_code.is_none() {
-            let result = match startup {
-                Startup::Command(line) => console.execute(line),
-                Startup::File(path) => input::run_file(&mut console, path),
-            };
-            succeeded = console.report(result);
-        }
-    }
+    let succeeded = console.start_up(arguments.startup.0);
     if !arguments.batch {
-        input::converse(&mut console)?;
+        console.converse()?;
     }
     Ok(console.exit_code.unwrap_or((arguments.batch && !succeeded).into()).into())
+}
+
+/// A value as `print` shows it, without colour.
+pub fn value(shown: &wavebreak_debugger::data::Value) -> String {
+    render::finished(&render::value(shown), false)
 }
 
 fn forward_interrupts(interrupter: Interrupter) -> Result<()> {

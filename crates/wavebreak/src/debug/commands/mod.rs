@@ -1,17 +1,28 @@
 //! The command table. Each file here is a topic, which lists its commands beside their handlers.
 
+mod apply;
+mod arguments;
 mod breakpoints;
 mod data;
+mod devices;
+mod machine;
 mod running;
+mod scripts;
+mod settings;
 mod source;
 mod stack;
 mod support;
 mod threads;
 
-use std::str::FromStr;
+use anyhow::{Result, bail, ensure};
 
-use anyhow::{Result, anyhow, bail, ensure};
-
+use self::arguments::{
+    flags, number, optional, optional_number, path, pattern, ranges, required, selects,
+    split_at_comma, words,
+};
+pub use self::machine::Examining;
+pub use self::scripts::Definition;
+pub use self::settings::Settings;
 use super::console::Console;
 
 pub struct Command {
@@ -23,9 +34,30 @@ pub struct Command {
     usage: &'static str,
     /// A line that says what it does, and perhaps more.
     help: &'static str,
-    /// Whether an empty line runs it again, without arguments.
-    pub repeats: bool,
-    pub run: fn(&mut Console, &str) -> Result<()>,
+    repeat: Repeat,
+    pub completes: Complete,
+    /// Whether spaces at the end of its arguments matter.
+    is_untrimmed: bool,
+    run: fn(&mut Console, &str) -> Result<()>,
+}
+
+/// What an empty line after a command does.
+#[derive(Clone, Copy)]
+enum Repeat {
+    Nothing,
+    WholeLine,
+    WithoutArguments,
+}
+
+/// What a command's arguments are completed as.
+#[derive(Clone, Copy)]
+pub enum Complete {
+    Nothing,
+    Words(&'static [&'static str]),
+    Expression,
+    Place,
+    File,
+    Command,
 }
 
 impl Command {
@@ -34,7 +66,8 @@ impl Command {
         run: fn(&mut Console, &str) -> Result<()>,
         help: &'static str,
     ) -> Self {
-        Self { name, aliases: &[], usage: "", help, repeats: false, run }
+        let (repeat, completes) = (Repeat::Nothing, Complete::Nothing);
+        Self { name, aliases: &[], usage: "", help, repeat, completes, is_untrimmed: false, run }
     }
 
     const fn aliases(self, aliases: &'static [&'static str]) -> Self {
@@ -46,7 +79,25 @@ impl Command {
     }
 
     const fn repeating(self) -> Self {
-        Self { repeats: true, ..self }
+        Self { repeat: Repeat::WholeLine, ..self }
+    }
+
+    const fn continuing(self) -> Self {
+        Self { repeat: Repeat::WithoutArguments, ..self }
+    }
+
+    const fn completing(self, completes: Complete) -> Self {
+        Self { completes, ..self }
+    }
+
+    const fn untrimmed(self) -> Self {
+        Self { is_untrimmed: true, ..self }
+    }
+
+    pub fn invoke(&self, console: &mut Console, arguments: &str) -> Result<()> {
+        let is_allowed = arguments.is_empty() || !self.usage.is_empty();
+        ensure!(is_allowed, "\"{}\" takes no arguments.", self.name);
+        (self.run)(console, if self.is_untrimmed { arguments } else { arguments.trim_end() })
     }
 
     /// The name of the command that it is a subcommand of, and its own word.
@@ -55,14 +106,19 @@ impl Command {
     }
 }
 
-const TOPICS: [(&str, &[Command]); 7] = [
+const TOPICS: &[(&str, &[Command])] = &[
     ("Running", running::COMMANDS),
     ("Breakpoints", breakpoints::COMMANDS),
     ("Waves and lanes", threads::COMMANDS),
+    ("Waves and lanes", apply::COMMANDS),
+    ("GPUs", devices::COMMANDS),
     ("The stack", stack::COMMANDS),
     ("Data", data::COMMANDS),
+    ("Memory and registers", machine::COMMANDS),
     ("Source", source::COMMANDS),
+    ("Scripts", scripts::COMMANDS),
     ("The debugger", support::COMMANDS),
+    ("The debugger", settings::COMMANDS),
 ];
 
 fn subcommands_of(parent: &str) -> impl Iterator<Item = &'static Command> + Clone {
@@ -76,19 +132,46 @@ fn subcommands_of(parent: &str) -> impl Iterator<Item = &'static Command> + Clon
 pub fn find(line: &str) -> Result<(&'static Command, &str)> {
     let (mut command, mut rest) = find_word("", line)?;
     while !rest.is_empty() && subcommands_of(command.name).next().is_some() {
-        (command, rest) = find_word(command.name, rest)?;
+        match find_word(command.name, rest) {
+            // As in `set s = 1`.
+            Ok((_, after)) if command.name == "set" && after.starts_with(['=', '[', '.']) => break,
+            Ok(found) => (command, rest) = found,
+            Err(_) if !command.usage.is_empty() => break,
+            Err(error) => return Err(error),
+        }
     }
-    ensure!(
-        rest.is_empty() || !command.usage.is_empty(),
-        "\"{}\" takes no arguments.",
-        command.name
-    );
     Ok((command, rest))
 }
 
+/// The words that may follow a command's name, or start a line if that is empty.
+pub fn words_under(parent: &str) -> impl Iterator<Item = &'static str> {
+    subcommands_of(parent).map(|command| command.split_name().1)
+}
+
+/// What an empty line stands for after this one.
+pub fn repetition(line: &str) -> Option<String> {
+    let (command, arguments) = find(line.trim()).ok().filter(|_| !line.trim().contains('\n'))?;
+    match command.repeat {
+        Repeat::Nothing => None,
+        Repeat::WithoutArguments if arguments != "-" => Some(command.name.into()),
+        _ => Some(line.into()),
+    }
+}
+
+/// 1 for a line that opens a block, -1 for one that ends it.
+pub fn nesting(line: &str) -> isize {
+    let opens = |name| ["if", "while", "define", "document", "commands"].contains(&name);
+    match line.trim() {
+        "end" => -1,
+        line => find(line).is_ok_and(|(command, _)| opens(command.name)).into(),
+    }
+}
+
 fn find_word<'a>(parent: &str, text: &'a str) -> Result<(&'static Command, &'a str)> {
-    let end =
-        text.find(|c: char| !c.is_alphanumeric() && c != '-' && c != '_').filter(|end| *end > 0);
+    let end = match text.find(|c: char| !c.is_alphanumeric() && c != '-' && c != '_') {
+        Some(0) if text.starts_with(['!', '|']) => Some(1),
+        end => end.filter(|end| *end > 0),
+    };
     let (word, rest) = text.split_at(end.unwrap_or(text.len()));
     let mut known = subcommands_of(parent);
     let abbreviated: Vec<_> =
@@ -110,34 +193,4 @@ fn find_word<'a>(parent: &str, text: &'a str) -> Result<(&'static Command, &'a s
             bail!("Ambiguous {} \"{word}\": {}.", kind.trim(), names.join(", "))
         }
     }
-}
-
-/// An argument that may be left out.
-fn optional(text: &str) -> Option<&str> {
-    Some(text.trim()).filter(|text| !text.is_empty())
-}
-
-fn number<T: FromStr>(text: &str) -> Result<T> {
-    text.parse().map_err(|_| anyhow!("Invalid number \"{text}\"."))
-}
-
-fn optional_number<T: FromStr>(text: &str) -> Result<Option<T>> {
-    optional(text).map(number).transpose()
-}
-
-/// A list such as `1 3-5`, as its ranges.
-fn ranges(text: &str) -> Result<Vec<std::ops::RangeInclusive<u32>>> {
-    let range = |word: &str| {
-        let (first, last) =
-            word.split_once('-').filter(|(first, _)| !first.is_empty()).unwrap_or((word, word));
-        let range = number(first)?..=number(last)?;
-        ensure!(!range.is_empty(), "Inverted range \"{word}\".");
-        Ok(range)
-    };
-    text.split_whitespace().map(range).collect()
-}
-
-/// Whether a list from [`ranges`] selects a number. An empty list selects all.
-fn selects(list: &[std::ops::RangeInclusive<u32>], number: u32) -> bool {
-    list.is_empty() || list.iter().any(|range| range.contains(&number))
 }

@@ -2,11 +2,22 @@
 
 mod breakpoints;
 mod events;
+mod code;
+mod devices;
 mod frames;
+mod style;
+mod table;
+mod threads;
 mod values;
 
 pub use self::breakpoints::{breakpoint_table, new_breakpoint};
 pub use self::events::event;
-pub use self::frames::{focus, numbered_frame, selected_frame, switch, thread_table};
-pub use self::values::{recorded, value};
-pub use crate::printable::printable;
+pub use self::frames::{focus, frame_details, numbered_frame, selected_frame, switch, thread_table};
+pub use self::code::{SourceOrder, disassembly, instruction, label};
+pub use self::devices::{
+    agent_table, dispatch_id, dispatch_table, library_table, queue_id, queue_table,
+};
+pub use self::threads::{calls, lane_table, left_off, stack_group};
+pub use self::style::{Style, finished};
+pub use self::table::{lane_list, table, triple};
+pub use self::values::{Layout, recorded, value};

@@ -1,56 +1,103 @@
 //! Values.
 
-use wavebreak_debugger::data::{Named, Recorded, Value};
+use wavebreak_debugger::data::{Label, Named, Recorded, Value};
+
+use super::style::{Style, is_mark};
 
 /// A character that repeats more often is shown once, with a count.
 const MAX_REPEATS: usize = 9;
 
-/// `$1 = VALUE`, with the type of a pointer or reference unless a string makes that plain.
-pub fn recorded(Recorded { number, type_name, value: shown }: &Recorded) -> String {
-    let prefix = match shown {
-        Value::Pointer { .. } if type_name.ends_with("char *") => String::new(),
-        Value::Pointer { .. } if type_name.ends_with(')') && !type_name.contains("(*") => {
-            format!("{{{type_name}}} ")
-        }
-        Value::Pointer { .. } | Value::Reference { .. } => format!("({type_name}) "),
-        _ => String::new(),
-    };
-    format!("${number} = {prefix}{}", value(shown))
+/// How structures are laid out.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Layout {
+    Flat,
+    /// A member on each line, within braces that are so many columns in.
+    Indented(usize),
+}
+
+pub fn recorded(recorded: &Recorded) -> String {
+    Layout::Flat.recorded(recorded)
 }
 
 pub fn value(shown: &Value) -> String {
-    let ellipsis = |is_cut: &bool| if *is_cut { "..." } else { "" };
-    match shown {
-        Value::Scalar(text) => text.clone(),
-        Value::Character { number, byte } => format!("{number} {}", quoted(&[*byte], '\'')),
-        Value::Pointer { address, symbol, text } => {
-            let symbol = symbol.as_ref().map_or(String::new(), |symbol| format!(" <{symbol}>"));
-            let text = text.as_ref().map_or(String::new(), |text| format!(" {}", value(text)));
-            format!("{address}{symbol}{text}")
+    Layout::Flat.value(shown)
+}
+
+impl Layout {
+    pub fn indented(self, columns: usize) -> Self {
+        match self {
+            Self::Flat => self,
+            Self::Indented(outer) => Self::Indented(outer + columns),
         }
-        Value::Reference { address, target } => format!("@{address}: {}", value(target)),
-        Value::Text { bytes, is_cut } => format!("{}{}", text(bytes), ellipsis(is_cut)),
-        Value::Array { runs, is_cut } => {
-            let run = |(element, count): &(Value, u64)| repeated(value(element), *count as usize);
-            format!(
-                "{{{}{}}}",
-                runs.iter().map(run).collect::<Vec<_>>().join(", "),
-                ellipsis(is_cut)
-            )
+    }
+
+    /// `$1 = VALUE`.
+    pub fn recorded(self, Recorded { number, type_name, value }: &Recorded) -> String {
+        format!("${number} = {}", self.typed(type_name, value))
+    }
+
+    /// With the type of a pointer or reference, unless a string makes that plain.
+    pub fn typed(self, type_name: &str, shown: &Value) -> String {
+        let prefix = match shown {
+            Value::Pointer { .. } if type_name.ends_with("char *") => String::new(),
+            Value::Pointer { .. } if type_name.ends_with(')') && !type_name.contains("(*") => {
+                format!("{{{type_name}}} ")
+            }
+            Value::Pointer { .. } | Value::Reference { .. } => format!("({type_name}) "),
+            _ => String::new(),
+        };
+        prefix + &self.value(shown)
+    }
+
+    pub fn value(self, shown: &Value) -> String {
+        let ellipsis = |is_cut: &bool| if *is_cut { "..." } else { "" };
+        let inner = |shown| self.indented(2).value(shown);
+        match shown {
+            Value::Scalar(text) => text.clone(),
+            Value::Character { number, byte } => format!("{number} {}", quoted(&[*byte], '\'')),
+            Value::Pointer { address, symbol, text } => {
+                let symbol = symbol.as_ref().map_or(String::new(), |symbol| format!(" <{symbol}>"));
+                let text = text.as_ref().map_or(String::new(), |text| format!(" {}", value(text)));
+                format!("{}{symbol}{text}", Style::Address.paint(address))
+            }
+            Value::Reference { address, target } => format!("@{address}: {}", self.value(target)),
+            Value::Text { bytes, is_cut } => format!("{}{}", text(bytes), ellipsis(is_cut)),
+            Value::Array { runs, is_cut } => {
+                let runs =
+                    runs.iter().map(|(element, count)| repeated(inner(element), *count as usize));
+                format!("{{{}{}}}", runs.collect::<Vec<_>>().join(", "), ellipsis(is_cut))
+            }
+            Value::Record { bases, members } => {
+                let bases =
+                    bases.iter().map(|base| format!("<{}> = {}", base.name, inner(&base.value)));
+                let none = members.is_empty().then(|| "<No data fields>".into());
+                let members = members.iter().map(|Named { name, value }| match name.as_str() {
+                    "" => inner(value),
+                    name => format!("{} = {}", Style::Variable.paint(name), inner(value)),
+                });
+                self.braced(bases.chain(members).chain(none).collect())
+            }
+            Value::Container { summary, entries, is_cut: false } if entries.is_empty() => {
+                summary.clone()
+            }
+            Value::Container { summary, entries, is_cut } => {
+                let entry = |(label, entry): &(Label, Value)| match label {
+                    Label::None => value(entry),
+                    Label::Name(name) => format!("{name} = {}", value(entry)),
+                    Label::Key(key) => format!("[{}] = {}", value(key), value(entry)),
+                };
+                let entries: Vec<_> = entries.iter().map(entry).collect();
+                format!("{summary} = {{{}{}}}", entries.join(", "), ellipsis(is_cut))
+            }
+            Value::Elided => "...".into(),
+            Value::Unavailable(reason) => format!("<{reason}>"),
         }
-        Value::Record { bases, members } => {
-            let base = |base: &Named| format!("<{}> = {}", base.name, value(&base.value));
-            let member = |member: &Named| match member.name.as_str() {
-                "" => value(&member.value),
-                name => format!("{name} = {}", value(&member.value)),
-            };
-            let none = members.is_empty().then(|| "<No data fields>".into());
-            let parts: Vec<_> =
-                bases.iter().map(base).chain(members.iter().map(member)).chain(none).collect();
-            format!("{{{}}}", parts.join(", "))
-        }
-        Value::Elided => "...".into(),
-        Value::Unavailable(reason) => format!("<{reason}>"),
+    }
+
+    fn braced(self, parts: Vec<String>) -> String {
+        let Self::Indented(columns) = self else { return format!("{{{}}}", parts.join(", ")) };
+        let margin = format!("\n{:columns$}", "");
+        format!("{{{margin}  {}{margin}}}", parts.join(&format!(",{margin}  ")))
     }
 }
 
@@ -81,7 +128,9 @@ fn quoted(bytes: &[u8], quote: char) -> String {
             text += &match "\x07\x08\t\n\x0b\x0c\r".find(character) {
                 Some(at) => format!("\\{}", &"abtnvfr"[at..=at]),
                 None if character == quote || character == '\\' => format!("\\{character}"),
-                None if character.is_control() => octal(character.to_string().as_bytes()),
+                None if character.is_control() || is_mark(character) => {
+                    octal(character.to_string().as_bytes())
+                }
                 None => character.into(),
             };
         }
