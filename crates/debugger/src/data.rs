@@ -1,12 +1,12 @@
 //! The plain data that front ends get. Text in it may hold any character of the program's.
 
+mod breakpoints;
 mod inspection;
 
+pub use self::breakpoints::*;
 pub use self::inspection::*;
 
 use std::process::ExitStatus;
-
-use wavebreak_symbols::lanes::LaneMask;
 
 pub use crate::signal::{FollowFork, Handling, HostRules, Signal};
 
@@ -20,6 +20,13 @@ pub enum Motion {
     Next,
     /// Until the selected frame returns.
     Finish,
+    /// Like `Next`, but not backwards, so that it leaves a loop.
+    Until,
+    StepInstruction,
+    /// Over a call.
+    NextInstruction,
+    /// Until a wave of a running dispatch starts. The stop selects that lane of it.
+    UntilWave { dispatch: u64, group: [u32; 3], index_in_group: u32, lane: usize },
 }
 
 #[derive(Debug)]
@@ -36,6 +43,8 @@ pub enum Event {
     },
     /// A pending breakpoint has found its code.
     BreakpointResolved(BreakpointInfo),
+    /// By a breakpoint that prints.
+    Printed(Vec<u8>),
     Notice(String),
 }
 
@@ -50,7 +59,10 @@ pub struct Stop {
 
 #[derive(Debug)]
 pub enum StopReason {
-    Breakpoint { number: u32, lanes: LaneMask, condition_error: Option<String> },
+    /// Watchpoints first.
+    Breakpoint(Vec<Hit>),
+    /// The wave is at a barrier, and scheduler locking holds the others.
+    Held,
     Stepped { changed_frame: bool },
     Finished { returned: Option<Recorded> },
     Signal { signal: Signal, cause: Option<String> },
@@ -121,25 +133,6 @@ pub struct SourcePlace {
 /// Numbered lines of source.
 pub type Listing = Vec<(u32, String)>;
 
-#[derive(Debug)]
-pub struct BreakpointInfo {
-    pub number: u32,
-    /// As the user wrote it.
-    pub place: String,
-    pub condition: Option<String>,
-    pub hits: u64,
-    /// Empty while the breakpoint is pending.
-    pub locations: Vec<BreakpointLocation>,
-}
-
-#[derive(Debug)]
-pub struct BreakpointLocation {
-    /// In the code object's file until that is loaded.
-    pub address: u64,
-    pub function: Option<String>,
-    pub place: Option<SourcePlace>,
-}
-
 /// How to show numbers.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Format {
@@ -176,14 +169,14 @@ pub struct Recorded {
     pub value: Value,
 }
 
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Named {
     pub name: String,
     pub value: Value,
 }
 
 /// What stands before an entry of a container.
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Label {
     None,
     Name(String),
@@ -191,7 +184,7 @@ pub enum Label {
 }
 
 /// One lane's value. A part that cannot be read says so itself, and the rest still shows.
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Value {
     /// A number, truth value or enumerator.
     Scalar(String),

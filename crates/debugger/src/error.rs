@@ -34,6 +34,22 @@ pub enum Error {
     NoDebugInfo,
     #[error("No breakpoint number {0}.")]
     UnknownBreakpoint(u32),
+    #[error("No breakpoint at {0}.")]
+    NoBreakpointAt(String),
+    #[error("No code at \"{0}\".")]
+    NoCodeAt(String),
+    #[error("No instruction starts at {0:#x}.")]
+    NoInstruction(u64),
+    #[error("Argument required (expression to compute).")]
+    NothingToWatch,
+    #[error("Cannot watch constant value `{0}'.")]
+    ConstantWatch(String),
+    #[error("Expression cannot be implemented with read/access watchpoint.")]
+    UnwatchableRead,
+    #[error("A watched value must have from 1 to {limit} bytes.")]
+    UnwatchableSize { limit: u64 },
+    #[error("Memory in that address space cannot be watched.")]
+    UnwatchableSpace,
     #[error("No default breakpoint location now selected.")]
     NoDefaultPlace,
     #[error("Malformed location \"{0}\"; give FUNCTION, LINE or FILE:LINE.")]

@@ -79,9 +79,13 @@ impl<'a> Frame<'a> {
         self.address().wrapping_sub(u64::from(!self.is_interrupted()))
     }
 
+    /// This frame, its callee, and so on.
+    pub fn inwards(&self) -> impl Iterator<Item = &Self> {
+        std::iter::successors(Some(self), |frame| Some(&frame.callee.as_ref()?.frame))
+    }
+
     pub fn innermost_running_lanes(&self) -> LaneMask {
-        let chain = std::iter::successors(Some(self), |frame| Some(&frame.callee.as_ref()?.frame));
-        let frame = chain.last().unwrap_or(self);
+        let frame = self.inwards().last().unwrap_or(self);
         match frame.architecture() {
             Some(architecture) => architecture.running_lanes(self.thread, frame.address()),
             None => self.thread.active_lanes(),

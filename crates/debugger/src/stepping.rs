@@ -1,4 +1,4 @@
-//! Decides when a `step`, `next` or `finish` is over. It looks at the thread before and after each
+//! Decides when a step of any kind is over. It looks at the thread before and after each
 //! instruction, and leaves running it to its caller.
 //!
 //! Stepping follows one lane: where that lane is inactive there is nothing to stop for.
@@ -29,6 +29,18 @@ pub(crate) struct Plan {
     changed_function: bool,
     /// What the function that is being finished returns.
     pub result: Option<Type>,
+    goal: Goal,
+}
+
+enum Goal {
+    /// Statements of the function that lie before this address do not count.
+    Line { floor: u64 },
+    Instruction,
+    Return,
+    /// Any of `places` that is no deeper in the stack than `depth`, or else the frame's end.
+    Places { places: Vec<u64>, depth: Option<u64>, exits: Vec<u64> },
+    /// Only something else stops the thread.
+    Never,
 }
 
 #[derive(Clone, Copy)]
@@ -36,6 +48,16 @@ struct Destination {
     pc: u64,
     /// Tells a recursive call that passes the same address from the frame that we wait for.
     stack_depth: Option<u64>,
+}
+
+impl Destination {
+    fn of(frame: &Frame) -> Self {
+        Self { pc: frame.pc, stack_depth: stack_depth(frame) }
+    }
+
+    fn is_reached(self, frame: &Frame) -> bool {
+        frame.pc == self.pc && self.stack_depth.is_none_or(|depth| stack_depth(frame) <= Some(depth))
+    }
 }
 
 pub(crate) struct Arrival {
@@ -56,34 +78,91 @@ fn function_of(frame: &SourceFrame) -> Option<Scope> {
     frame.scope.as_ref().map(Scope::owner)
 }
 
+/// The run-time address of each instruction in a frame's function, and what it does.
+fn transfers(frame: &Frame) -> Vec<(u64, Transfer)> {
+    let Some(code) = frame.code else { return Vec::new() };
+    let Some(function) = code.image.module.symbol_at(frame.lookup_address()) else {
+        return Vec::new();
+    };
+    let decode = |address: u64| {
+        function.range.contains(&address).then_some(())?;
+        Some((address, code.image.architecture.transfer(address)?))
+    };
+    std::iter::successors(decode(function.range.start), |(_, (_, next))| decode(*next))
+        .map(|(address, (transfer, _))| (address.wrapping_add(code.load_bias), transfer))
+        .collect()
+}
+
+pub(crate) fn instructions(frame: &Frame) -> impl Iterator<Item = u64> + use<> {
+    transfers(frame).into_iter().map(|(pc, _)| pc)
+}
+
+/// The instructions with which a frame's function ends.
+pub(crate) fn exits(frame: &Frame) -> Vec<u64> {
+    let leaving = transfers(frame).into_iter().filter(|(_, to)| *to == Transfer::Leave);
+    leaving.map(|(pc, _)| pc).collect()
+}
+
 impl Plan {
-    /// Steps from the innermost frame that the user sees.
-    pub fn step(motion: Motion, lane: usize, from: &StackFrame) -> Result<Self> {
-        let architecture = from.machine.architecture();
-        architecture
-            .and_then(|found| found.transfer(from.machine.address()))
-            .ok_or(Error::OutsideKnownCode)?;
-        Ok(Self {
+    fn new(motion: Motion, lane: usize, goal: Goal) -> Self {
+        Self {
             motion,
             lane,
-            function: function_of(&from.source),
-            line: from.source.position.clone(),
+            function: None,
+            line: None,
             destination: None,
             transfer: None,
             statement: None,
             changed_function: false,
             result: None,
-        })
+            goal,
+        }
+    }
+
+    pub fn endless(lane: usize) -> Self {
+        Self::new(Motion::Continue, lane, Goal::Never)
+    }
+
+    /// Steps from the innermost frame that the user sees.
+    pub fn step(motion: Motion, lane: usize, from: &StackFrame) -> Result<Self> {
+        let address = from.machine.address();
+        let goal = match motion {
+            Motion::StepInstruction | Motion::NextInstruction => Goal::Instruction,
+            Motion::Finish => Goal::Return,
+            Motion::Until => Goal::Line { floor: address },
+            _ => Goal::Line { floor: 0 },
+        };
+        if let Goal::Line { .. } = goal {
+            let architecture = from.machine.architecture();
+            architecture.and_then(|found| found.transfer(address)).ok_or(Error::OutsideKnownCode)?;
+        }
+        let (function, line) = (function_of(&from.source), from.source.position.clone());
+        Ok(Self { function, line, ..Self::new(motion, lane, goal) })
+    }
+
+    /// Runs to one of some addresses, or until `frame` returns to `caller`.
+    pub fn reach(
+        lane: usize,
+        places: Vec<u64>,
+        enters_calls: bool,
+        frame: &StackFrame,
+        caller: Option<&StackFrame>,
+    ) -> Self {
+        // As in gdb, a place in another function counts at any depth.
+        let is_own = instructions(&frame.machine).any(|pc| places.contains(&pc));
+        let depth = stack_depth(&frame.machine).filter(|_| is_own && !enters_calls);
+        let exits = if caller.is_none() { exits(&frame.machine) } else { Vec::new() };
+        let plan = Self::new(Motion::Continue, lane, Goal::Places { places, depth, exits });
+        Self { destination: caller.map(|caller| Destination::of(&caller.machine)), ..plan }
     }
 
     pub fn finish(lane: usize, frame: &StackFrame, caller: &StackFrame) -> Result<Self> {
         let mut plan = Self::step(Motion::Finish, lane, frame)?;
-        let go_to = |frame: &Frame| Destination { pc: frame.pc, stack_depth: stack_depth(frame) };
         if frame.is_inlined() {
-            plan.destination = (!frame.machine.is_innermost()).then(|| go_to(&frame.machine));
+            plan.destination = (!frame.machine.is_innermost()).then(|| Destination::of(&frame.machine));
             return Ok(plan);
         }
-        plan.destination = Some(go_to(&caller.machine));
+        plan.destination = Some(Destination::of(&caller.machine));
         let function =
             plan.function.take().filter(|function| function.subroutine().follows_convention);
         plan.result = function
@@ -99,6 +178,13 @@ impl Plan {
         is_users(frames.get(hidden)?).then_some(Arrival { hidden, changed_function: true })
     }
 
+    /// The name of the function, if stepping by lines can only leave it.
+    pub fn function_without_lines(&self, frame: &Frame) -> Option<String> {
+        let module = &frame.code?.image.module;
+        (matches!(self.goal, Goal::Line { .. }) && module.line_at(frame.address()).is_none())
+            .then(|| Some(module.symbol_at(frame.address())?.demangled()))?
+    }
+
     /// Call this before each instruction.
     pub fn before(&mut self, frame: &Frame) {
         self.transfer = frame.code.filter(|_| self.destination.is_none()).and_then(|code| {
@@ -111,16 +197,30 @@ impl Plan {
     /// Call this whenever the thread has moved.
     pub fn after(&mut self, frame: &Frame) -> Option<Arrival> {
         let transfer = self.transfer.take();
-        if let Some((Transfer::Call, back)) = transfer {
+        match &self.goal {
+            Goal::Never => return None,
+            Goal::Places { places, depth, .. } => {
+                let has_returned = self.destination.is_some_and(|back| back.is_reached(frame));
+                let here = Destination { pc: frame.pc, stack_depth: *depth };
+                let is_there =
+                    places.contains(&frame.pc) && here.is_reached(frame) && self.is_running(frame);
+                return (has_returned || is_there).then_some(Arrival { hidden: 0, changed_function: true });
+            }
+            _ => {}
+        }
+        if let Some((Transfer::Call, back)) = transfer
+            && self.motion != Motion::StepInstruction
+        {
             self.destination = Some(self.enter(frame).unwrap_or(back));
         }
-        if let Some(destination) = self.destination {
-            let is_deeper =
-                || destination.stack_depth.is_some_and(|depth| stack_depth(frame) > Some(depth));
-            if frame.pc != destination.pc || is_deeper() {
-                return None;
-            }
-            self.destination = None;
+        if self.destination.is_some_and(|destination| !destination.is_reached(frame)) {
+            return None;
+        }
+        self.destination = None;
+        if let Goal::Instruction = self.goal {
+            let scope = frame.code.and_then(|code| code.image.module.scope_at(frame.address()));
+            let changed_function = scope.map(|scope| scope.owner()) != self.function;
+            return Some(Arrival { hidden: 0, changed_function });
         }
         let (image, address) = (&*frame.code?.image, frame.address());
         if self.motion == Motion::Finish {
@@ -139,7 +239,8 @@ impl Plan {
             self.statement = Some((image.architecture.stopping_point(address), address));
         }
         let (_, start) = self.statement.take_if(|(stop, _)| *stop == address)?;
-        self.is_running(frame).then(|| self.at_statement(image.module.describe(start)))?
+        let is_behind = !self.changed_function && matches!(self.goal, Goal::Line { floor } if start < floor);
+        (self.is_running(frame) && !is_behind).then(|| self.at_statement(image.module.describe(start)))?
     }
 
     pub fn is_running(&self, frame: &Frame) -> bool {
@@ -199,29 +300,36 @@ impl Plan {
 
     /// The addresses that the thread must not pass unseen if it runs freely from `frame`.
     pub fn waypoints(&self, frame: &Frame) -> Vec<u64> {
-        if let Some(destination) = self.destination {
-            return vec![destination.pc];
+        let destination = self.destination.map(|destination| destination.pc);
+        match (&self.goal, destination) {
+            (Goal::Never, _) => return Vec::new(),
+            (Goal::Places { places, exits, .. }, _) => {
+                return places.iter().chain(exits).copied().chain(destination).collect();
+            }
+            (_, Some(pc)) => return vec![pc],
+            (_, None) => {}
         }
         let Some(code) = frame.code else { return Vec::new() };
-        let Image { module, architecture } = &*code.image;
+        let module = &code.image.module;
         let Some(function) = module.symbol_at(frame.address()) else { return Vec::new() };
-        let next = |address: &u64| {
-            Some(architecture.transfer(*address)?.1).filter(|next| function.range.contains(next))
-        };
-        let transfers = std::iter::successors(Some(function.range.start), next).filter(|address| {
-            architecture.transfer(*address).is_some_and(|(to, _)| to != Transfer::WithinFunction)
-        });
+        let transfers = transfers(frame).into_iter().filter(|(_, to)| *to != Transfer::WithinFunction);
         let rows = module.lines_in(function.range.clone()).into_iter();
         let statements = rows
             .filter(|row| row.is_statement && row.position != self.line)
-            .map(|row| row.range.start);
-        transfers.chain(statements).map(|address| address.wrapping_add(code.load_bias)).collect()
+            .map(|row| row.range.start.wrapping_add(code.load_bias));
+        transfers.map(|(pc, _)| pc).chain(statements).collect()
+    }
+
+    /// Whether much may run before the thread has to be looked at again.
+    pub fn is_far_from_goal(&self) -> bool {
+        self.destination.is_some() || matches!(self.goal, Goal::Places { .. } | Goal::Never)
     }
 
     /// Whether the thread can be left to run until a waypoint.
     pub fn can_run_freely(&self) -> bool {
-        self.destination.is_some()
+        self.is_far_from_goal()
             || self.statement.is_none()
+                && !matches!(self.goal, Goal::Instruction)
                 && matches!(self.transfer, Some((Transfer::WithinFunction, _)))
     }
 }

@@ -60,11 +60,15 @@ pub(crate) trait Architecture: Send + Sync {
     /// The lanes for which a thread at `address` is running the program's own code.
     fn running_lanes(&self, thread: &dyn Thread, address: u64) -> LaneMask;
 
-    /// The lanes that made the call which a frame is for, if that can be told.
+    /// The lanes that are known to have made the call which a frame is for. None if all did.
     fn calling_lanes(&self, frame: &Frame) -> Option<LaneMask>;
     /// The active lanes for which the frame's next instruction touches the memory at `target`.
     fn lanes_touching(&self, frame: &Frame, target: u64) -> Option<LaneMask>;
 
+    /// Whether a thread that starts at `entry` may wait for others at a barrier.
+    fn has_barrier(&self, _entry: u64) -> bool {
+        false
+    }
     /// The addresses where threads start.
     fn entry_points(&self) -> Vec<u64>;
     /// The registers that a thread in this code has.

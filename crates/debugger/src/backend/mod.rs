@@ -5,6 +5,7 @@ pub mod devices;
 mod host;
 mod program;
 mod software;
+mod watch;
 
 use std::path::{Path, PathBuf};
 use std::process::ExitStatus;
@@ -18,6 +19,7 @@ use wavebreak_symbols::location::{AddressSpace, Register};
 
 pub use self::program::{Call, CallFailure, Contents, HostControl, HostIdentity, Invocation};
 pub use self::software::SoftwareGpu;
+pub use self::watch::{Access, Memory, Touch, Watched};
 use crate::data::Signal;
 use crate::error::Result;
 
@@ -77,6 +79,8 @@ pub trait Backend: Send + Sync {
     /// The source of a kernel that was built at run time, whose file no longer exists.
     fn built_source(&self, path: &Path, md5: Option<[u8; 16]>) -> Option<BuiltSource>;
 
+    /// The program's dispatches that are running, without those of the runtimes' own kernels.
+    fn launches(&self) -> Vec<Launch>;
     fn agents(&self) -> Vec<devices::Agent>;
     fn queues(&self) -> Vec<devices::Queue>;
     /// Oldest first. Not to be asked for while a [`Halted`] exists.
@@ -91,6 +95,9 @@ pub trait Halted {
     /// Runs one instruction of one thread, whatever breakpoint it is at. It will also pass the one that
     /// it comes to, which the caller must therefore check for.
     fn step(&mut self, key: ThreadKey) -> Stepped;
+    /// Runs one wave alone and counts `instructions` down, until it touches watched memory or comes to
+    /// a breakpoint that it has not been let past. [`Breakpoints::should_stop`] is not asked.
+    fn run(&mut self, key: ThreadKey, instructions: &mut i64) -> Stepped;
     /// Lets a thread pass the breakpoint that it is at.
     fn pass_breakpoint(&mut self, key: ThreadKey);
     fn set_breakpoints(&mut self, breakpoints: Arc<dyn Breakpoints>);
@@ -121,6 +128,10 @@ pub trait Thread {
     fn process(&self) -> ProcessKey;
     fn pc(&self) -> u64;
     fn active_lanes(&self) -> LaneMask;
+    /// The instruction that made a lane inactive, if that is known.
+    fn left_off(&self, _lane: usize) -> Option<u64> {
+        None
+    }
     fn register(&self, register: Register) -> Option<PerLane>;
     fn wave(&self) -> Option<Wave>;
 
@@ -176,13 +187,32 @@ fn gather_by_lane(
 pub trait Breakpoints: Send + Sync {
     fn addresses(&self, process: ProcessKey) -> Vec<u64>;
     fn is_at(&self, process: ProcessKey, pc: u64) -> bool;
+    /// To be asked once for each hit.
     fn should_stop(&self, thread: &dyn Thread) -> bool;
+    /// Whether to send [`Report::Launched`] for a launch of this number.
+    fn awaits_launch(&self, number: u64) -> bool;
+    fn watched(&self) -> &[Watched];
+    /// To be followed by [`Report::Watched`].
+    fn touched(&self, touch: Touch);
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Launch {
+    pub dispatch: u64,
+    /// Counts the launches of its kernel from 1.
+    pub number: u64,
+    pub process: ProcessKey,
+    pub entry: u64,
 }
 
 #[derive(Debug)]
 pub enum Report {
     /// The GPU has halted before running code that it had not run before.
     CodeLoaded(ProcessKey),
+    /// The GPU has halted before the first wave of a launch.
+    Launched,
+    /// What [`Breakpoints::touched`] was told of has halted.
+    Watched,
     /// The GPU has halted because [`Breakpoints::should_stop`] said so.
     Breakpoint {
         thread: ThreadKey,
@@ -218,11 +248,13 @@ pub struct Fault {
 #[derive(Debug)]
 pub enum Stepped {
     Moved,
+    AtBreakpoint,
     /// It cannot go on until the rest of its work-group reaches the barrier.
     AtBarrier,
     /// It has moved, and is waiting for something that is outside it.
     Sleeping,
-    /// A host thread that needs the rest to run. It reports a breakpoint once it has moved.
+    /// It needs the rest to run: a wave with a fault to deliver, or a host thread, which reports a
+    /// breakpoint once it has moved.
     Blocked,
     Ended,
     Faulted(Fault),

@@ -1,25 +1,49 @@
-//! Breakpoints: what the user asked for, and where that is in each image.
+//! Breakpoints: what the user asked for, and where that is in each image. Catchpoints and
+//! watchpoints are kinds of them.
 
 mod place;
 mod sites;
+mod target;
+mod tracer;
+mod watch;
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use parking_lot::Mutex;
+use rustc_hash::FxHashSet;
 
 pub(crate) use self::place::{PlaceSpec, Spot, kernel_positions};
-pub(crate) use self::sites::{Hit, Sites};
-use crate::backend::ThreadKey;
-use crate::data::{BreakpointInfo, BreakpointLocation};
+pub(crate) use self::sites::{Sites, Verdict};
+pub(crate) use self::target::{Target, kernel_body};
+pub(crate) use self::watch::{Inspector, Update, Watch};
+use crate::backend::{ThreadKey, Wave};
+use crate::data::{
+    BreakpointInfo, BreakpointKind, BreakpointLocation, BreakpointRequest, Disposition, AwaitedLane,
+};
 use crate::expression::{Binder, Bound, Environment, ExpressionError, Place};
 use crate::images::{Image, Images};
 use crate::sources::Sources;
 
+/// The number of the debugger's own breakpoint, which lasts until the next stop.
+pub(crate) const INTERNAL: u32 = 0;
+
 pub(crate) struct Breakpoint {
     pub number: u32,
+    pub kind: BreakpointKind,
     /// As the user wrote it.
     pub text: String,
-    pub spec: PlaceSpec,
+    pub subject: Subject,
     pub condition: Option<String>,
-    pub hits: u64,
+    pub disposition: Disposition,
+    pub is_enabled: bool,
+    /// The only thread that it is for, and that thread's number.
+    pub thread: Option<(ThreadKey, u32)>,
+    pub launch: Option<u64>,
+    /// The only work-item that it is for.
+    pub work_item: Option<AwaitedLane>,
+    pub commands: Vec<String>,
+    pub tally: Arc<Tally>,
     /// The thread that last stopped for it.
     pub last_thread: Option<ThreadKey>,
     locations: Vec<Arc<Location>>,
@@ -27,23 +51,60 @@ pub(crate) struct Breakpoint {
     searched: usize,
 }
 
+pub(crate) enum Subject {
+    Code(Target),
+    Data(Box<Watch>),
+}
+
+impl AwaitedLane {
+    fn is_in(&self, wave: &Wave) -> bool {
+        (self.dispatch, self.group, self.index_in_group)
+            == (wave.dispatch, wave.group, wave.index_in_group)
+    }
+}
+
+/// Shared with the back end's threads, so that a hit which is ignored stops nothing.
+#[derive(Default)]
+pub(crate) struct Tally {
+    hits: AtomicU64,
+    pub ignore: AtomicU64,
+    /// The dispatches that a catchpoint has seen.
+    caught: Mutex<FxHashSet<u64>>,
+}
+
+impl Tally {
+    /// Counts a hit, and says whether it is one to act on.
+    pub fn count(&self, caught_dispatch: Option<u64>) -> bool {
+        self.hits.fetch_add(1, Ordering::Relaxed);
+        caught_dispatch.into_iter().for_each(|dispatch| _ = self.caught.lock().insert(dispatch));
+        let one_less = |left: u64| left.checked_sub(1);
+        self.ignore.fetch_update(Ordering::Relaxed, Ordering::Relaxed, one_less).is_err()
+    }
+}
+
 /// A breakpoint's place in one image.
 pub(crate) struct Location {
-    number: u32,
     image: Arc<Image>,
     spot: Spot,
     condition: Option<Result<Bound, ExpressionError>>,
 }
 
 impl Breakpoint {
-    pub fn new(number: u32, text: &str, spec: PlaceSpec, condition: Option<&str>) -> Self {
-        let (text, condition) = (text.into(), condition.map(Into::into));
+    pub fn new(number: u32, request: &BreakpointRequest, subject: Subject) -> Self {
+        let prefix = if request.fixes_location { "-location " } else { "" };
         Self {
             number,
-            text,
-            spec,
-            condition,
-            hits: 0,
+            kind: request.kind.clone(),
+            text: format!("{prefix}{}", request.place.as_deref().unwrap_or_default()),
+            subject,
+            condition: request.condition.clone(),
+            disposition: if request.is_temporary { Disposition::Delete } else { Disposition::Keep },
+            is_enabled: true,
+            thread: None,
+            launch: request.launch,
+            work_item: None,
+            commands: Vec::new(),
+            tally: Arc::default(),
             last_thread: None,
             locations: Vec::new(),
             searched: 0,
@@ -54,23 +115,40 @@ impl Breakpoint {
         self.locations.is_empty()
     }
 
+    pub fn watch(&self) -> Option<&Watch> {
+        match &self.subject {
+            Subject::Data(watch) => Some(watch),
+            Subject::Code(_) => None,
+        }
+    }
+
+    pub fn forget_hits(&mut self) {
+        self.tally.hits.store(0, Ordering::Relaxed);
+        self.tally.caught.lock().clear();
+        self.last_thread = None;
+    }
+
     /// Looks in the images that are new since the last call.
     pub fn resolve(&mut self, images: &Images, sources: &Sources, environment: &dyn Environment) {
+        let Subject::Code(target) = &self.subject else { return };
         for image in &images.known()[self.searched..] {
-            for spot in self.spec.resolve(image, sources) {
-                let place =
-                    Some(Place { image, scope: spot.scope.clone(), span: [spot.address; 2] });
-                let binder = Binder { place, environment };
-                let condition = self.condition.as_ref().map(|text| binder.condition(text));
-                self.locations.push(Arc::new(Location {
-                    number: self.number,
-                    image: image.clone(),
-                    spot,
-                    condition,
-                }));
-            }
+            let locate = |spot| Location::new(image, spot, self.condition.as_deref(), environment);
+            self.locations.extend(target.resolve(image, sources).into_iter().map(locate));
         }
         self.searched = images.known().len();
+    }
+
+    /// Gives the old condition back.
+    pub fn bind_condition(
+        &mut self,
+        condition: Option<String>,
+        environment: &dyn Environment,
+    ) -> Option<String> {
+        for location in &mut self.locations {
+            let spot = location.spot.clone();
+            *location = Location::new(&location.image, spot, condition.as_deref(), environment);
+        }
+        std::mem::replace(&mut self.condition, condition)
     }
 
     /// What is wrong with the condition, if it makes sense at none of the locations.
@@ -87,6 +165,13 @@ impl Breakpoint {
         self.locations.iter().filter(move |location| keeps_all || location.error().is_none())
     }
 
+    pub fn is_at(&self, image: &Arc<Image>, spot: &Spot, by_line: bool) -> bool {
+        self.locations.iter().any(|own| {
+            Arc::ptr_eq(&own.image, image) && own.spot.address == spot.address
+                || by_line && spot.position.is_some() && own.spot.position == spot.position
+        })
+    }
+
     pub fn info(&self, images: &Images, sources: &Sources) -> BreakpointInfo {
         let describe = |location: &Arc<Location>| {
             let Location { image, spot, .. } = &**location;
@@ -101,15 +186,33 @@ impl Breakpoint {
         };
         BreakpointInfo {
             number: self.number,
+            kind: self.kind.clone(),
             place: self.text.clone(),
             condition: self.condition.clone(),
-            hits: self.hits,
+            disposition: self.disposition,
+            is_enabled: self.is_enabled,
+            thread: self.thread.map(|(_, number)| number),
+            launch: self.launch,
+            hits: self.tally.hits.load(Ordering::Relaxed),
+            ignore: self.tally.ignore.load(Ordering::Relaxed),
+            commands: self.commands.clone(),
             locations: self.armed_locations().map(describe).collect(),
         }
     }
 }
 
 impl Location {
+    fn new(
+        image: &Arc<Image>,
+        spot: Spot,
+        condition: Option<&str>,
+        environment: &dyn Environment,
+    ) -> Arc<Self> {
+        let place = Some(Place { image, scope: spot.scope.clone(), span: [spot.address; 2] });
+        let condition = condition.map(|text| Binder { place, environment }.condition(text));
+        Arc::new(Self { image: image.clone(), spot, condition })
+    }
+
     fn error(&self) -> Option<&ExpressionError> {
         self.condition.as_ref()?.as_ref().err()
     }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use wavebreak_symbols::{LineRow, Module, Position, Scope, SourceFile, Symbol, name_matches};
 
 use crate::error::Error;
-use crate::images::Image;
+use crate::images::{Image, Role};
 use crate::sources::{Sources, is_language_header};
 
 /// Newer compilers move an OpenCL kernel's body into a function of this name, and call it.
@@ -29,6 +29,7 @@ pub(crate) enum PlaceSpec {
 }
 
 /// Where to stop in an image.
+#[derive(Clone)]
 pub(crate) struct Spot {
     pub address: u64,
     /// The block that the user means, which need not be the innermost one at the address.
@@ -76,7 +77,13 @@ pub(crate) fn kernel_positions(image: &Image) -> impl Iterator<Item = Position> 
 
 impl PlaceSpec {
     pub fn resolve(&self, image: &Image, sources: &Sources) -> Vec<Spot> {
+        let is_the_systems = image.role == Role::SystemLibrary;
         let mut spots = match self {
+            Self::Line { file, .. }
+                if is_the_systems && !file.iter().filter_map(|file| file.file_name()).any(|name| image.module.mentions_source(name.as_encoded_bytes())) =>
+            {
+                Vec::new()
+            }
             Self::Line { file: Some(wanted), line } => {
                 line_spots(image, &|file| sources.is_named(file, wanted), *line)
             }
@@ -86,7 +93,8 @@ impl PlaceSpec {
                 line_spots(image, &|file| files.iter().any(|known| known.path == file.path), *line)
             }
             Self::Function { file, name } => {
-                let mut spots = function_spots(&image.module, name);
+                let find = if is_the_systems { exactly_named_spots } else { function_spots };
+                let mut spots = find(&image.module, name);
                 let is_in = |spot: &Spot, wanted| {
                     spot.position.as_ref().is_some_and(|at| sources.is_named(&at.file, wanted))
                 };
@@ -128,7 +136,7 @@ fn line_spots(image: &Image, wanted: &dyn Fn(&SourceFile) -> bool, line: u32) ->
     rows.into_iter().filter_map(spot).collect()
 }
 
-fn body_of(module: &Module, function: &Scope) -> Spot {
+pub(super) fn body_of(module: &Module, function: &Scope) -> Spot {
     let address = module.after_prologue(function);
     let mut frames = module.describe(address).into_iter();
     let frame =
@@ -151,10 +159,6 @@ fn plain_word(name: &str) -> &str {
 }
 
 fn function_spots(module: &Module, name: &str) -> Vec<Spot> {
-    let word = plain_word(name);
-    if !module.mentions(word) {
-        return Vec::new();
-    }
     let mut functions = module.functions_named(name);
     let is_body =
         |function: &Scope| function.subroutine().symbol_name.starts_with(OPENCL_BODY_PREFIX);
@@ -166,16 +170,32 @@ fn function_spots(module: &Module, name: &str) -> Vec<Spot> {
         return functions.iter().map(|function| body_of(module, function)).collect();
     }
     // By its linker's name, with its parameters, or without debug information.
-    let is_candidate = |symbol: &&Symbol| symbol.is_function && !symbol.is_indirect && symbol.name.contains(word);
-    let symbols = module.symbols().iter().filter(is_candidate).filter(|symbol| {
-        symbol.name == name
-            || name_matches(name, &symbol.short_name())
-            || name_matches(name, &symbol.demangled())
-    });
-    symbols
-        .map(|symbol| match module.function_at(symbol.range.start) {
-            Some(function) => body_of(module, &function.root()),
-            None => Spot { address: symbol.range.start, scope: None, position: None },
-        })
-        .collect()
+    symbol_spots(module, name, name)
+}
+
+/// A kernel called `add` or `fill` must not be taken for the many methods of that name in LLVM.
+fn exactly_named_spots(module: &Module, name: &str) -> Vec<Spot> {
+    let (name, word) = (name.trim_start_matches("::"), plain_word(name));
+    let spellings = match name.split('(').next() == Some(word) {
+        true => vec![format!("{word}\0"), format!("_Z{}{word}", word.len()), format!("_ZL{}{word}", word.len())],
+        false => vec![word.into()],
+    };
+    match spellings.iter().any(|spelling| module.mentions(spelling)) {
+        true => symbol_spots(module, name, &format!("::{name}")),
+        false => Vec::new(),
+    }
+}
+
+fn symbol_spots(module: &Module, name: &str, pattern: &str) -> Vec<Spot> {
+    let word = plain_word(name);
+    let is_it = |symbol: &&Symbol| {
+        let is_candidate = symbol.is_function && !symbol.is_indirect && symbol.name.contains(word);
+        let is_spelled_so = || name_matches(pattern, &symbol.short_name()) || name_matches(pattern, &symbol.demangled());
+        is_candidate && (symbol.name == name || is_spelled_so())
+    };
+    let spot = |symbol: &Symbol| match module.function_at(symbol.range.start) {
+        Some(function) => body_of(module, &function.root()),
+        None => Spot { address: symbol.range.start, scope: None, position: None },
+    };
+    module.symbols().iter().filter(is_it).map(spot).collect()
 }

@@ -1,81 +1,71 @@
-//! The addresses at which threads must be looked at. The back end's own threads ask this table, so
-//! a condition that is false never stops the GPU.
+//! The addresses at which threads must be looked at, and the memory that is watched. The back end's
+//! own threads ask this table, so a condition that is false never stops the GPU.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
+use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use wavebreak_symbols::Scope;
 use wavebreak_symbols::lanes::LaneMask;
 
-use super::{Breakpoint, Location};
-use crate::backend::{Breakpoints, ProcessKey, Thread, ThreadKey};
-use crate::expression::{Evaluation, ExpressionError};
+use super::{Breakpoint, Location, Tally};
+use crate::backend::{Breakpoints, Launch, ProcessKey, Thread, ThreadKey, Touch, Watched};
+use crate::data::{BreakpointKind, AwaitedLane};
+use crate::expression::{Bound, Evaluation, ExpressionError};
 use crate::frame::Frame;
 use crate::images::{Images, Loaded};
 
 #[derive(Clone, Default)]
-pub(crate) struct Sites(FxHashMap<(ProcessKey, u64), Site>);
+pub(crate) struct Sites {
+    sites: FxHashMap<(ProcessKey, u64), Site>,
+    watched: Vec<Watched>,
+    /// The launch numbers that some breakpoints wait for. Until then they have no sites.
+    awaited_launches: Vec<u64>,
+    /// Whether some have, which should go once their launch is over.
+    serves_launch: bool,
+    /// Those that the debugger has yet to act on. They pass from each table to the next.
+    pub touches: Arc<Mutex<Vec<Touch>>>,
+}
 
 #[derive(Clone, Default)]
 struct Site {
-    locations: Vec<(Arc<Location>, Loaded)>,
-    /// A thread that is being stepped, and must not run past here.
-    awaited: Option<ThreadKey>,
+    armed: Vec<Armed>,
+    /// Threads that must not run past here, for the sake of a step or a watchpoint.
+    awaited: Vec<ThreadKey>,
 }
 
-/// A breakpoint that a thread must stop for.
-pub(crate) struct Hit {
-    pub number: u32,
-    /// The active lanes for which the condition holds, or else one for which it could not be told.
+/// A breakpoint's location in code that is loaded.
+#[derive(Clone)]
+struct Armed {
+    number: u32,
+    location: Arc<Location>,
+    loaded: Loaded,
+    tally: Arc<Tally>,
+    thread: Option<ThreadKey>,
+    dispatches: Option<Vec<u64>>,
+    work_item: Option<AwaitedLane>,
+    is_once_per_dispatch: bool,
+}
+
+/// What a condition says, if it is not false in every lane.
+pub(crate) struct Verdict {
+    /// The lanes for which it holds, or else one for which it could not be told.
     pub lanes: LaneMask,
     pub error: Option<ExpressionError>,
-    pub scope: Option<Scope>,
 }
 
-impl Sites {
-    pub fn new(breakpoints: &[Breakpoint], images: &Images) -> Self {
-        let mut sites = Self::default();
-        for location in breakpoints.iter().flat_map(Breakpoint::armed_locations) {
-            for (process, loaded) in images.instances(&location.image) {
-                let pc = location.spot.address.wrapping_add(loaded.load_bias);
-                sites
-                    .0
-                    .entry((process, pc))
-                    .or_default()
-                    .locations
-                    .push((location.clone(), loaded.clone()));
-            }
-        }
-        sites
-    }
-
-    /// These sites, and more at which only `thread` stops.
-    pub fn awaiting(&self, thread: &dyn Thread, addresses: Vec<u64>) -> Self {
-        let mut sites = self.clone();
-        for pc in addresses {
-            sites.0.entry((thread.process(), pc)).or_default().awaited = Some(thread.key());
-        }
-        sites
-    }
-
-    /// The breakpoints that stop a thread where it is, lowest number first.
-    pub fn hits<'a>(&'a self, thread: &'a dyn Thread) -> impl Iterator<Item = Hit> {
-        let site = self.0.get(&(thread.process(), thread.pc()));
-        let locations = site.into_iter().flat_map(|site| &site.locations);
-        locations.filter_map(move |(location, loaded)| {
-            location.test(&Frame::innermost(thread, Some(loaded)))
-        })
-    }
-}
-
-impl Location {
-    fn test(&self, frame: &Frame) -> Option<Hit> {
-        let active = Some(frame.thread.active_lanes()).filter(|active| *active != 0)?;
-        let (lanes, error) = match &self.condition {
-            None => (active, None),
-            Some(Err(error)) => (active, Some(error.clone())),
+impl Verdict {
+    pub fn of(
+        condition: Option<&Result<Bound, ExpressionError>>,
+        frame: Option<&Frame>,
+        lanes: LaneMask,
+    ) -> Option<Self> {
+        let (lanes, error) = match condition {
+            None => (lanes, None),
+            Some(Err(error)) => (lanes, Some(error.clone())),
             Some(Ok(condition)) => {
-                let mut evaluation = Evaluation::new(Some(frame), active);
+                let mut evaluation = Evaluation::new(frame, lanes);
                 match (evaluation.true_lanes(condition), evaluation.failure) {
                     (0, None) => return None,
                     (0, Some((lane, error))) => (1 << lane, Some(error)),
@@ -83,21 +73,151 @@ impl Location {
                 }
             }
         };
-        Some(Hit { number: self.number, lanes, error, scope: self.spot.scope.clone() })
+        Some(Self { lanes, error })
+    }
+}
+
+/// A breakpoint that a thread is at, and that is meant for it.
+pub(crate) struct Arrival<'a> {
+    armed: &'a Armed,
+    caught_dispatch: Option<u64>,
+    pub verdict: Verdict,
+}
+
+impl Arrival<'_> {
+    pub fn number(&self) -> u32 {
+        self.armed.number
+    }
+
+    pub fn scope(&self) -> Option<Scope> {
+        self.armed.location.spot.scope.clone()
+    }
+
+    /// Counts the hit, and says whether it is one to act on.
+    pub fn count(&self) -> bool {
+        self.armed.tally.count(self.caught_dispatch)
+    }
+
+    fn is_ignored(&self) -> bool {
+        self.armed.tally.ignore.load(Ordering::Relaxed) > 0
+    }
+}
+
+impl Sites {
+    /// The table that takes over from this one, given the launches that are running.
+    pub fn rebuilt(&self, breakpoints: &[Breakpoint], images: &Images, running: &[Launch]) -> Self {
+        let mut sites = Self { touches: self.touches.clone(), ..Self::default() };
+        for breakpoint in breakpoints.iter().filter(|breakpoint| breakpoint.is_enabled) {
+            if let Some(watch) = breakpoint.watch() {
+                sites.watched.extend(watch.watched(breakpoint.number));
+                for (thread, process, pc) in watch.checkpoints() {
+                    sites.at(process, pc).awaited.push(thread);
+                }
+            }
+            let dispatches: Option<Vec<_>> = breakpoint.launch.map(|number| {
+                let wanted = running.iter().filter(|launch| launch.number == number);
+                wanted.map(|launch| launch.dispatch).collect()
+            });
+            sites.awaited_launches.extend(breakpoint.launch);
+            if !dispatches.as_ref().is_some_and(Vec::is_empty) {
+                sites.serves_launch |= dispatches.is_some();
+                sites.arm(breakpoint, images, dispatches);
+            }
+        }
+        sites
+    }
+
+    fn at(&mut self, process: ProcessKey, pc: u64) -> &mut Site {
+        self.sites.entry((process, pc)).or_default()
+    }
+
+    fn arm(&mut self, breakpoint: &Breakpoint, images: &Images, dispatches: Option<Vec<u64>>) {
+        for location in breakpoint.armed_locations() {
+            for (process, loaded) in images.instances(&location.image) {
+                let pc = location.spot.address.wrapping_add(loaded.load_bias);
+                self.at(process, pc).armed.push(Armed {
+                    number: breakpoint.number,
+                    location: location.clone(),
+                    loaded: loaded.clone(),
+                    tally: breakpoint.tally.clone(),
+                    thread: breakpoint.thread.map(|(key, _)| key),
+                    dispatches: dispatches.clone(),
+                    work_item: breakpoint.work_item,
+                    is_once_per_dispatch: breakpoint.kind == BreakpointKind::Dispatch,
+                });
+            }
+        }
+    }
+
+    /// These sites, and more at which only `thread` stops.
+    pub fn awaiting(&self, thread: &dyn Thread, addresses: &[u64]) -> Self {
+        let mut sites = self.clone();
+        addresses.iter().for_each(|pc| sites.at(thread.process(), *pc).awaited.push(thread.key()));
+        sites
+    }
+
+    fn site_of(&self, thread: &dyn Thread) -> Option<&Site> {
+        self.sites.get(&(thread.process(), thread.pc()))
+    }
+
+    pub fn awaits(&self, thread: &dyn Thread) -> bool {
+        self.site_of(thread).is_some_and(|site| site.awaited.contains(&thread.key()))
+    }
+
+    /// Lowest number first. None of them has been counted.
+    pub fn arrivals(&self, thread: &dyn Thread) -> Vec<Arrival<'_>> {
+        let armed = self.site_of(thread).into_iter().flat_map(|site| &site.armed);
+        armed.filter_map(|armed| armed.test(thread)).collect()
+    }
+}
+
+impl Armed {
+    fn test(&self, thread: &dyn Thread) -> Option<Arrival<'_>> {
+        let mut lanes = thread.active_lanes();
+        if let Some(item) = self.work_item {
+            lanes = LaneMask::from(item.is_in(&thread.wave()?)) << item.lane;
+        }
+        let dispatch = || Some(thread.wave()?.dispatch);
+        let caught_dispatch = self.is_once_per_dispatch.then(dispatch).flatten();
+        let is_meant = lanes != 0
+            && self.thread.is_none_or(|key| key == thread.key())
+            && (self.dispatches.as_ref())
+                .is_none_or(|wanted| dispatch().is_some_and(|own| wanted.contains(&own)))
+            && caught_dispatch.is_none_or(|own| !self.tally.caught.lock().contains(&own));
+        let frame = is_meant.then(|| Frame::innermost(thread, Some(&self.loaded)))?;
+        let verdict = Verdict::of(self.location.condition.as_ref(), Some(&frame), lanes)?;
+        Some(Arrival { armed: self, caught_dispatch, verdict })
     }
 }
 
 impl Breakpoints for Sites {
     fn is_at(&self, process: ProcessKey, pc: u64) -> bool {
-        self.0.contains_key(&(process, pc))
+        self.sites.contains_key(&(process, pc))
     }
 
+    fn addresses(&self, process: ProcessKey) -> Vec<u64> {
+        self.sites.keys().filter(|(own, _)| *own == process).map(|(_, pc)| *pc).collect()
+    }
+
+    /// If there is a stop, the debugger counts the hits then.
     fn should_stop(&self, thread: &dyn Thread) -> bool {
-        let is_awaited = || {
-            self.0
-                .get(&(thread.process(), thread.pc()))
-                .is_some_and(|site| site.awaited == Some(thread.key()))
-        };
-        self.hits(thread).next().is_some() || is_awaited()
+        let arrivals = self.arrivals(thread);
+        let stops = self.awaits(thread) || !arrivals.iter().all(Arrival::is_ignored);
+        if !stops {
+            arrivals.iter().for_each(|arrival| _ = arrival.count());
+        }
+        stops
+    }
+
+    fn awaits_launch(&self, number: u64) -> bool {
+        self.serves_launch || self.awaited_launches.contains(&number)
+    }
+
+    fn watched(&self) -> &[Watched] {
+        &self.watched
+    }
+
+    fn touched(&self, touch: Touch) {
+        self.touches.lock().push(touch);
     }
 }

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use wavebreak_symbols::lanes::LaneMask;
 use wavebreak_symbols::location::AddressSpace;
 
-use super::{Format, FrameInfo, SourcePlace, Value};
+use super::{CodePlace, Format, FrameInfo, SourcePlace, Value};
 use crate::backend::devices::Dispatch;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -130,7 +130,7 @@ pub struct LaneRow {
     pub is_selected: bool,
     /// The wave's innermost frame, for an active lane.
     pub frame: Option<FrameInfo>,
-    pub left_off: Option<LeftOff>,
+    pub left_off: Option<CodePlace>,
 }
 
 /// Lanes in one state in which an expression has one value.
@@ -223,10 +223,3 @@ pub struct SymbolEntry {
     pub declared_at: Option<(String, u32)>,
 }
 
-/// Where an inactive lane last ran.
-#[derive(Debug)]
-pub struct LeftOff {
-    pub pc: u64,
-    pub function: Option<String>,
-    pub place: Option<SourcePlace>,
-}

@@ -8,11 +8,9 @@ use super::Debugger;
 use super::step::Step;
 use super::threads::Threads;
 use crate::backend::{Fault, Halted, Report, ThreadKey};
-use crate::breakpoint::Hit;
 use crate::data::{Event, Motion, Signal, Stop, StopReason};
 use crate::error::Result;
 use crate::frame::Frame;
-use crate::stepping::innermost_shared;
 
 /// One run of the program.
 pub(super) struct Run {
@@ -44,7 +42,7 @@ impl Debugger {
     /// Starts the program from its beginning, ending any earlier run.
     pub fn start(&mut self) -> Result<()> {
         self.kill();
-        self.breakpoints.iter_mut().for_each(|found| (found.hits, found.last_thread) = (0, None));
+        self.breakpoints.iter_mut().for_each(|found| found.forget_hits());
         self.images.add_program(self.backend.program());
         let super::Interrupter { is_requested, reports } = self.interrupter.clone();
         self.run = Some(Run {
@@ -63,6 +61,7 @@ impl Debugger {
             self.backend.kill();
             self.reports.try_iter().for_each(drop);
             self.images.unload_all();
+            self.end_breakpoints_of_run();
             self.install_breakpoints(&mut *self.backend.clone().halt());
         }
     }
@@ -74,10 +73,7 @@ impl Debugger {
 
     pub fn proceed(&mut self, motion: Motion) -> Result<()> {
         self.run()?;
-        match motion {
-            Motion::Continue => self.run_mut().map(|run| run.activity = Activity::Running),
-            _ => self.begin_step(motion),
-        }
+        self.begin_motion(motion)
     }
 
     /// Waits for the next event. Gives none once the program has stopped or ended.
@@ -112,8 +108,8 @@ impl Debugger {
                 let is_still_there = halted.thread(thread).is_some_and(|found| found.pc() == pc);
                 match &mut step {
                     _ if !is_still_there => None,
-                    Some(step) if step.thread == thread => self.after_instruction(&*halted, step),
-                    _ => self.breakpoint_halt(&*halted, thread, |_| true),
+                    Some(step) if step.thread == thread => self.after_instruction(&mut *halted, step),
+                    _ => self.breakpoint_halt(&mut *halted, thread, |_| true),
                 }
             }
             Some(Report::Fault { thread, fault }) => Some(self.fault_halt(&*halted, thread, fault)),
@@ -127,9 +123,13 @@ impl Debugger {
                 let alive = self.backend.host().processes();
                 self.images.retain_host(|process| alive.contains(&process));
                 self.load_code(&mut *halted, process);
-                step.iter_mut().for_each(|step| step.forget_waypoints());
                 None
             }
+            Some(Report::Launched) => {
+                self.install_breakpoints(&mut *halted);
+                None
+            }
+            Some(Report::Watched) => self.watch_halt(&mut *halted),
             Some(Report::Notice(text)) => {
                 self.events.push_back(Event::Notice(text));
                 None
@@ -138,8 +138,11 @@ impl Debugger {
             None if self.interrupter.take() => Some(self.interruption(&*halted)),
             None => {
                 step.iter_mut().for_each(|step| self.set_waypoints(&mut *halted, step));
-                self.set_host_stopped(false);
-                halted.resume();
+                self.run.iter_mut().for_each(|run| run.is_host_stopped = false);
+                match step.as_ref().filter(|step| step.holds_others() && step.thread.is_host()) {
+                    Some(step) => halted.resume_only(step.thread),
+                    None => halted.resume(),
+                }
                 let report = self.reports.recv();
                 self.run
                     .iter_mut()
@@ -191,32 +194,6 @@ impl Debugger {
         Halt { reason, thread: Some(key), lanes, hidden: 0 }
     }
 
-    /// Counts the hits of the breakpoints that a thread is at, and stops for the first wanted one.
-    pub(super) fn breakpoint_halt(
-        &mut self,
-        halted: &dyn Halted,
-        key: ThreadKey,
-        is_wanted: impl Fn(Option<ThreadKey>) -> bool,
-    ) -> Option<Halt> {
-        let thread = halted.thread(key)?;
-        let mut first: Option<Hit> = None;
-        for hit in self.sites.hits(&*thread) {
-            let breakpoint =
-                self.breakpoints.iter_mut().find(|found| found.number == hit.number)?;
-            breakpoint.hits += 1;
-            if is_wanted(breakpoint.last_thread) {
-                breakpoint.last_thread = Some(key);
-                first.get_or_insert(hit);
-            }
-        }
-        let Hit { number, lanes, error, scope } = first?;
-        let frame = Frame::of(&*thread, &self.images);
-        let hidden = innermost_shared(&frame.code?.image.module.describe(frame.address()), scope);
-        let reason =
-            StopReason::Breakpoint { number, lanes, condition_error: error.map(|e| e.to_string()) };
-        Some(Halt { reason, thread: Some(key), lanes, hidden: hidden.unwrap_or(0) })
-    }
-
     /// Stops the host too, selects the thread and lane, and tells the front end.
     pub(super) fn stop(&mut self, halted: &mut dyn Halted, halt: Halt, step: Option<&Step>) {
         self.settle(halted, step);
@@ -242,6 +219,7 @@ impl Debugger {
         if step.is_some_and(Step::has_set_waypoints) {
             halted.set_breakpoints(self.sites.clone());
         }
+        self.drop_stale_breakpoints(halted);
         self.run.iter_mut().for_each(|run| run.threads.update(halted.threads()));
     }
 }

@@ -5,7 +5,7 @@ use wavebreak_symbols::lanes::LaneMask;
 use super::Debugger;
 use crate::backend::devices::Dispatch;
 use crate::backend::{Thread, Wave};
-use crate::data::{Focus, Format, LaneGroup, LaneRow, LaneState, LeftOff, Motion, WorkItem};
+use crate::data::{Focus, Format, LaneGroup, LaneRow, LaneState, CodePlace, Motion, WorkItem};
 use crate::error::{Error, Result};
 
 fn states(thread: &dyn Thread) -> Result<Vec<LaneState>> {
@@ -65,14 +65,14 @@ impl Debugger {
                 state,
                 is_selected: number == selected,
                 frame: (state == LaneState::Active).then(|| self.frame_info(&frame, number)),
-                left_off: (state == LaneState::Inactive).then(|| None::<LeftOff>).flatten(),
+                left_off: (state == LaneState::Inactive).then(|| self.left_off(thread, number)).flatten(),
             };
             Ok(states(thread)?.into_iter().enumerate().map(row).collect())
         })
     }
 
-    pub fn selected_lane_left_off(&self) -> Option<LeftOff> {
-        self.with_thread(|thread, lane| Ok(None::<LeftOff>)).ok().flatten()
+    pub fn selected_lane_left_off(&self) -> Option<CodePlace> {
+        self.with_thread(|thread, lane| Ok(self.left_off(thread, lane))).ok().flatten()
     }
 
     /// An expression's values in the selected frame: for the active lanes, then the inactive ones.

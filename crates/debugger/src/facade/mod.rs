@@ -15,10 +15,14 @@ mod registers;
 mod stacks;
 mod symbols;
 mod host;
+mod group;
+mod hits;
+mod left_off;
 mod listing;
 mod step;
 mod threads;
 mod values;
+mod watchpoints;
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -50,6 +54,7 @@ pub struct Debugger {
     breakpoints: Vec<Breakpoint>,
     last_breakpoint: u32,
     sites: Arc<Sites>,
+    locking: crate::data::SchedulerLocking,
     history: History,
     /// The most elements or characters that a value shows.
     max_elements: usize,
@@ -98,6 +103,7 @@ impl Debugger {
             breakpoints: Vec::new(),
             last_breakpoint: 0,
             sites: Arc::default(),
+            locking: Default::default(),
             history: History::default(),
             max_elements: DEFAULT_MAX_ELEMENTS,
             cursor: None,

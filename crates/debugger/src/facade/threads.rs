@@ -73,6 +73,10 @@ impl Threads {
         self.known.get(&key).map_or(0, |known| known.number)
     }
 
+    pub fn key_of(&self, number: u32) -> Option<ThreadKey> {
+        self.known.iter().find(|(_, known)| known.number == number).map(|(key, _)| *key)
+    }
+
     pub fn hidden_in(&self, key: ThreadKey) -> usize {
         self.hidden.filter(|(stopped, _)| *stopped == key).map_or(0, |(_, count)| count)
     }

@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+pub use self::process::RUNTIME_KERNEL_PREFIX;
 pub use activity::{Allocation, Stack};
 pub use code_objects::LoadedObject;
 use parking_lot::Mutex;

@@ -19,7 +19,7 @@ use crate::device::FixedPart;
 use crate::remote::Remote;
 
 /// How HIP and OpenCL name the kernels with which they copy and fill.
-pub(super) const RUNTIME_KERNEL_PREFIX: &str = "__amd_rocclr_";
+pub const RUNTIME_KERNEL_PREFIX: &str = "__amd_rocclr_";
 
 /// A queue as the program asked for it.
 #[derive(Clone, Copy, Debug)]

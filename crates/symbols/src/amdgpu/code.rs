@@ -74,6 +74,14 @@ impl Code {
         &self.module
     }
 
+    pub fn target(&self) -> Target {
+        self.target
+    }
+
+    pub fn wave_size(&self) -> WaveSize {
+        self.wave_size
+    }
+
     pub fn kernels(&self) -> &[Kernel] {
         &self.kernels
     }
@@ -175,6 +183,36 @@ impl Code {
         in_block.find(|step| writes_exec(&step.instruction)).is_some_and(|step| {
             let instruction = &step.instruction;
             instruction.src[0] == Some(Operand::Integer(-1))
+        })
+    }
+
+    /// The functions that may run once the one at `address` does, itself included, by their entries.
+    pub(super) fn reachable(&self, address: u64) -> FxHashMap<u64, Arc<Body>> {
+        let (mut found, mut pending) = (FxHashMap::default(), vec![address]);
+        while let Some(address) = pending.pop() {
+            if let Some((symbol, body)) = self.module.symbol_at(address).zip(self.body_at(address))
+                && found.insert(symbol.range.start, body.clone()).is_none()
+            {
+                pending.extend(&body.references);
+            }
+        }
+        found
+    }
+
+    /// Whether the function at an address, or any that it calls, has a barrier.
+    pub fn has_barrier(&self, address: u64) -> bool {
+        let is_barrier = |step: &Step| step.instruction.name.starts_with("s_barrier");
+        self.reachable(address).values().any(|body| body.steps.iter().any(is_barrier))
+    }
+
+    /// Whether the function at an address may be on a stack more than once.
+    pub fn may_recurse(&self, address: u64) -> bool {
+        let entry = self.module.symbol_at(address).map(|symbol| symbol.range.start);
+        self.reachable(address).values().any(|body| {
+            // A call for which it computes no address goes through a pointer.
+            entry.is_some_and(|entry| body.references.contains(&entry))
+                || body.references.is_empty()
+                    && body.steps.iter().any(|step| matches!(step.flow, Flow::Call(_)))
         })
     }
 

@@ -95,15 +95,8 @@ fn size_fits(computed: u64, recorded: u64) -> bool {
 
 /// The names of the functions that a kernel may run, itself included.
 fn reachable(code: &Code, kernel: &Kernel) -> FxHashSet<String> {
-    let module = code.module();
-    let (mut seen, mut names) = (FxHashSet::default(), FxHashSet::default());
-    let mut pending = vec![kernel.symbol.range.start];
-    while let Some(address) = pending.pop() {
-        let Some(body) = code.body_at(address).filter(|_| seen.insert(address)) else { continue };
-        names.extend(module.symbol_at(address).map(|symbol| symbol.name.clone()));
-        pending.extend(&body.references);
-    }
-    names
+    let name = |entry| Some(code.module().symbol_at(entry)?.name.clone());
+    code.reachable(kernel.symbol.range.start).into_keys().filter_map(name).collect()
 }
 
 fn candidates(code: &Code, kernel: &Kernel) -> Vec<Candidate> {

@@ -6,7 +6,6 @@ use std::io::{self, Write};
 
 use anyhow::{Result, ensure};
 use wavebreak_debugger::Debugger;
-use wavebreak_debugger::data::Event;
 use wavebreak_driver::Program;
 
 use super::commands::{self, Definition, Examining, Settings};
@@ -28,6 +27,7 @@ pub struct Console {
     pub input: Input,
     /// Set when the session is to end.
     pub exit_code: Option<u8>,
+    pub following: super::follow::Following,
     /// Takes the output while [`Console::capture`] runs.
     captured: Option<String>,
     depth: usize,
@@ -43,6 +43,7 @@ impl Console {
             examining: Examining::default(),
             input: Input::default(),
             exit_code: None,
+            following: Default::default(),
             captured: None,
             depth: 0,
         }
@@ -50,7 +51,7 @@ impl Console {
 
     pub fn execute(&mut self, line: &str) -> Result<()> {
         let line = line.trim_start().trim_end_matches(['\r', '\n']);
-        if line.is_empty() || line.starts_with('#') {
+        if line.is_empty() || self.following.has_resumed || line.starts_with('#') {
             return Ok(());
         }
         ensure!(self.depth < MAX_DEPTH, "Commands are nested more than {MAX_DEPTH} deep.");
@@ -88,15 +89,6 @@ impl Console {
                 io::stderr().write_all(render::finished(&format!("{error}\n"), false).as_bytes());
         }
         result.is_ok()
-    }
-
-    /// Prints what happens until the program stops, and gives the last of it.
-    pub fn follow(&mut self) -> Option<Event> {
-        let mut last = None;
-        while let Some(event) = self.debugger.next_event() {
-            self.say(render::event(last.insert(event)));
-        }
-        last
     }
 
     pub fn say(&mut self, line: impl Display) {

@@ -5,6 +5,7 @@ mod arguments;
 mod commands;
 mod completion;
 mod console;
+mod follow;
 mod input;
 mod render;
 mod terminal;

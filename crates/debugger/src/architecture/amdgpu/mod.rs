@@ -1,12 +1,13 @@
 //! AMD GPUs.
 
+mod arguments;
 mod builtins;
 
 use std::sync::{Arc, OnceLock};
 
 use rustc_hash::FxHashMap;
 use wavebreak_isa::{Encoding, Flow, Operand, Target, sreg};
-use wavebreak_object::CodeObject;
+use wavebreak_object::{Argument, CodeObject};
 use wavebreak_symbols::amdgpu::{self, CallerRules, Code, FrameState, WaveRegister, space};
 use wavebreak_symbols::lanes::{LaneMask, PerLane, lanes_of};
 use wavebreak_symbols::location::{AddressSpace, Location, Register, Unavailable, VariableId};
@@ -15,32 +16,54 @@ use wavebreak_symbols::{LineRow, Module};
 
 use super::{Architecture, Builtin, Disassembled, SavedRegisters, Transfer, Unwound};
 use crate::backend::Thread;
-use crate::expression::Bound;
+use crate::expression::{Bound, Place};
 use crate::frame::Frame;
+use crate::registers::{self, RegisterInfo};
 
 pub(crate) struct Amdgpu {
     code: Arc<Code>,
-    /// For each kernel's entry, where its arguments hold OpenCL's global offset.
-    global_offsets: OnceLock<Arc<FxHashMap<u64, u64>>>,
+    /// By the entry of their kernel.
+    arguments: OnceLock<Arc<FxHashMap<u64, Vec<Argument>>>>,
 }
 
 impl Amdgpu {
-    pub fn new(module: Arc<Module>, target: Target) -> Self {
-        Self { code: Arc::new(Code::new(module, target)), global_offsets: OnceLock::new() }
+    /// EXEC as it was at the call, if the wave still has that somewhere.
+    fn saved_exec(&self, frame: &Frame) -> Option<LaneMask> {
+        let rules = self.code.caller_rules(frame.address())?;
+        let exec = |half| rules.dword(frame, WaveRegister::Scalar(sreg::EXEC + half), 0);
+        let high = if frame.thread.wave()?.size == 64 { exec(1)? } else { 0 };
+        Some(u64::from(high) << 32 | u64::from(exec(0)?))
     }
 
-    fn global_offsets(&self) -> &Arc<FxHashMap<u64, u64>> {
-        self.global_offsets.get_or_init(|| {
+    /// The lanes that are active, or that left off in a frame or beneath it. A lane is back before
+    /// the function that it left off in returns, but a recursive one may be further up too.
+    fn lanes_seen_in(&self, frame: &Frame) -> LaneMask {
+        let range_of = |inner: &Frame| {
+            let symbol = self.code.module().symbol_at(inner.lookup_address())?;
+            (!self.code.may_recurse(symbol.range.start)).then(|| symbol.range.clone())
+        };
+        let ranges: Vec<_> = frame.inwards().filter_map(range_of).collect();
+        let bias = frame.pc.wrapping_sub(frame.address());
+        let is_inside = |pc: u64| ranges.iter().any(|range| range.contains(&pc.wrapping_sub(bias)));
+        let seen = (0..64).filter(|lane| frame.thread.left_off(*lane).is_some_and(is_inside));
+        seen.fold(frame.thread.active_lanes(), |lanes, lane| lanes | 1 << lane)
+    }
+
+    pub fn new(module: Arc<Module>, target: Target) -> Self {
+        Self { code: Arc::new(Code::new(module, target)), arguments: OnceLock::new() }
+    }
+
+    fn arguments(&self) -> &Arc<FxHashMap<u64, Vec<Argument>>> {
+        self.arguments.get_or_init(|| {
             let object = CodeObject::parse(self.code.module().image());
             let metadata = object.and_then(|object| object.metadata()).unwrap_or_default();
-            let offsets = metadata.iter().filter_map(|kernel| {
-                let name = kernel.symbol.strip_suffix(".kd")?;
-                let code = self.code.kernels().iter().find(|code| code.symbol.name == name)?;
-                let mut arguments = kernel.arguments.iter();
-                let offset = arguments.find(|found| found.kind == "hidden_global_offset_x")?;
-                Some((code.symbol.range.start, offset.offset))
+            let entries: FxHashMap<_, _> = (self.code.kernels().iter())
+                .map(|kernel| (kernel.symbol.name.as_str(), kernel.symbol.range.start))
+                .collect();
+            let all = metadata.into_iter().filter_map(|kernel| {
+                Some((*entries.get(kernel.symbol.strip_suffix(".kd")?)?, kernel.arguments))
             });
-            Arc::new(offsets.collect())
+            Arc::new(all.collect())
         })
     }
 }
@@ -100,7 +123,7 @@ impl Architecture for Amdgpu {
         frame.register_in_lane(amdgpu::STACK_POINTER.to_dwarf(), 0)
     }
 
-    fn return_location(&self, ty: &Type) -> Location {
+    fn return_location(&self, _: &Frame, ty: &Type) -> Location {
         amdgpu::return_location(ty)
     }
 
@@ -157,10 +180,8 @@ impl Architecture for Amdgpu {
     }
 
     fn calling_lanes(&self, frame: &Frame) -> Option<LaneMask> {
-        let rules = self.code.caller_rules(frame.address())?;
-        let exec = |half| rules.dword(frame, WaveRegister::Scalar(sreg::EXEC + half), 0);
-        let high = if frame.thread.wave()?.size == 64 { exec(1)? } else { 0 };
-        Some(u64::from(high) << 32 | u64::from(exec(0)?))
+        let is_call = self.code.kernel_at(frame.lookup_address()).is_none();
+        is_call.then(|| self.saved_exec(frame).unwrap_or_else(|| self.lanes_seen_in(frame)))
     }
 
     fn lanes_touching(&self, frame: &Frame, target: u64) -> Option<LaneMask> {
@@ -176,8 +197,24 @@ impl Architecture for Amdgpu {
         Some(distances.mask_where(|distance| distance == nearest) & active)
     }
 
+    fn has_barrier(&self, entry: u64) -> bool {
+        self.code.has_barrier(entry)
+    }
+
     fn entry_points(&self) -> Vec<u64> {
         self.code.kernels().iter().map(|kernel| kernel.symbol.range.start).collect()
+    }
+
+    fn registers(&self) -> &'static [RegisterInfo] {
+        registers::of_wave(self.code.target(), self.code.wave_size().lanes())
+    }
+
+    fn launch_arguments(&self, place: &Place) -> Vec<(String, Bound)> {
+        arguments::at_launch(self, place).unwrap_or_default()
+    }
+
+    fn builtin_names(&self) -> &'static [&'static str] {
+        builtins::NAMES
     }
 
     fn builtin(&self, name: &str) -> Option<Builtin> {

@@ -1,5 +1,6 @@
 //! The back end for a program that runs on the virtual driver and the software GPU.
 
+mod accesses;
 mod devices;
 mod onlooker;
 mod watcher;
@@ -13,7 +14,7 @@ use std::sync::mpsc::Sender;
 
 use parking_lot::Mutex;
 use wavebreak_driver::{Event, Inventory, Job, Program, Purpose};
-use wavebreak_gpu::{Gpu, Observer, Paused, SpaceId, Step};
+use wavebreak_gpu::{Gpu, Observer, Paused, SpaceId, Step, WaveState};
 use wavebreak_isa::Target;
 use wavebreak_symbols::location::{AddressSpace, Register};
 
@@ -22,7 +23,7 @@ use self::wave::{WaveThread, id_of, key_of};
 use super::devices::{Agent, Dispatch, Queue};
 use super::host::{Session, Tracer};
 use super::{
-    Contents, HostControl, Invocation,    Backend, Breakpoints, BuiltSource, Halted, LoadedCode, ProcessKey, Report, Stepped, Thread,
+    Contents, HostControl, Invocation,    Backend, Breakpoints, BuiltSource, Halted, Launch, LoadedCode, ProcessKey, Report, Stepped, Thread,
     ThreadKey,
 };
 use crate::error::{Error, Result};
@@ -141,6 +142,10 @@ impl Backend for SoftwareGpu {
         Some(BuiltSource { original: self.inventory.original(&text), text })
     }
 
+    fn launches(&self) -> Vec<Launch> {
+        self.watcher.launches()
+    }
+
     fn agents(&self) -> Vec<Agent> {
         vec![devices::agent(self.target())]
     }
@@ -162,6 +167,27 @@ struct HaltedGpu<'a> {
     host_reports: u64,
 }
 
+impl<'a> HaltedGpu<'a> {
+    fn move_wave(
+        &mut self,
+        key: ThreadKey,
+        how: impl FnOnce(&mut Paused<'a>, wavebreak_gpu::WaveId) -> Step,
+    ) -> Stepped {
+        let wave = self.paused.wave(id_of(key));
+        if wave.is_some_and(|wave| matches!(wave.state(), WaveState::Faulted(_))) {
+            return Stepped::Blocked;
+        }
+        match how(&mut self.paused, id_of(key)) {
+            Step::Stepped => Stepped::Moved,
+            Step::AtBreakpoint => Stepped::AtBreakpoint,
+            Step::AtBarrier => Stepped::AtBarrier,
+            Step::Sleeping => Stepped::Sleeping,
+            Step::Ended => Stepped::Ended,
+            Step::Faulted(fault) => Stepped::Faulted(describe(&fault)),
+        }
+    }
+}
+
 impl Halted for HaltedGpu<'_> {
     fn threads(&self) -> Vec<ThreadKey> {
         let mut keys: Vec<_> = self.paused.waves().map(|wave| key_of(wave.id())).collect();
@@ -181,13 +207,11 @@ impl Halted for HaltedGpu<'_> {
         if key.is_host() {
             return self.tracer.step(key);
         }
-        match self.paused.step(id_of(key)) {
-            Step::Stepped | Step::AtBreakpoint => Stepped::Moved,
-            Step::AtBarrier => Stepped::AtBarrier,
-            Step::Sleeping => Stepped::Sleeping,
-            Step::Ended => Stepped::Ended,
-            Step::Faulted(fault) => Stepped::Faulted(describe(&fault)),
-        }
+        self.move_wave(key, Paused::step)
+    }
+
+    fn run(&mut self, key: ThreadKey, instructions: &mut i64) -> Stepped {
+        self.move_wave(key, |paused, id| paused.run(id, instructions))
     }
 
     fn pass_breakpoint(&mut self, key: ThreadKey) {

@@ -177,6 +177,10 @@ impl Thread for WaveThread<'_> {
         self.0.exec()
     }
 
+    fn left_off(&self, lane: usize) -> Option<u64> {
+        self.0.left_off(lane)
+    }
+
     fn register(&self, register: Register) -> Option<PerLane> {
         let Some(register) = WaveRegister::from_dwarf(register) else {
             let hardware = hardware_register(register).map(|name| self.0.hardware(name).into());

@@ -1,66 +1,288 @@
-//! Breakpoints.
+//! Setting breakpoints, catchpoints and watchpoints, and changing them.
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
+use wavebreak_debugger::Error;
+use wavebreak_debugger::data::{
+    BreakpointChange, BreakpointInfo, BreakpointKind, BreakpointRequest, Disposition, WatchKind,
+};
 
-use super::{Command, optional, ranges, selects};
+use super::{Command, Complete, number, optional, ranges, selects};
 use crate::debug::console::Console;
 use crate::debug::render;
+
+const PLACE: &str = "[PLACE] [thread N] [launch N] [if CONDITION]";
+const KERNEL: &str = "[KERNEL] [launch N] [if CONDITION]";
+const EXPRESSION: &str = "[-l] EXPRESSION [thread N] [launch N] [if CONDITION]";
+const NUMBERS: &str = "[NUMBER|FIRST-LAST]...";
 
 pub const COMMANDS: &[Command] = &[
     Command::new(
         "break",
-        add,
-        "Stop at a function or line of GPU code.\n\
-         PLACE is FUNCTION, LINE, FILE:LINE or FILE:FUNCTION, and by default the current line.\n\
+        |console, text| add(console, request(BreakpointKind::Stop, text)?),
+        "Stop at a function, line or address.\n\
+         PLACE is FUNCTION, LINE, FILE:LINE, FILE:FUNCTION or *ADDRESS, by default the current line.\n\
          CONDITION is tested in each active lane, and the first for which it holds is selected.\n\
+         With \"launch N\" it stops only in a kernel's Nth launch, and costs nothing before that.\n\
          If no code has the place yet, the breakpoint is pending until some that does is loaded.",
     )
     .aliases(&["b", "br"])
-    .usage("[PLACE] [if CONDITION]"),
+    .usage(PLACE).completing(Complete::Place),
+    Command::new(
+        "tbreak",
+        |console, text| add_temporary(console, BreakpointKind::Stop, text),
+        "Like break, but deleted at its first stop.",
+    )
+    .usage(PLACE).completing(Complete::Place),
+    Command::new("dprintf", dprintf, "Print at a place, once for each active lane, and go on.")
+        .usage("PLACE, \"FORMAT\", EXPRESSION..."),
+    Command::new("catch", needs_event, "Stop at an event."),
+    Command::new(
+        "catch dispatch",
+        |console, text| add(console, request(BreakpointKind::Dispatch, text)?),
+        "Stop once in each launch of a kernel, by default any, where its body begins.",
+    )
+    .usage(KERNEL).completing(Complete::Place),
+    Command::new("tcatch", needs_event, "Like catch, but deleted at its first stop."),
+    Command::new(
+        "tcatch dispatch",
+        |console, text| add_temporary(console, BreakpointKind::Dispatch, text),
+        "Stop in the next launch of a kernel.",
+    )
+    .usage(KERNEL).completing(Complete::Place),
+    Command::new(
+        "watch",
+        |console, text| watch(console, WatchKind::Change, text),
+        "Stop when a value changes, whichever wave, host thread or copy changes it.\n\
+         An expression with local variables is the selected lane's, and goes when their frame does.\n\
+         With -l, watch the memory that it names now, for as long as that exists.",
+    )
+    .usage(EXPRESSION).completing(Complete::Expression),
+    Command::new(
+        "rwatch",
+        |console, text| watch(console, WatchKind::Read, text),
+        "Stop when a value is read.",
+    )
+    .usage(EXPRESSION).completing(Complete::Expression),
+    Command::new(
+        "awatch",
+        |console, text| watch(console, WatchKind::Access, text),
+        "Stop when a value is read or written.",
+    )
+    .usage(EXPRESSION).completing(Complete::Expression),
+    Command::new("condition", condition, "Give a breakpoint a condition, or take it away.")
+        .usage("NUMBER [CONDITION]"),
+    Command::new("ignore", ignore, "Pass so many hits of a breakpoint. Each wave counts as one.")
+        .usage("NUMBER COUNT"),
+    Command::new(
+        "commands",
+        commands,
+        "Give breakpoints, by default the newest, the lines up to \"end\" to run at each stop.\n\
+         If the first is \"silent\", the stop is not announced. One that resumes the program is the last.",
+    )
+    .usage(NUMBERS),
+    Command::new(
+        "enable",
+        enable,
+        "Enable breakpoints, by default all.\n\
+         After \"once\" or \"delete\", their next stop disables or deletes them.",
+    )
+    .aliases(&["en"])
+    .usage("[once|delete|display] [NUMBER|FIRST-LAST]..."),
+    Command::new("disable", disable, "Disable breakpoints, by default all.")
+        .aliases(&["dis", "disa"])
+        .usage("[display] [NUMBER|FIRST-LAST]..."),
     Command::new("delete", delete, "Delete breakpoints, by default all.")
         .aliases(&["d"])
-        .usage("[NUMBER|FIRST-LAST]..."),
-    Command::new("info breakpoints", list, "List breakpoints.")
+        .usage("[display] [NUMBER|FIRST-LAST]..."),
+    Command::new("clear", clear, "Delete the breakpoints at a place, by default the current line.")
+        .aliases(&["cl"])
+        .usage("[PLACE]").completing(Complete::Place),
+    Command::new("info breakpoints", list, "List breakpoints, catchpoints and watchpoints.")
         .aliases(&["b"])
-        .usage("[NUMBER|FIRST-LAST]..."),
+        .usage(NUMBERS),
+    Command::new("info watchpoints", list_watchpoints, "List watchpoints.").usage(NUMBERS),
 ];
 
-fn add(console: &mut Console, arguments: &str) -> Result<()> {
+fn first_word(text: &str) -> (&str, &str) {
+    text.split_once(char::is_whitespace).map_or((text, ""), |(word, rest)| (word, rest.trim()))
+}
+
+/// Reads `SUBJECT [thread N] [launch N] [if CONDITION]`.
+fn request(kind: BreakpointKind, text: &str) -> Result<BreakpointRequest> {
     let is_keyword = |&at: &usize| {
-        let (before, after) =
-            (arguments[..at].chars().next_back(), arguments[at + 2..].chars().next());
+        let (before, after) = (text[..at].chars().next_back(), text[at + 2..].chars().next());
         before.is_none_or(char::is_whitespace)
             && after.is_none_or(|c| c.is_whitespace() || c == '(')
     };
-    let (place, condition) = match arguments.match_indices("if").map(|(at, _)| at).find(is_keyword)
-    {
-        Some(at) => (&arguments[..at], Some(arguments[at + 2..].trim())),
-        None => (arguments, None),
+    let mut request = BreakpointRequest { kind, ..Default::default() };
+    let mut subject = text;
+    if let Some(at) = text.match_indices("if").map(|(at, _)| at).find(is_keyword) {
+        let condition = take_limits(&mut request, &text[at + 2..])?;
+        ensure!(!condition.is_empty(), "Argument required (boolean expression).");
+        (subject, request.condition) = (&text[..at], Some(condition.into()));
+    }
+    request.place = optional(take_limits(&mut request, subject)?).map(Into::into);
+    Ok(request)
+}
+
+/// Takes `thread N` and `launch N` off the end of a text.
+fn take_limits<'a>(request: &mut BreakpointRequest, text: &'a str) -> Result<&'a str> {
+    let last_word = |text: &'a str| {
+        let text = text.trim();
+        text.rsplit_once(char::is_whitespace).unwrap_or(("", text))
     };
-    ensure!(condition != Some(""), "Argument required (boolean expression).");
-    let breakpoint = console.debugger.add_breakpoint(optional(place), condition)?;
+    let (head, value) = last_word(text);
+    let (rest, keyword) = last_word(head);
+    match keyword {
+        "thread" if request.thread.is_none() => request.thread = Some(number(value)?),
+        "launch" if request.launch.is_none() => request.launch = Some(number(value)?),
+        _ => return Ok(text.trim()),
+    }
+    ensure!(request.launch != Some(0), "Launches are counted from 1.");
+    take_limits(request, rest)
+}
+
+fn add(console: &mut Console, request: BreakpointRequest) -> Result<()> {
+    let request = BreakpointRequest { must_resolve: !console.settings.allows_pending, ..request };
+    let breakpoint = console.debugger.add_breakpoint(&request)?;
     console.say(render::new_breakpoint(&breakpoint));
     Ok(())
 }
 
-fn delete(console: &mut Console, arguments: &str) -> Result<()> {
-    let list = ranges(arguments)?;
-    let existing: Vec<_> =
-        console.debugger.breakpoints().iter().map(|found| found.number).collect();
-    let missing = list.iter().find(|range| !existing.iter().any(|number| range.contains(number)));
-    let chosen = existing.iter().filter(|number| selects(&list, **number));
-    for number in chosen.chain(missing.map(|range| range.start())) {
-        console.debugger.delete_breakpoint(*number)?;
+fn add_temporary(console: &mut Console, kind: BreakpointKind, text: &str) -> Result<()> {
+    add(console, BreakpointRequest { is_temporary: true, ..request(kind, text)? })
+}
+
+fn needs_event(_: &mut Console, _: &str) -> Result<()> {
+    bail!("Catch requires an event name.")
+}
+
+fn dprintf(console: &mut Console, text: &str) -> Result<()> {
+    let is_before_format = |&at: &usize| text[at + 1..].trim_start().starts_with('"');
+    let comma = text.match_indices(',').map(|(at, _)| at).find(is_before_format);
+    let (place, format) = text.split_at(comma.context("Format string required")?);
+    add(console, request(BreakpointKind::Print(format[1..].trim().into()), place)?)
+}
+
+fn watch(console: &mut Console, kind: WatchKind, text: &str) -> Result<()> {
+    let (fixes_location, text) = match first_word(text) {
+        ("-l" | "-location", rest) => (true, rest),
+        _ => (false, text),
+    };
+    add(console, BreakpointRequest { fixes_location, ..request(BreakpointKind::Watch(kind), text)? })
+}
+
+fn breakpoint_number(word: &str) -> Result<u32> {
+    number(optional(word).context("Argument required (a breakpoint number).")?)
+}
+
+fn condition(console: &mut Console, text: &str) -> Result<()> {
+    let (word, condition) = first_word(text);
+    let change = BreakpointChange::Condition(optional(condition).map(Into::into));
+    console.debugger.change_breakpoint(breakpoint_number(word)?, change)?;
+    if condition.is_empty() {
+        console.say(format_args!("Breakpoint {word} now unconditional."));
     }
     Ok(())
 }
 
-fn list(console: &mut Console, arguments: &str) -> Result<()> {
-    let (list, mut breakpoints) = (ranges(arguments)?, console.debugger.breakpoints());
+fn ignore(console: &mut Console, text: &str) -> Result<()> {
+    let (word, count) = first_word(text);
+    let breakpoint = breakpoint_number(word)?;
+    let count = optional(count).context("Second argument (specified ignore-count) is missing.")?;
+    let promise = set_ignore_count(console, breakpoint, number(count)?)?;
+    console.say(promise);
+    Ok(())
+}
+
+/// Gives what to tell the user.
+pub(super) fn set_ignore_count(console: &mut Console, number: u32, count: u64) -> Result<String> {
+    console.debugger.change_breakpoint(number, BreakpointChange::Ignore(count))?;
+    Ok(match count {
+        0 => format!("Will stop next time breakpoint {number} is reached."),
+        1 => format!("Will ignore next crossing of breakpoint {number}."),
+        _ => format!("Will ignore next {count} crossings of breakpoint {number}."),
+    })
+}
+
+/// Acts on the breakpoints in a list, and then fails if part of the list named none.
+fn for_each(
+    console: &mut Console,
+    list: &str,
+    act: impl Fn(&mut Console, u32) -> Result<(), Error>,
+) -> Result<()> {
+    let list = ranges(list)?;
+    let existing: Vec<_> =
+        console.debugger.breakpoints().iter().map(|found| found.number).collect();
+    let missing = list.iter().find(|range| !existing.iter().any(|number| range.contains(number)));
+    let chosen = existing.iter().filter(|number| selects(&list, **number));
+    Ok(chosen.chain(missing.map(|range| range.start())).try_for_each(|n| act(console, *n))?)
+}
+
+fn change(console: &mut Console, list: &str, change: impl Fn() -> BreakpointChange) -> Result<()> {
+    for_each(console, list, |console, number| console.debugger.change_breakpoint(number, change()))
+}
+
+fn commands(console: &mut Console, list: &str) -> Result<()> {
+    let lines = console.read_block()?;
+    let newest = console.debugger.breakpoints().pop().context("No breakpoints specified.")?;
+    let list = optional(list).map_or(newest.number.to_string(), Into::into);
+    change(console, &list, || BreakpointChange::Commands(lines.clone()))
+}
+
+fn enable(console: &mut Console, text: &str) -> Result<()> {
+    let (disposition, list) = match first_word(text) {
+        ("display", list) => return super::display::set_enabled(console, list, true),
+        ("once", list) => (Some(Disposition::Disable), list),
+        ("delete", list) => (Some(Disposition::Delete), list),
+        _ => (None, text),
+    };
+    change(console, list, || BreakpointChange::Enable(disposition))
+}
+
+fn disable(console: &mut Console, text: &str) -> Result<()> {
+    match first_word(text) {
+        ("display", list) => super::display::set_enabled(console, list, false),
+        _ => change(console, text, || BreakpointChange::Disable),
+    }
+}
+
+fn delete(console: &mut Console, text: &str) -> Result<()> {
+    match first_word(text) {
+        ("display", list) => super::display::remove(console, list),
+        _ => for_each(console, text, |console, number| console.debugger.delete_breakpoint(number)),
+    }
+}
+
+fn clear(console: &mut Console, place: &str) -> Result<()> {
+    let numbers = console.debugger.clear_breakpoints(optional(place))?;
+    let list: String = numbers.iter().map(|number| format!(" {number}")).collect();
+    console.say(format_args!("Deleted breakpoint{}{list}", if numbers.len() > 1 { "s" } else { "" }));
+    Ok(())
+}
+
+fn list(console: &mut Console, list: &str) -> Result<()> {
+    let all = console.debugger.breakpoints();
+    show(console, all, list, ["breakpoints or watchpoints", "breakpoint or watchpoint"])
+}
+
+fn list_watchpoints(console: &mut Console, list: &str) -> Result<()> {
+    let mut all = console.debugger.breakpoints();
+    all.retain(|breakpoint| matches!(breakpoint.kind, BreakpointKind::Watch(_)));
+    show(console, all, list, ["watchpoints", "watchpoint"])
+}
+
+fn show(
+    console: &mut Console,
+    mut breakpoints: Vec<BreakpointInfo>,
+    text: &str,
+    [plural, singular]: [&str; 2],
+) -> Result<()> {
+    let list = ranges(text)?;
     breakpoints.retain(|breakpoint| selects(&list, breakpoint.number));
     console.say(match (breakpoints.is_empty(), list.is_empty()) {
-        (true, true) => "No breakpoints or watchpoints.".into(),
-        (true, false) => format!("No breakpoint or watchpoint matching '{arguments}'."),
+        (true, true) => format!("No {plural}."),
+        (true, false) => format!("No {singular} matching '{text}'."),
         (false, _) => render::breakpoint_table(&breakpoints),
     });
     Ok(())

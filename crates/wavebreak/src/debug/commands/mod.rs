@@ -4,6 +4,7 @@ mod apply;
 mod arguments;
 mod breakpoints;
 mod data;
+mod display;
 mod devices;
 mod machine;
 mod running;
@@ -23,6 +24,7 @@ use self::arguments::{
 pub use self::machine::Examining;
 pub use self::scripts::Definition;
 pub use self::settings::Settings;
+pub use self::display::{Displays, show_all as show_displays};
 use super::console::Console;
 
 pub struct Command {
@@ -114,6 +116,7 @@ const TOPICS: &[(&str, &[Command])] = &[
     ("GPUs", devices::COMMANDS),
     ("The stack", stack::COMMANDS),
     ("Data", data::COMMANDS),
+    ("Data", display::COMMANDS),
     ("Memory and registers", machine::COMMANDS),
     ("Source", source::COMMANDS),
     ("Scripts", scripts::COMMANDS),

@@ -1,17 +1,19 @@
 //! Running and stepping.
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use wavebreak_debugger::Error;
-use wavebreak_debugger::data::{Event, Motion, StopReason};
+use wavebreak_debugger::data::{Motion, SchedulerLocking};
 
-use super::{Command, optional_number};
+use super::breakpoints::set_ignore_count;
+use super::{Command, Complete, optional_number};
 use crate::debug::console::Console;
 use crate::debug::render;
 
 pub const COMMANDS: &[Command] = &[
     Command::new("run", run, "Start the program, from the beginning if it is running.")
         .aliases(&["r"]),
-    Command::new("continue", resume, "Let the host and the GPU run until the next stop.")
+    Command::new("continue", resume, "Let the host and the GPU run until the next stop.\nWith COUNT, stop at the current breakpoint only at that hit from now.")
+        .usage("[COUNT]")
         .aliases(&["c", "fg"])
         .repeating(),
     Command::new("next", next, "Run the selected lane to its next line, over calls.")
@@ -29,6 +31,22 @@ pub const COMMANDS: &[Command] = &[
     .repeating(),
     Command::new("finish", finish, "Run until the selected frame returns, and print its result.")
         .repeating(),
+    Command::new("stepi", |console, count| step_repeatedly(console, Motion::StepInstruction, count), "Run one instruction of the selected thread, in all its lanes.")
+        .aliases(&["si"]).usage("[COUNT]").repeating(),
+    Command::new("nexti", |console, count| step_repeatedly(console, Motion::NextInstruction, count), "Like stepi, but over a call.")
+        .aliases(&["ni"]).usage("[COUNT]").repeating(),
+    Command::new("until", until, "Like next, but never backwards, so that it leaves a loop.\nWith PLACE, run the selected lane to there in this frame, or until the frame returns.")
+        .aliases(&["u"]).usage("[PLACE]").completing(Complete::Place).repeating(),
+    Command::new("advance", advance, "Run the selected lane to a place, or until its frame returns.")
+        .usage("PLACE").completing(Complete::Place),
+    Command::new("set scheduler-locking", set_locking, "Hold all threads but the selected one, new waves included.\nWith \"step\", hold them only for step, next, stepi, nexti and until.")
+        .usage("off|on|step").completing(Complete::Words(&["off", "on", "step"])),
+    Command::new("show scheduler-locking", show_locking, "Show when other threads are held."),
+    Command::new("set amdgpu", |_, _| bail!("Argument required (precise-memory)."), "ROCgdb's settings."),
+    Command::new("set amdgpu precise-memory", set_precise_memory, "Accepted for ROCgdb's sake. Faults and watchpoints are always precise.")
+        .usage("on|off"),
+    Command::new("show amdgpu", show_precise_memory, "ROCgdb's settings."),
+    Command::new("show amdgpu precise-memory", show_precise_memory, "Show whether accesses are reported at their instruction."),
     Command::new("kill", kill, "End the program.").aliases(&["k"]),
 ];
 
@@ -41,10 +59,73 @@ fn run(console: &mut Console, _: &str) -> Result<()> {
     Ok(())
 }
 
-fn resume(console: &mut Console, _: &str) -> Result<()> {
+fn resume(console: &mut Console, count: &str) -> Result<()> {
+    let mut promise = String::new();
+    if let Some(count) = optional_number::<u64>(count)? {
+        let existing = console.debugger.breakpoints();
+        for number in existing.iter().map(|breakpoint| breakpoint.number) {
+            if console.following.stopped_at.contains(&number) {
+                promise += &(set_ignore_count(console, number, count.saturating_sub(1))? + "  ");
+            }
+        }
+        if promise.is_empty() {
+            promise = "Not stopped at any breakpoint; argument ignored.\n".into();
+        }
+    }
     console.debugger.proceed(Motion::Continue)?;
-    console.say("Continuing.");
+    if !console.following.is_in_commands {
+        console.say(promise + "Continuing.");
+    }
     console.follow();
+    Ok(())
+}
+
+fn until(console: &mut Console, place: &str) -> Result<()> {
+    match place {
+        "" => console.debugger.proceed(Motion::Until)?,
+        place => console.debugger.run_to(place, false)?,
+    }
+    console.follow();
+    Ok(())
+}
+
+fn advance(console: &mut Console, place: &str) -> Result<()> {
+    anyhow::ensure!(!place.is_empty(), "Argument required (a location).");
+    console.debugger.run_to(place, true)?;
+    console.follow();
+    Ok(())
+}
+
+const LOCKING_MODES: [(&str, SchedulerLocking); 4] = [
+    ("off", SchedulerLocking::Off),
+    ("on", SchedulerLocking::On),
+    ("step", SchedulerLocking::Step),
+    // gdb's default, which holds nothing while the program really runs.
+    ("replay", SchedulerLocking::Off),
+];
+
+fn set_locking(console: &mut Console, word: &str) -> Result<()> {
+    let Some((_, mode)) = LOCKING_MODES.iter().find(|(name, _)| *name == word) else {
+        bail!("Valid arguments are off, on, step.");
+    };
+    console.debugger.set_scheduler_locking(*mode);
+    Ok(())
+}
+
+fn show_locking(console: &mut Console, _: &str) -> Result<()> {
+    let current = console.debugger.scheduler_locking();
+    let name = LOCKING_MODES.iter().find(|(_, mode)| *mode == current).map_or("", |it| it.0);
+    console.say(format_args!("Mode for locking scheduler during execution is \"{name}\"."));
+    Ok(())
+}
+
+fn set_precise_memory(_: &mut Console, word: &str) -> Result<()> {
+    anyhow::ensure!(["", "on", "off"].contains(&word), "\"on\" or \"off\" expected.");
+    Ok(())
+}
+
+fn show_precise_memory(console: &mut Console, _: &str) -> Result<()> {
+    console.say("AMDGPU precise memory violation reporting is on (currently enabled).");
     Ok(())
 }
 
@@ -60,9 +141,7 @@ fn step(console: &mut Console, count: &str) -> Result<()> {
 fn step_repeatedly(console: &mut Console, motion: Motion, count: &str) -> Result<()> {
     for _ in 0..optional_number::<u64>(count)?.unwrap_or(1) {
         console.debugger.proceed(motion)?;
-        let last = console.follow();
-        if !matches!(last, Some(Event::Stopped(stop)) if matches!(stop.reason, StopReason::Stepped { .. }))
-        {
+        if !console.follow() {
             break;
         }
     }

@@ -1,19 +1,53 @@
-//! Breakpoints.
+//! Breakpoints, catchpoints and watchpoints.
 
-use wavebreak_debugger::data::{BreakpointInfo, BreakpointLocation};
+use wavebreak_debugger::data::{
+    BreakpointInfo, BreakpointKind, BreakpointLocation, Disposition, WatchKind,
+};
 
-pub fn new_breakpoint(BreakpointInfo { number, place, locations, .. }: &BreakpointInfo) -> String {
-    let Some(first) = locations.first() else {
-        return format!(
-            "No GPU code loaded so far has \"{place}\".\nBreakpoint {number} ({place}) pending."
-        );
+/// Such as `Temporary breakpoint 2`, or `Hardware watchpoint 3: total`.
+pub(super) fn title(breakpoint: &BreakpointInfo) -> String {
+    let BreakpointInfo { number, kind, place, disposition, .. } = breakpoint;
+    let noun = match (kind, disposition) {
+        (BreakpointKind::Stop, Disposition::Delete) => "Temporary breakpoint",
+        (BreakpointKind::Stop, _) => "Breakpoint",
+        (BreakpointKind::Dispatch, Disposition::Delete) => "Temporary catchpoint",
+        (BreakpointKind::Dispatch, _) => "Catchpoint",
+        (BreakpointKind::Print(_), _) => "Dprintf",
+        // Scripts look for gdb's names, in which "hardware" means that it costs no single steps.
+        (BreakpointKind::Watch(kind), _) => {
+            let purpose = match kind {
+                WatchKind::Change => "",
+                WatchKind::Read => "read ",
+                WatchKind::Access => "access (read/write) ",
+            };
+            return format!("Hardware {purpose}watchpoint {number}: {place}");
+        }
+    };
+    format!("{noun} {number}")
+}
+
+fn dispatch_of(kernel: &str) -> String {
+    if kernel.is_empty() { "dispatch".into() } else { format!("dispatch of {kernel}") }
+}
+
+pub fn new_breakpoint(breakpoint: &BreakpointInfo) -> String {
+    let (BreakpointInfo { place, locations, .. }, title) = (breakpoint, title(breakpoint));
+    let first = match (&breakpoint.kind, locations.first()) {
+        (BreakpointKind::Watch(_), _) => return title,
+        (BreakpointKind::Dispatch, found) if found.is_some() || place.is_empty() => {
+            return format!("{title} ({})", dispatch_of(place));
+        }
+        (_, None) => {
+            return format!("No code loaded so far has \"{place}\".\n{title} ({place}) pending.");
+        }
+        (_, Some(first)) => first,
     };
     let rest = match (locations.len(), &first.place) {
         (1, Some(at)) => format!(": file {}, line {}.", at.file, at.line),
         (1, None) => String::new(),
         (count, _) => format!(": {place}. ({count} locations)"),
     };
-    format!("Breakpoint {number} at {:#x}{rest}", first.address)
+    format!("{title} at {:#x}{rest}", first.address)
 }
 
 fn location(location: &BreakpointLocation) -> String {
@@ -24,20 +58,48 @@ fn location(location: &BreakpointLocation) -> String {
 }
 
 pub fn breakpoint_table(breakpoints: &[BreakpointInfo]) -> String {
-    let mut lines = vec!["Num     Type           Disp Enb Address            What".to_owned()];
-    for BreakpointInfo { number, place, condition, hits, locations } in breakpoints {
-        let what = match locations.as_slice() {
-            [] => format!("{:18} {place}", "<PENDING>"),
-            [only] => location(only),
-            _ => "<MULTIPLE>".into(),
-        };
-        lines.push(format!("{number:<7} breakpoint     keep y   {what}"));
-        lines.extend(condition.as_ref().map(|condition| format!("\tstop only if {condition}")));
-        let plural = if *hits == 1 { "" } else { "s" };
-        lines.extend((*hits > 0).then(|| format!("\tbreakpoint already hit {hits} time{plural}")));
-        for (index, one) in locations.iter().enumerate().filter(|_| locations.len() > 1) {
-            lines.push(format!("{:27} y   {}", format!("{number}.{}", index + 1), location(one)));
-        }
+    let heading = "Num     Type           Disp Enb Address            What".to_owned();
+    std::iter::once(heading).chain(breakpoints.iter().flat_map(rows)).collect::<Vec<_>>().join("\n")
+}
+
+fn rows(breakpoint: &BreakpointInfo) -> Vec<String> {
+    let BreakpointInfo { number, kind, place, hits, ignore, .. } = breakpoint;
+    let (type_name, what) = match kind {
+        BreakpointKind::Stop => ("breakpoint", None),
+        BreakpointKind::Print(_) => ("dprintf", None),
+        BreakpointKind::Dispatch => ("catchpoint", Some(dispatch_of(place))),
+        BreakpointKind::Watch(WatchKind::Change) => ("hw watchpoint", Some(place.clone())),
+        BreakpointKind::Watch(WatchKind::Read) => ("read watchpoint", Some(place.clone())),
+        BreakpointKind::Watch(WatchKind::Access) => ("acc watchpoint", Some(place.clone())),
+    };
+    let (what, several): (_, &[_]) = match (what, breakpoint.locations.as_slice()) {
+        (Some(what), _) => (format!("{:18} {what}", ""), &[]),
+        (None, []) => (format!("{:18} {place}", "<PENDING>"), &[]),
+        (None, [only]) => (location(only), &[]),
+        (None, several) => ("<MULTIPLE>".into(), several),
+    };
+    let disposition = match breakpoint.disposition {
+        Disposition::Keep => "keep",
+        Disposition::Disable => "dis",
+        Disposition::Delete => "del",
+    };
+    let enabled = if breakpoint.is_enabled { 'y' } else { 'n' };
+    let plural = if *hits == 1 { "" } else { "s" };
+    let details = [
+        breakpoint.condition.as_ref().map(|condition| format!("stop only if {condition}")),
+        breakpoint.thread.map(|thread| format!("stop only in thread {thread}")),
+        breakpoint.launch.map(|launch| format!("stop only in launch {launch}")),
+        (*hits > 0).then(|| format!("breakpoint already hit {hits} time{plural}")),
+        (*ignore > 0).then(|| format!("ignore next {ignore} hits")),
+    ];
+    let mut lines = vec![format!("{number:<7} {type_name:14} {disposition:4} {enabled}   {what}")];
+    lines.extend(details.into_iter().flatten().map(|detail| format!("\t{detail}")));
+    if let BreakpointKind::Print(format) = kind {
+        lines.push(format!("        printf {format}"));
     }
-    lines.join("\n")
+    lines.extend(breakpoint.commands.iter().map(|command| format!("        {command}")));
+    for (index, one) in several.iter().enumerate() {
+        lines.push(format!("{:27} y   {}", format!("{number}.{}", index + 1), location(one)));
+    }
+    lines
 }

@@ -7,6 +7,7 @@ use std::process::ExitStatus;
 use wavebreak_debugger::data::{Event, Focus, Stop, StopReason};
 
 use super::frames::{frame, source_line, switch, with_source_line};
+use super::hits::{condition_errors, hits};
 use super::{new_breakpoint, recorded};
 
 pub fn event(event: &Event) -> String {
@@ -20,6 +21,7 @@ pub fn event(event: &Event) -> String {
             format!("{}\nwarning: no kernel of the program ran on the GPU", exit(*pid, *status))
         }
         Event::BreakpointResolved(breakpoint) => new_breakpoint(breakpoint),
+        Event::Printed(text) => String::from_utf8_lossy(text).into(),
         Event::Notice(text) => text.clone(),
     }
 }
@@ -30,23 +32,20 @@ fn stop(Stop { reason, focus, switched }: &Stop) -> Vec<String> {
     let switch = focus.as_ref().filter(|_| *switched).map(switch);
     let place = focus.as_ref().map(|focus| with_source_line(frame(&focus.frame), &focus.frame));
     let lines = match reason {
-        StopReason::Breakpoint { number, lanes, condition_error } => {
-            let error = condition_error.as_ref().map(|error| {
-                format!("Error in testing condition for breakpoint {number}:\n{error}")
-            });
-            let (lanes, place) = (lane_list(*lanes), place.unwrap_or_default());
-            vec![
-                error,
-                switch,
-                Some(format!("\n{who} hit Breakpoint {number}, with {lanes}, {place}")),
-            ]
+        StopReason::Breakpoint(all) => {
+            let text = hits(all, focus.as_ref(), focus.as_ref().filter(|it| !it.is_only_thread).map(|_| who.as_str()), &place.unwrap_or_default());
+            condition_errors(all).map(Some).chain([switch, Some(text)]).collect()
+        }
+        StopReason::Held => {
+            vec![Some("The wave waits at a barrier for others that scheduler-locking holds.".into()), place]
         }
         StopReason::Stepped { changed_frame } => {
-            let line = focus
-                .as_ref()
-                .filter(|_| !changed_frame)
-                .and_then(|focus| source_line(&focus.frame));
-            vec![line.or(place)]
+            let frame = focus.as_ref().filter(|_| !changed_frame).map(|focus| &focus.frame);
+            let line = frame.and_then(|frame| match source_line(frame)? {
+                line if frame.is_at_line_start => Some(line),
+                line => Some(format!("{:#018x}\t{line}", frame.pc)),
+            });
+            vec![switch, line.or(place)]
         }
         StopReason::Finished { returned } => {
             vec![
@@ -62,17 +61,6 @@ fn stop(Stop { reason, focus, switched }: &Stop) -> Vec<String> {
         ],
     };
     lines.into_iter().flatten().collect()
-}
-
-/// `lane 3`, or `lanes [1-10 13]`.
-fn lane_list(mask: u64) -> String {
-    let lanes: Vec<_> = (0..64).filter(|lane| mask >> lane & 1 != 0).collect();
-    let run = |run: &[u32]| match run {
-        [first, .., last] => format!("{first}-{last}"),
-        _ => run[0].to_string(),
-    };
-    let runs = lanes.chunk_by(|a, b| a + 1 == *b).map(run).collect::<Vec<_>>().join(" ");
-    if lanes.len() == 1 { format!("lane {runs}") } else { format!("lanes [{runs}]") }
 }
 
 fn exit(pid: u32, status: ExitStatus) -> String {

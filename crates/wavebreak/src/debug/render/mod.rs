@@ -5,6 +5,7 @@ mod events;
 mod code;
 mod devices;
 mod frames;
+mod hits;
 mod style;
 mod table;
 mod threads;

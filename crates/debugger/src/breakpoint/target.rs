@@ -1,0 +1,71 @@
+//! The code that a breakpoint is for.
+
+use std::sync::Arc;
+
+use wavebreak_driver::RUNTIME_KERNEL_PREFIX;
+use wavebreak_symbols::name_matches;
+
+use super::place::{PlaceSpec, Spot, body_of};
+use crate::images::Image;
+use crate::sources::Sources;
+
+pub(crate) enum Target {
+    Named(PlaceSpec),
+    /// So many bytes after a function's entry.
+    Offset(PlaceSpec, u64),
+    /// In an image's file, so that it holds wherever that is loaded.
+    Address(Arc<Image>, u64),
+    /// The program's kernels of this name, or all of them.
+    Kernels(Option<String>),
+}
+
+impl Target {
+    /// Reads `FUNCTION` or `FUNCTION+OFFSET`, which need neither a process nor debug information.
+    pub fn offset(text: &str) -> Option<Self> {
+        let (name, offset) = text.split_once('+').unwrap_or((text, "0"));
+        let offset = match offset.trim().strip_prefix("0x") {
+            Some(digits) => u64::from_str_radix(digits, 16),
+            None => offset.trim().parse(),
+        };
+        let function = name.parse().ok().filter(|spec| matches!(spec, PlaceSpec::Function { .. }));
+        Some(Self::Offset(function?, offset.ok()?))
+    }
+
+    pub fn resolve(&self, image: &Arc<Image>, sources: &Sources) -> Vec<Spot> {
+        match self {
+            Self::Named(spec) => spec.resolve(image, sources),
+            Self::Offset(function, offset) => (function.resolve(image, sources).into_iter())
+                .filter(|spot| spot.scope.as_ref().is_none_or(|scope| scope.caller().is_none()))
+                .filter_map(|spot| image.module.symbol_at(spot.address))
+                .filter_map(|symbol| instruction(image, symbol.range.start.checked_add(*offset)?))
+                .collect(),
+            Self::Address(own, address) if Arc::ptr_eq(own, image) => {
+                instruction(image, *address).into_iter().collect()
+            }
+            Self::Address(..) => Vec::new(),
+            Self::Kernels(name) => (image.architecture.entry_points().into_iter())
+                .filter_map(|entry| image.module.symbol_at(entry))
+                .filter(|symbol| match name {
+                    Some(name) => symbol.name == *name || name_matches(name, &symbol.short_name()),
+                    None => !symbol.name.starts_with(RUNTIME_KERNEL_PREFIX),
+                })
+                .map(|symbol| kernel_body(image, symbol.range.start))
+                .collect(),
+        }
+    }
+}
+
+/// None if no instruction starts there.
+fn instruction(image: &Image, address: u64) -> Option<Spot> {
+    image.architecture.transfer(address)?;
+    let frame = image.module.describe(address).into_iter().next()?;
+    Some(Spot { address, scope: frame.scope, position: frame.position })
+}
+
+/// Where the arguments of the kernel that starts at `entry` can first be read.
+pub(crate) fn kernel_body(image: &Image, entry: u64) -> Spot {
+    match image.module.function_at(entry) {
+        Some(function) => body_of(&image.module, &function.root()),
+        None => Spot { address: entry, scope: None, position: None },
+    }
+}
