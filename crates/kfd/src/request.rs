@@ -10,6 +10,11 @@ impl Request {
     pub const TYPE_MASK: u32 = 0xff << 8;
     pub const DIRECTION_MASK: u32 = 3 << 30;
 
+    /// For a command of `/dev/kfd` whose arguments the driver only writes.
+    pub fn for_output(command: Command, size: usize) -> Self {
+        Self(1 << 31 | (size as u32) << 16 | u32::from(Self::KFD_TYPE) << 8 | command as u32)
+    }
+
     pub fn number(self) -> u8 {
         self.0 as u8
     }

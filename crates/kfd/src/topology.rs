@@ -7,6 +7,7 @@ pub const ROOT: &str = "/sys/devices/virtual/kfd/kfd/topology";
 /// Bits of a node's `capability` property.
 pub mod capability {
     pub const DOORBELL_TYPE_2: u64 = 2 << 12;
+    pub const TRAP_DEBUG: u64 = 1 << 15;
     pub const SRAM_ECC: u64 = 1 << 26;
     pub const DEBUG_FIRMWARE: u64 = 1 << 29;
 }

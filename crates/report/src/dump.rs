@@ -10,6 +10,7 @@ const LDS_BYTES_PER_LINE: usize = 32;
 /// Any two values have a stride, so a run needs more.
 const SHORTEST_STRIDE_RUN: usize = 4;
 
+#[derive(Default)]
 pub struct WaveDump {
     pub number: u64,
     pub pc: u64,

@@ -1,7 +1,7 @@
 //! Reports as files.
 
 use std::ffi::OsString;
-use std::fs::{self, File, Permissions};
+use std::fs::{File, Permissions};
 use std::io::{self, Read, Write};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::fs::PermissionsExt;
@@ -14,6 +14,7 @@ use crate::Report;
 use crate::report::VERSION;
 
 const MAX_FILE_SIZE: u64 = 256 << 20;
+const DESCRIPTOR_PATHS: [&str; 4] = ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc/self/fd"];
 
 /// A launcher may run inside a Slurm job, whose number for it is not its processes' rank.
 const RANK_VARIABLES: [&str; 5] =
@@ -38,19 +39,33 @@ pub fn rank() -> Option<u32> {
     RANK_VARIABLES.iter().find_map(|name| env::var(name).ok()?.parse().ok())
 }
 
-/// Replaces `%p` by the process id, `%r` by the rank, or 0 if there is none, and `%%` by `%`.
+/// Replaces `%p` by the process id, `%r` by the rank, or 0 if there is none, and `%%` by `%`. With
+/// neither of the first two, ranks above 0 put their number before the extension, to share no file.
 pub fn expand_path(pattern: &Path) -> Result<PathBuf, FileError> {
-    let mut path = Vec::new();
+    let (mut path, mut is_own, rank) = (Vec::new(), false, rank().unwrap_or(0));
     let mut bytes = pattern.as_os_str().as_bytes().iter();
     while let Some(&byte) = bytes.next() {
-        match if byte == b'%' { bytes.next() } else { Some(&b'%') } {
+        let placeholder = if byte == b'%' { bytes.next() } else { Some(&b'%') };
+        is_own |= placeholder != Some(&b'%');
+        match placeholder {
             Some(b'%') => path.push(byte),
             Some(b'p') => write!(path, "{}", process::id())?,
-            Some(b'r') => write!(path, "{}", rank().unwrap_or(0))?,
+            Some(b'r') => write!(path, "{rank}")?,
             _ => return Err(FileError::Placeholder),
         }
     }
-    Ok(OsString::from_vec(path).into())
+    let path = PathBuf::from(OsString::from_vec(path));
+    if is_own || rank == 0 || is_stream(&path) {
+        return Ok(path);
+    }
+    let numbered = path.with_extension(rank.to_string());
+    Ok(numbered.with_added_extension(path.extension().unwrap_or_default()))
+}
+
+/// Whether it is a pipe, a device or an open descriptor: one that can be added to, but not replaced.
+pub fn is_stream(path: &Path) -> bool {
+    DESCRIPTOR_PATHS.iter().any(|start| path.starts_with(start))
+        || path.metadata().is_ok_and(|existing| !existing.is_file() && !existing.is_dir())
 }
 
 impl Report {
@@ -73,12 +88,15 @@ impl Report {
         }
     }
 
-    /// A reader of the file sees the old report or the new one, never a part. A pipe or a device
-    /// cannot be replaced, and is written to.
+    pub fn to_json(&self) -> Result<String, FileError> {
+        Ok(serde_json::to_string_pretty(self)? + "\n")
+    }
+
+    /// A reader of the file sees the old report or the new one, never a part.
     pub fn write(&self, path: &Path) -> Result<(), FileError> {
-        let json = serde_json::to_string_pretty(self)? + "\n";
-        if path.metadata().is_ok_and(|existing| !existing.is_file()) {
-            return Ok(fs::write(path, json)?);
+        let json = self.to_json()?;
+        if is_stream(path) {
+            return Ok(File::options().append(true).open(path)?.write_all(json.as_bytes())?);
         }
         // A symbolic link stays one.
         let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;

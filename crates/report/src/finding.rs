@@ -18,6 +18,10 @@ impl Kind {
     pub const TRAP: Self = Self(Cow::Borrowed("trap"));
     pub const ILLEGAL_INSTRUCTION: Self = Self(Cow::Borrowed("illegal-instruction"));
     pub const HANG: Self = Self(Cow::Borrowed("hang"));
+    /// A queue has refused a packet.
+    pub const QUEUE_ERROR: Self = Self(Cow::Borrowed("queue-error"));
+    /// The fault is Wavebreak's.
+    pub const UNIMPLEMENTED: Self = Self(Cow::Borrowed("unimplemented-instruction"));
 }
 
 /// All the work-items that met the same trouble at the same place. One of them is described.

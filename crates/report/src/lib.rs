@@ -11,7 +11,7 @@ mod report;
 mod text;
 
 pub use dump::WaveDump;
-pub use file::{FileError, expand_path, rank};
+pub use file::{FileError, expand_path, is_stream, rank};
 pub use finding::{Argument, Finding, Frame, Instruction, Kind, Related, SourceLine};
 pub use report::Report;
 pub use text::{counted, printable, screen};

@@ -2,8 +2,9 @@
 
 mod debug;
 mod disasm;
+mod doctor;
+mod merge;
 mod options;
-mod printable;
 mod run;
 
 use std::fmt::Display;
@@ -27,8 +28,12 @@ struct CommandLine {
 enum Command {
     /// Debug a program's GPU code on the software GPU
     Debug(debug::Arguments),
-    /// Run a program on the software GPU at full speed, and explain a GPU fault or trap
+    /// Run a program on the software GPU at full speed, and explain a GPU fault, trap or hang
     Run(run::Arguments),
+    /// Say what this machine can run and debug, and why not
+    Doctor(doctor::Arguments),
+    /// Merge the reports of several runs or MPI ranks, folding equal findings
+    Merge(merge::Arguments),
     /// Print the GPU code in a program, library, offload bundle or code object
     Disasm(disasm::Arguments),
 }
@@ -45,6 +50,8 @@ fn main() -> ExitCode {
     let result = match command_line.command {
         Command::Debug(arguments) => debug::main(arguments),
         Command::Run(arguments) => run::main(arguments),
+        Command::Doctor(arguments) => doctor::main(arguments),
+        Command::Merge(arguments) => merge::main(arguments),
         Command::Disasm(arguments) => disasm::main(arguments),
     };
     result.unwrap_or_else(|error| {

@@ -22,7 +22,7 @@ pub struct GpuOptions {
     threads: Option<u16>,
     /// Run waves on one thread, in an order that the same seed repeats
     #[arg(long, value_name = "N")]
-    seed: Option<u64>,
+    pub seed: Option<u64>,
 }
 
 impl GpuOptions {

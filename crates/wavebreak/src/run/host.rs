@@ -1,12 +1,12 @@
-//! The host's side of a fault: what its memory holds, and who made a call into the runtime.
+//! The host's side of a report: what its memory holds, and who made a call into the runtime.
 
 use std::cell::OnceCell;
-use std::fs;
 use std::ops::Range;
 use std::path::Path;
 
 use wavebreak_driver::{Allocation, Process};
 use wavebreak_object::MappedFile;
+use wavebreak_report::{Frame, Related};
 use wavebreak_symbols::{Module, SourceFrame};
 
 /// How the files that a call passes through are named. The probe is an in-memory file.
@@ -52,8 +52,7 @@ pub struct Host<'a> {
 
 impl<'a> Host<'a> {
     pub fn read(process: &'a Process) -> Self {
-        let maps = fs::read(format!("/proc/{}/maps", process.pid())).unwrap_or_default();
-        let mappings = String::from_utf8_lossy(&maps).lines().filter_map(Mapping::parse).collect();
+        let mappings = process.memory_map().lines().filter_map(Mapping::parse).collect();
         Self { process, mappings }
     }
 
@@ -71,24 +70,37 @@ impl<'a> Host<'a> {
         self.mapping(address).is_some_and(Mapping::is_runtime)
     }
 
-    /// The functions at an address, innermost first.
-    fn frames(&self, address: u64) -> Option<Vec<SourceFrame>> {
+    /// The functions at an address, innermost first, and the address within its file.
+    fn frames(&self, address: u64) -> Option<(Vec<SourceFrame>, u64)> {
         let name = &self.mapping(address)?.name;
         let first = self.mappings.iter().find(|mapping| mapping.name == *name)?;
         let open = || Module::parse(MappedFile::open(Path::new(name)).ok()?).ok();
         let module = first.module.get_or_init(open).as_ref()?;
-        let offset = address - first.addresses.start;
-        Some(module.describe(offset.wrapping_add(module.extent().start)))
+        let in_file = (address - first.addresses.start).wrapping_add(module.extent().start);
+        Some((module.describe(in_file), in_file))
     }
 
-    /// The innermost frame of a stack that is the program's own.
-    pub fn caller(&self, stack: &[u64]) -> Option<SourceFrame> {
-        let outside = stack.iter().filter(|&&address| !self.is_runtime(address));
-        // A call is the instruction before its return address.
-        outside.filter_map(|&address| self.frames(address - 1)).flatten().find(|frame| {
-            let in_header = frame.position.as_ref().is_some_and(|at| is_hip_header(&at.file.path));
-            !in_header && !frame.function.as_ref().is_some_and(|name| name.contains(LAUNCH_STUB))
-        })
+    pub fn has_program_frame(&self, stack: &[u64]) -> bool {
+        !self.split(stack).1.is_empty()
+    }
+
+    /// The frames of a stack that are the program's own, if it has any.
+    pub fn related(&self, role: &str, stack: &[u64]) -> Option<Related> {
+        let mut frames = Vec::new();
+        for &address in stack.iter().filter(|&&address| !self.is_runtime(address)) {
+            // A call is the instruction before its return address.
+            let Some((sources, in_file)) = self.frames(address - 1) else { continue };
+            frames.extend(sources.into_iter().filter(is_programs).map(|source| Frame {
+                function: source.function,
+                file: source.position.as_ref().map(|at| at.file.path.to_string_lossy().into()),
+                line: source.position.as_ref().map(|at| at.line),
+                offset: source.position.is_none().then_some(in_file + 1),
+                ..Frame::default()
+            }));
+        }
+        let main = frames.iter().position(|frame| frame.function.as_deref() == Some("main"));
+        frames.truncate(main.map_or(usize::MAX, |main| main + 1));
+        (!frames.is_empty()).then(|| Related::new(role, frames))
     }
 
     /// A stack's frames within the runtime, and those from the program's call on.
@@ -111,7 +123,7 @@ impl<'a> Host<'a> {
             stub + code.windows(2).position(|bytes| bytes == [0xff, 0x25])? as u64 + 2;
         let distance: i32 = self.process.read_host(after_opcode)?;
         let pointer = (after_opcode + 4).wrapping_add_signed(distance.into());
-        self.frames(self.process.read_host(pointer)?)?.pop()?.function
+        self.frames(self.process.read_host(pointer)?)?.0.pop()?.function
     }
 
     /// Whether the program asked for an allocation, as far as the stacks of `all` can tell. A
@@ -132,6 +144,9 @@ impl<'a> Host<'a> {
     }
 }
 
-fn is_hip_header(path: &Path) -> bool {
-    path.ancestors().any(|folder| folder.ends_with("include/hip"))
+/// Leaves out what HIP's headers and its compiler put between the program and the runtime.
+fn is_programs(frame: &SourceFrame) -> bool {
+    let mut folders = frame.position.iter().flat_map(|at| at.file.path.ancestors());
+    !folders.any(|folder| folder.ends_with("include/hip"))
+        && !frame.function.as_ref().is_some_and(|name| name.contains(LAUNCH_STUB))
 }

@@ -1,62 +1,98 @@
-//! What `run` observes of the GPU: whether the program used it, and its faults.
+//! What `run` observes of the GPU: its faults, and how long its dispatches take.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::Sender;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use wavebreak_driver::Inventory;
-use wavebreak_gpu::{Dispatch, Fault, Observer, Verdict, WaveView};
+use wavebreak_gpu::{Dispatch, Fault, Observer, Verdict, WaveAccess, WaveView};
 
-use super::{Message, fault};
-use crate::notify;
+use super::supervisor::Message;
 
 pub struct Watcher {
     inventory: Arc<Inventory>,
     sender: Sender<Message>,
-    saw_kernel: AtomicBool,
-    /// Waves of a dispatch can fail on several threads at once, and one is enough to show.
-    failed_dispatches: Mutex<HashSet<u64>>,
+    /// When each running dispatch began.
+    started: Mutex<BTreeMap<u64, Instant>>,
+    failed_dispatches: Mutex<BTreeSet<u64>>,
+    is_tracing: AtomicBool,
+    /// The dispatch and address of each memory instruction that has run while tracing.
+    traced: Mutex<HashSet<(u64, u64)>>,
 }
 
 impl Watcher {
     pub fn new(inventory: Arc<Inventory>, sender: Sender<Message>) -> Self {
-        Self { inventory, sender, saw_kernel: false.into(), failed_dispatches: Mutex::default() }
+        let (started, failed_dispatches, is_tracing, traced) = Default::default();
+        Self { inventory, sender, started, failed_dispatches, is_tracing, traced }
     }
 
-    /// Whether any kernel has run, other than the runtimes' own.
-    pub fn saw_kernel(&self) -> bool {
-        self.saw_kernel.load(Ordering::Relaxed)
+    pub fn age_of(&self, dispatch: u64) -> Duration {
+        self.started.lock().get(&dispatch).map_or(Duration::ZERO, Instant::elapsed)
+    }
+
+    pub fn greatest_age(&self) -> Duration {
+        self.started.lock().values().next().map_or(Duration::ZERO, Instant::elapsed)
+    }
+
+    /// The dispatches for which the GPU has been halted since the last call.
+    pub fn take_failed_dispatches(&self) -> BTreeSet<u64> {
+        std::mem::take(&mut self.failed_dispatches.lock())
+    }
+
+    pub fn has_failed_dispatches(&self) -> bool {
+        !self.failed_dispatches.lock().is_empty()
+    }
+
+    pub fn start_tracing(&self) {
+        self.is_tracing.store(true, Ordering::SeqCst);
+    }
+
+    /// Gives the dispatch and address of each memory instruction that ran meanwhile.
+    pub fn stop_tracing(&self) -> HashSet<(u64, u64)> {
+        self.is_tracing.store(false, Ordering::SeqCst);
+        std::mem::take(&mut self.traced.lock())
+    }
+
+    /// Notes a wave's fault, unless it comes of its process's memory having gone with the process.
+    pub fn blame(&self, wave: WaveView) -> bool {
+        let process = self.inventory.process(wave.dispatch().launch.space.id());
+        let is_alive = process.is_some_and(|process| process.is_alive());
+        if is_alive {
+            self.failed_dispatches.lock().insert(wave.dispatch().id);
+        }
+        is_alive
     }
 }
 
 impl Observer for Watcher {
-    fn dispatch_started(&self, Dispatch { launch, .. }: &Dispatch) -> Verdict {
-        if !self.saw_kernel()
-            && let Some(process) = self.inventory.process(launch.space.id())
-            && process.program_kernel(launch.kernel_object).is_some()
-        {
-            self.saw_kernel.store(true, Ordering::Relaxed);
-        }
+    fn dispatch_started(&self, dispatch: &Dispatch) -> Verdict {
+        self.started.lock().insert(dispatch.id, Instant::now());
         Verdict::Continue
     }
 
-    fn fault(&self, wave: WaveView, fault: &Fault) -> Verdict {
-        let dispatch = wave.dispatch();
-        // Held to the end, so that no other wave's fault ends the program before we have spoken.
-        let mut failed_dispatches = self.failed_dispatches.lock();
-        let process = self.inventory.process(dispatch.launch.space.id());
-        if let Some(process) = process.filter(|process| process.is_alive())
-            && failed_dispatches.insert(dispatch.id)
-        {
-            notify(fault::describe(&self.inventory, &process, wave, fault));
-        }
-        if matches!(fault, Fault::Unimplemented(_)) {
-            // The runtime would blame the program, so it hears nothing.
-            let _ = self.sender.send(Message::Unimplemented);
-            return Verdict::Stop;
-        }
+    fn dispatch_ended(&self, dispatch: &Dispatch) {
+        self.started.lock().remove(&dispatch.id);
+    }
+
+    fn fault(&self, wave: WaveView, _: &Fault) -> Verdict {
+        // Whoever is tracing wants to see the wave, and will halt the GPU anyway.
+        let must_stop = self.blame(wave) || self.is_tracing.load(Ordering::SeqCst);
+        if must_stop { Verdict::Stop } else { Verdict::Continue }
+    }
+
+    fn watches_memory(&self, _: WaveView) -> bool {
+        self.is_tracing.load(Ordering::Relaxed)
+    }
+
+    fn accessed(&self, wave: WaveView, pc: u64, _: &[WaveAccess]) -> Verdict {
+        self.traced.lock().insert((wave.dispatch().id, pc));
         Verdict::Continue
+    }
+
+    fn stopped(&self) {
+        let _ = self.sender.send(Message::Halted);
     }
 }

@@ -1,0 +1,140 @@
+//! A GPU that keeps its program waiting: what each group of waves, each queue and the host wait for.
+
+mod progress;
+mod waits;
+
+use wavebreak_gpu::{Paused, Span, WaveId, WaveState, WaveView};
+use wavebreak_report::{Finding, Kind, counted};
+
+pub use self::progress::{Progress, examine};
+pub use self::waits::has_long_wait;
+use super::address;
+use super::scene::{Scene, used_lanes};
+use super::watcher::Watcher;
+
+/// Further groups of waves are only counted.
+const MAX_PLACES: usize = 32;
+
+/// Those that others wait for come first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+enum Doing {
+    Computing,
+    Looping,
+    Polling,
+    WaitingAtBarrier,
+}
+
+impl Doing {
+    fn of(wave: WaveView, progress: &Progress) -> Self {
+        match wave.state() {
+            WaveState::AtBarrier { .. } => Self::WaitingAtBarrier,
+            WaveState::Ready if progress.poll(wave.id()).is_some() => Self::Polling,
+            WaveState::Ready if progress.is_looping(wave.id()) => Self::Looping,
+            _ => Self::Computing,
+        }
+    }
+
+    fn in_words(self) -> &'static str {
+        match self {
+            Self::Computing => "still computing",
+            Self::Looping => "in a loop that tests nothing that changes",
+            Self::Polling => "polling an address whose value does not change",
+            Self::WaitingAtBarrier => "waiting at a barrier",
+        }
+    }
+}
+
+fn verdict(is_stuck: bool) -> &'static str {
+    if is_stuck { "stuck" } else { "slow but progressing" }
+}
+
+/// One for each backtrace, or for the host's wait if there is no wave. None if nothing waits.
+pub fn findings(
+    scene: &mut Scene,
+    watcher: &Watcher,
+    paused: &Paused,
+    progress: &Progress,
+) -> Vec<Finding> {
+    let mut groups = scene.group(paused.waves(), |wave| Doing::of(wave, progress));
+    groups.sort_by_cached_key(|waves| {
+        let doing = paused.wave(waves[0]).map(|wave| Doing::of(wave, progress));
+        (!progress.is_stuck(waves[0].dispatch), waves[0].dispatch, doing)
+    });
+    let shown = groups.iter().take(MAX_PLACES);
+    let mut findings: Vec<_> =
+        shown.filter_map(|waves| explain(scene, paused, progress, waves)).collect();
+
+    let (threads, stacks) = waits::of_host(&scene.inventory);
+    let queues = waits::of_queues(&scene.inventory, watcher, paused);
+    if findings.is_empty() && !(threads.is_empty() && queues.is_empty()) {
+        let waiter = if threads.is_empty() { "a queue" } else { "the host" };
+        let message = match progress.has_stuck_part() {
+            true => format!("{}, with the GPU idle while {waiter} waits", verdict(true)),
+            false => format!("{}, with the GPU between two packets", verdict(false)),
+        };
+        findings.push(Finding { kind: Kind::HANG, message, ..Finding::default() });
+    }
+    if let Some(first) = findings.first_mut() {
+        first.related.extend(stacks);
+        first.circumstances = [threads, queues].concat();
+        if groups.len() > MAX_PLACES {
+            first.circumstances.push(format!("Waves are at {} places in all.", groups.len()));
+        }
+    }
+    findings
+}
+
+/// Describes the first of the waves that have one backtrace, and counts them all.
+fn explain(
+    scene: &mut Scene,
+    paused: &Paused,
+    progress: &Progress,
+    ids: &[WaveId],
+) -> Option<Finding> {
+    // EXEC may be empty for a moment, between the two sides of a branch.
+    let lanes = |wave: WaveView| match wave.exec() & used_lanes(wave) {
+        0 => used_lanes(wave),
+        active => active,
+    };
+    let waves: Vec<_> = ids.iter().filter_map(|&id| paused.wave(id)).collect();
+    let wave = *waves.first()?;
+    let doing = Doing::of(wave, progress);
+    let verdict = verdict(progress.is_stuck(wave.id().dispatch));
+    let mut finding = Finding {
+        kind: Kind::HANG,
+        message: format!("{verdict}, {}", doing.in_words()),
+        count: waves.iter().map(|&wave| u64::from(lanes(wave).count_ones())).sum(),
+        waves: Some(waves.len() as u64),
+        ..scene.finding(wave, lanes(wave))
+    };
+    if doing == Doing::WaitingAtBarrier {
+        finding.notes.push(latecomers(paused, wave));
+    } else if let Some(poll) = progress.poll(wave.id()) {
+        let (Span::Global(range) | Span::Lds(range) | Span::Private { offsets: range, .. }) =
+            &poll.span;
+        let is_global = matches!(poll.span, Span::Global(_));
+        let place = format!("{}{:#x}", if is_global { "" } else { "local#" }, range.start);
+        let (size, value) = (range.end - range.start, poll.value);
+        finding.notes.push(format!("it polls the {size} bytes at {place}, which hold {value}"));
+        if let Some(process) = scene.process(wave).filter(|_| is_global) {
+            address::explain_mapped(&process, range.start, &mut finding);
+        }
+        (finding.address, finding.access) = (Some(place), Some("read".into()));
+    }
+    Some(finding)
+}
+
+/// Says which waves of a work-group keep one of them at a barrier.
+fn latecomers(paused: &Paused, waiting: WaveView) -> String {
+    let group = |wave: &WaveView| (wave.id().dispatch, wave.id().group);
+    let mates = paused.waves().filter(|wave| group(wave) == group(&waiting));
+    let mut late: Vec<_> =
+        mates.filter(|wave| !matches!(wave.state(), WaveState::AtBarrier { .. })).collect();
+    late.sort_by_key(WaveView::id);
+    let name = |wave: &WaveView| {
+        let [x, y, z] = wave.work_item(0).unwrap_or_default();
+        format!("wave {} (from work-item ({x}, {y}, {z}))", wave.index_in_group())
+    };
+    let names = Vec::from_iter(late.iter().map(name)).join(", ");
+    format!("{} of its work-group yet to arrive: {names}", counted(late.len() as u64, "wave"))
+}

@@ -1,0 +1,187 @@
+//! Makes findings of a halted GPU, shows them, and keeps the report file up to date.
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use signal_hook::consts::SIGQUIT;
+use wavebreak_driver::Inventory;
+use wavebreak_gpu::queue::QueueError;
+use wavebreak_gpu::{Gpu, Paused, WaveState};
+use wavebreak_report::{Finding, Kind, Report, expand_path, is_stream, rank, screen};
+
+use super::crash::{self, Crash};
+use super::dump::DumpOptions;
+use super::scene::Scene;
+use super::supervisor::signal_name;
+use super::watcher::Watcher;
+use super::{Arguments, hang};
+use crate::notify;
+
+/// Why we look for a hang.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Occasion {
+    Timeout(Duration),
+    Signal(i32),
+}
+
+pub struct Reporter {
+    gpu: Arc<Gpu>,
+    watcher: Arc<Watcher>,
+    scene: Scene,
+    dump: DumpOptions,
+    report: Report,
+    file: Option<PathBuf>,
+    /// More of their waves may fail before their queues hear of it.
+    reported_dispatches: HashSet<u64>,
+    has_met_unimplemented: bool,
+}
+
+impl Reporter {
+    /// Writes an empty report, so that a bad path is known before the program runs.
+    pub fn new(
+        gpu: Arc<Gpu>,
+        inventory: Arc<Inventory>,
+        watcher: Arc<Watcher>,
+        arguments: &Arguments,
+    ) -> Result<Self> {
+        let expand = |path| expand_path(path).with_context(|| format!("cannot write {path:?}"));
+        let reporter = Self {
+            scene: Scene::new(gpu.clone(), inventory),
+            report: Report::new(gpu.target().name(), arguments.gpu.seed),
+            file: arguments.report.as_deref().map(expand).transpose()?,
+            dump: arguments.dump.clone(),
+            gpu,
+            watcher,
+            reported_dispatches: HashSet::new(),
+            has_met_unimplemented: false,
+        };
+        reporter.save_so_far()?;
+        Ok(reporter)
+    }
+
+    /// Whether the program needs something that the software GPU lacks. The GPU then stays halted.
+    pub fn has_met_unimplemented(&self) -> bool {
+        self.has_met_unimplemented
+    }
+
+    pub fn is_overdue(&self, limit: Duration) -> bool {
+        self.watcher.greatest_age() >= limit || hang::has_long_wait(&self.scene.inventory, limit)
+    }
+
+    /// Explains the faults for which the GPU has halted, if any, and lets the runtime hear of them.
+    pub fn report_crashes(&mut self) {
+        if self.watcher.has_failed_dispatches() {
+            let gpu = self.gpu.clone();
+            let mut paused = gpu.pause();
+            self.explain_crashes(&mut paused);
+            self.resume(paused);
+        }
+    }
+
+    /// Returns false if there is nothing to report, or if a wave has failed, which is reported instead.
+    pub fn report_hang(&mut self, occasion: Occasion) -> bool {
+        if self.scene.inventory.processes().is_empty() && occasion != Occasion::Signal(SIGQUIT) {
+            return false;
+        }
+        let gpu = self.gpu.clone();
+        let (mut paused, progress) = hang::examine(&gpu, &self.watcher);
+        let failed = paused.waves().filter(|wave| matches!(wave.state(), WaveState::Faulted(_)));
+        failed.for_each(|wave| _ = self.watcher.blame(wave));
+        let is_reported =
+            !self.explain_crashes(&mut paused) && self.explain_hang(&paused, &progress, occasion);
+        self.resume(paused);
+        is_reported
+    }
+
+    fn resume(&self, paused: Paused) {
+        // The runtime would blame the program, so it hears nothing.
+        if !self.has_met_unimplemented {
+            paused.resume();
+        }
+    }
+
+    /// Returns whether there were any.
+    fn explain_crashes(&mut self, paused: &mut Paused) -> bool {
+        let failed = self.watcher.take_failed_dispatches();
+        for &dispatch in &failed {
+            if !self.reported_dispatches.insert(dispatch) {
+                continue;
+            }
+            match crash::examine(&mut self.scene, paused, dispatch) {
+                Crash::Unimplemented(finding) => {
+                    self.has_met_unimplemented = true;
+                    notify(screen(&[*finding]));
+                }
+                Crash::Findings(findings) if findings.is_empty() => {}
+                Crash::Findings(findings) => {
+                    notify(screen(&findings));
+                    self.dump.write(&mut self.scene, paused, Some(dispatch));
+                    self.record(findings);
+                }
+            }
+        }
+        !failed.is_empty()
+    }
+
+    fn explain_hang(
+        &mut self,
+        paused: &Paused,
+        progress: &hang::Progress,
+        occasion: Occasion,
+    ) -> bool {
+        let cause = match occasion {
+            Occasion::Timeout(limit) => format!("the timeout of {} s", limit.as_secs_f64()),
+            Occasion::Signal(signal) => signal_name(signal),
+        };
+        let findings = hang::findings(&mut self.scene, &self.watcher, paused, progress);
+        if findings.is_empty() {
+            if let Occasion::Signal(_) = occasion {
+                notify(format_args!("at {cause}, the GPU is idle and nothing waits for it"));
+            }
+            return false;
+        }
+        notify(format_args!("at {cause}:\n{}", screen(&findings)));
+        self.dump.write(&mut self.scene, paused, None);
+        // A look at a program that is getting on with its work finds nothing wrong.
+        if occasion != Occasion::Signal(SIGQUIT) || progress.has_stuck_part() {
+            self.report.findings.retain(|earlier| earlier.kind != Kind::HANG);
+            self.record(findings);
+        }
+        true
+    }
+
+    /// The driver has already said what it was.
+    pub fn record_queue_error(&mut self, error: &QueueError) {
+        let is_memory = matches!(error, QueueError::Memory(_));
+        let kind = if is_memory { Kind::MEMORY_FAULT } else { Kind::QUEUE_ERROR };
+        self.record(vec![Finding { kind, message: error.to_string(), ..Finding::default() }]);
+    }
+
+    fn record(&mut self, findings: Vec<Finding>) {
+        let ranked = |finding| Finding { ranks: rank().into_iter().collect(), ..finding };
+        self.report.findings.extend(findings.into_iter().map(ranked));
+        self.report.fold();
+        self.report.dispatches = self.scene.inventory.program_dispatches();
+        // If the file cannot be written, the last attempt will say so.
+        let _ = self.save_so_far();
+    }
+
+    /// A launcher such as `mpirun` may kill us as soon as the program aborts.
+    fn save_so_far(&self) -> Result<()> {
+        if self.file.as_deref().is_some_and(is_stream) { Ok(()) } else { self.save() }
+    }
+
+    fn save(&self) -> Result<()> {
+        let Some(file) = &self.file else { return Ok(()) };
+        self.report.write(file).with_context(|| format!("cannot write {file:?}"))
+    }
+
+    pub fn finish(mut self, is_complete: bool) -> Result<()> {
+        self.report.complete = is_complete;
+        self.report.dispatches = self.scene.inventory.program_dispatches();
+        self.save()
+    }
+}
