@@ -21,19 +21,29 @@ const DEBUG_FOLDER: &str = "/usr/lib/debug";
 pub(crate) struct Image {
     pub module: Arc<Module>,
     pub architecture: Box<dyn Architecture>,
-    is_host: bool,
+    pub role: Role,
     is_replaced: AtomicBool,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Role {
+    Gpu,
+    Program,
+    /// One that was built to be debugged.
+    Library,
+    /// One that has no debug information, or only the system's. Most of these belong to the runtimes.
+    SystemLibrary,
+}
+
 impl Image {
-    fn of_host(module: Module) -> Self {
+    fn of_host(module: Module, role: Role) -> Self {
         let module = Arc::new(module);
-        let architecture = Box::new(X86_64::new(module.clone()));
-        Self { module, architecture, is_host: true, is_replaced: false.into() }
+        let architecture = Box::new(X86_64::new(module.clone(), role == Role::Program));
+        Self { module, architecture, role, is_replaced: false.into() }
     }
 
     pub fn is_host(&self) -> bool {
-        self.is_host
+        self.role != Role::Gpu
     }
 
     /// Whether its file has since been built anew.
@@ -103,29 +113,29 @@ impl Images {
         let bundles = wavebreak_object::bundles(&file).unwrap_or_default();
         for contents in bundles.iter().filter_map(|bundle| bundle.contents().ok()) {
             for (_, bytes) in contents.entries().filter(|(id, _)| id.target() == Ok(target)) {
-                self.intern(bytes.into(), false);
+                self.intern(bytes.into(), Role::Gpu);
             }
         }
-        self.intern_file(program);
+        self.intern_file(program, true);
     }
 
-    fn intern(&mut self, bytes: Arc<[u8]>, is_host: bool) -> Option<Arc<Image>> {
+    fn intern(&mut self, bytes: Arc<[u8]>, role: Role) -> Option<Arc<Image>> {
         if let Some(image) = self.known.iter().find(|image| *image.module.image() == *bytes) {
             return Some(image.clone());
         }
         let module = Module::parse(bytes).ok()?;
-        let image = if is_host {
-            Image::of_host(module)
+        let image = if role != Role::Gpu {
+            Image::of_host(module, role)
         } else {
             let module = Arc::new(module);
             let architecture = Box::new(Amdgpu::new(module.clone(), self.target));
-            Image { module, architecture, is_host, is_replaced: false.into() }
+            Image { module, architecture, role, is_replaced: false.into() }
         };
         Some(self.known.push_mut(image.into()).clone())
     }
 
     /// A library that has been deleted since it was loaded is still the one that we know.
-    fn intern_file(&mut self, path: &Path) -> Option<Arc<Image>> {
+    fn intern_file(&mut self, path: &Path, is_program: bool) -> Option<Arc<Image>> {
         let path = path.canonicalize().unwrap_or_else(|_| path.into());
         let known = self.host_files.get(&path);
         let (Ok(file), Ok(facts)) = (MappedFile::open(&path), path.metadata()) else {
@@ -143,7 +153,14 @@ impl Images {
             Some(debug_file) => Module::parse_split(FileBytes::from(file), FileBytes::from(debug_file)),
             None => Module::parse(FileBytes::from(file)),
         };
-        let image = self.known.push_mut(Image::of_host(module.ok()?).into()).clone();
+        let module = module.ok()?;
+        let is_the_systems = version.debug_file.as_ref().is_some_and(|path| path.starts_with(DEBUG_FOLDER));
+        let role = match module.has_debug_info() && !is_the_systems {
+            _ if is_program => Role::Program,
+            true => Role::Library,
+            false => Role::SystemLibrary,
+        };
+        let image = self.known.push_mut(Image::of_host(module, role).into()).clone();
         self.host_files.insert(path, (version, image.clone()));
         Some(image)
     }
@@ -153,28 +170,22 @@ impl Images {
     }
 
     pub fn set_loaded(&mut self, process: ProcessKey, code: Vec<LoadedCode>) {
-        let load = |code: LoadedCode| {
+        let load = |(position, code): (usize, LoadedCode)| {
             let LoadedCode { name, contents, load_bias } = code;
             let image = match contents {
-                Contents::Gpu(bytes) => self.intern(bytes, false),
-                Contents::HostBytes(bytes) => self.intern(bytes, true),
-                Contents::HostFile(path) => self.intern_file(&path),
+                Contents::Gpu(bytes) => self.intern(bytes, Role::Gpu),
+                Contents::HostBytes(bytes) => self.intern(bytes, Role::SystemLibrary),
+                Contents::HostFile(path) => self.intern_file(&path, position == 0),
             };
             Some(Loaded { name, image: image?, load_bias })
         };
-        let loaded = code.into_iter().filter_map(load).collect();
+        let loaded = code.into_iter().enumerate().filter_map(load).collect();
         self.loaded.insert(process, loaded);
     }
 
     /// For a host process, the program and then its libraries in the order of linking.
     pub fn loaded(&self, process: ProcessKey) -> &[Loaded] {
         self.loaded.get(&process).map_or(&[], Vec::as_slice)
-    }
-
-    /// Whether this is a host process's own file rather than one of its libraries.
-    pub fn is_program(&self, code: &Loaded) -> bool {
-        let mut firsts = self.loaded.values().filter_map(|all| all.first());
-        firsts.any(|first| Arc::ptr_eq(&first.image, &code.image))
     }
 
     /// Forgets the host processes that have ended, or have become another program.

@@ -2,8 +2,7 @@
 
 use std::ops::Range;
 
-use object::read::elf::ProgramHeader;
-use object::{Object, ObjectKind, ObjectSection, ObjectSegment, ObjectSymbol, SymbolFlags, SymbolIndex, SymbolKind, elf};
+use object::{Object, ObjectSection, ObjectSegment, ObjectSymbol, SymbolFlags, SymbolIndex, SymbolKind, elf};
 use rustc_hash::FxHashMap;
 
 const LINKAGE_TABLES: [&str; 3] = [".plt", ".plt.sec", ".plt.got"];
@@ -98,13 +97,6 @@ pub(crate) fn is_linkage_stub(file: &object::File, address: u64) -> bool {
 pub(crate) fn mentions(file: &object::File, identifier: &str) -> bool {
     let mut tables = [".dynstr", ".strtab"].into_iter().filter_map(|name| file.section_by_name(name)?.data().ok());
     tables.any(|names| memchr::memmem::find(names, identifier.as_bytes()).is_some())
-}
-
-/// Programs that can be loaded anywhere look like libraries, but name an interpreter.
-pub(crate) fn is_program(file: &object::File) -> bool {
-    let object::File::Elf64(elf) = file else { return false };
-    let mut segments = elf.elf_program_headers().iter();
-    file.kind() == ObjectKind::Executable || segments.any(|segment| segment.p_type(elf.endian()) == elf::PT_INTERP)
 }
 
 /// A loadable part of the file.

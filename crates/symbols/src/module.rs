@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::{Arc, LazyLock, OnceLock};
 
-use object::Object;
+use object::{Object, ObjectSection};
 use object::read::elf::FileHeader;
 
 use crate::call_frames::{CallFrames, HostCaller, HostFrame};
@@ -35,7 +35,6 @@ pub struct Module {
     /// The file that holds the debug information, which is most often the same.
     debug_file: Image,
     has_debug_info: bool,
-    is_program: bool,
     symbols: OnceLock<Vec<Symbol>>,
     call_frames: OnceLock<CallFrames>,
     pub(crate) debug_info: LazyLock<Arc<DebugInfo>, Box<dyn FnOnce() -> Arc<DebugInfo> + Send>>,
@@ -63,7 +62,6 @@ impl Module {
         Ok(Self {
             segments: elf::segments(&file),
             has_debug_info: object::File::parse(debug_file.bytes())?.has_debug_symbols(),
-            is_program: elf::is_program(&file),
             symbols: OnceLock::new(),
             call_frames: OnceLock::new(),
             debug_file: debug_file.clone(),
@@ -76,15 +74,17 @@ impl Module {
         self.has_debug_info
     }
 
-    /// Whether it can be run by itself.
-    pub fn is_program(&self) -> bool {
-        self.is_program
-    }
-
     /// False if no name in the file can hold this identifier. It is far quicker than reading the
     /// symbols of a large library.
     pub fn mentions(&self, identifier: &str) -> bool {
         self.has_debug_info || self.files().any(|file| elf::mentions(&file, identifier))
+    }
+
+    /// False if no line table names this file. Only DWARF 5 lets that be seen without reading them.
+    pub fn mentions_source(&self, file_name: &[u8]) -> bool {
+        let file = object::File::parse(self.debug_file.bytes()).ok();
+        let names = file.as_ref().and_then(|file| file.section_by_name(".debug_line_str")?.uncompressed_data().ok());
+        names.map_or(self.has_debug_info, |names| memchr::memmem::find(&names, file_name).is_some())
     }
 
     fn files(&self) -> impl Iterator<Item = object::File<'_>> {

@@ -7,7 +7,7 @@ use wavebreak_symbols::lanes::lanes_of;
 use super::Debugger;
 use super::step::Step;
 use super::threads::Threads;
-use crate::backend::{Fault, Halted, Report, ThreadKey};
+use crate::backend::{Fault, Halted, ProcessKey, Report, ThreadKey};
 use crate::data::{Event, Motion, Signal, Stop, StopReason};
 use crate::error::Result;
 use crate::frame::Frame;
@@ -19,7 +19,6 @@ pub(super) struct Run {
     pub activity: Activity,
     /// Reports that have been received but not yet acted on.
     backlog: VecDeque<Report>,
-    is_host_stopped: bool,
 }
 
 pub(super) enum Activity {
@@ -50,7 +49,6 @@ impl Debugger {
             threads: Threads::default(),
             activity: Activity::Running,
             backlog: VecDeque::new(),
-            is_host_stopped: false,
         });
         Ok(())
     }
@@ -122,6 +120,7 @@ impl Debugger {
             Some(Report::CodeLoaded(process)) => {
                 let alive = self.backend.host().processes();
                 self.images.retain_host(|process| alive.contains(&process));
+                step = step.and_then(|step| self.carry_step_over(&*halted, step, process));
                 self.load_code(&mut *halted, process);
                 None
             }
@@ -138,7 +137,6 @@ impl Debugger {
             None if self.interrupter.take() => Some(self.interruption(&*halted)),
             None => {
                 step.iter_mut().for_each(|step| self.set_waypoints(&mut *halted, step));
-                self.run.iter_mut().for_each(|run| run.is_host_stopped = false);
                 match step.as_ref().filter(|step| step.holds_others() && step.thread.is_host()) {
                     Some(step) => halted.resume_only(step.thread),
                     None => halted.resume(),
@@ -157,17 +155,21 @@ impl Debugger {
         }
     }
 
+    /// A step goes on in a forked child that takes its parent's place, and ends at an `exec`.
+    fn carry_step_over(&self, halted: &dyn Halted, mut step: Box<Step>, loaded: ProcessKey) -> Option<Box<Step>> {
+        if step.thread.is_host() && loaded.is_host() {
+            match halted.thread(step.thread).map(|thread| thread.process()) {
+                None => step.thread = halted.threads().into_iter().rfind(|key| key.is_host())?,
+                Some(own) if self.images.loaded(own).is_empty() => return None,
+                Some(_) => {}
+            }
+        }
+        Some(step)
+    }
+
     pub(super) fn set_activity(&mut self, step: Option<Box<Step>>) {
         if let Some(run) = &mut self.run {
             run.activity = step.map_or(Activity::Running, Activity::Stepping);
-        }
-    }
-
-    pub(super) fn set_host_stopped(&mut self, is_stopped: bool) {
-        match self.run.as_mut().map(|run| std::mem::replace(&mut run.is_host_stopped, is_stopped)) {
-            Some(false) if is_stopped => self.backend.stop_host(),
-            Some(true) if !is_stopped => self.backend.continue_host(),
-            _ => {}
         }
     }
 
@@ -209,13 +211,14 @@ impl Debugger {
         threads.stop_in(after, halt.hidden);
         halt.thread.into_iter().for_each(|key| halted.pass_breakpoint(key));
         let focus = self.announce_focus(halted).ok();
-        let stop = Stop { reason: halt.reason, focus, switched: before != after };
+        let switched = before != after && !focus.as_ref().is_some_and(|focus| focus.is_only_thread);
+        let stop = Stop { reason: halt.reason, focus, switched };
         self.events.push_back(Event::Stopped(stop.into()));
     }
 
     /// Brings everything to rest, ready for the user to look at.
     pub(super) fn settle(&mut self, halted: &mut dyn Halted, step: Option<&Step>) {
-        self.set_host_stopped(true);
+        self.backend.stop_host();
         if step.is_some_and(Step::has_set_waypoints) {
             halted.set_breakpoints(self.sites.clone());
         }

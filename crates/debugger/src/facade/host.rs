@@ -2,10 +2,14 @@
 
 use std::path::PathBuf;
 
+use wavebreak_symbols::location::AddressSpace;
+use wavebreak_symbols::types::Type;
+
 use super::Debugger;
 use crate::backend::Invocation;
 use crate::data::{HostRules, Motion, Signal};
 use crate::error::{Error, Result};
+use crate::frame::Frame;
 
 impl Debugger {
     /// Changes take effect at the next start.
@@ -31,6 +35,18 @@ impl Debugger {
     pub fn set_debug_folders(&mut self, folders: Vec<PathBuf>) {
         self.images.debug_folders = folders;
         self.images.add_program(self.backend.program());
+    }
+
+    /// The address to call for a function. The symbol of one such as `strlen` is that of a function
+    /// which chooses among versions of it.
+    pub(super) fn implementation_of(&self, frame: &Frame, function: u64) -> Result<u64> {
+        let chooser = self.images.at(frame.thread.process(), function).filter(|code| {
+            let address = function.wrapping_sub(code.load_bias);
+            code.image.module.symbols().iter().any(|symbol| symbol.is_indirect && symbol.range.start == address)
+        });
+        let Some(code) = chooser else { return Ok(function) };
+        let bytes = code.image.architecture.call(frame, function, &[], &Type::void().pointer(AddressSpace::DEFAULT, 8))?;
+        Ok(bytes.first_chunk().copied().map_or(function, u64::from_le_bytes))
     }
 
     /// Continues, with this signal in place of whichever the selected thread stopped for.

@@ -16,21 +16,22 @@ use crate::expression::{Bound, ExpressionError};
 use crate::frame::Frame;
 use crate::registers::PC;
 
-const STACK_POINTER: Register = Register(7);
+pub(crate) const STACK_POINTER: Register = Register(7);
 /// The segment registers and their bases, which are the same in every frame.
 const THREAD_REGISTERS: std::ops::RangeInclusive<u16> = 50..=59;
 
 pub(crate) struct X86_64 {
     module: Arc<Module>,
+    is_program: bool,
 }
 
 impl X86_64 {
-    pub fn new(module: Arc<Module>) -> Self {
-        Self { module }
+    pub fn new(module: Arc<Module>, is_program: bool) -> Self {
+        Self { module, is_program }
     }
 
     fn main(&self) -> Option<u64> {
-        let symbols = self.module.is_program().then(|| self.module.symbols())?;
+        let symbols = self.is_program.then(|| self.module.symbols())?;
         symbols.iter().find(|symbol| symbol.name == "main").map(|symbol| symbol.range.start)
     }
 
@@ -67,7 +68,7 @@ impl Architecture for X86_64 {
     /// As in gdb, nothing is shown beyond `main`.
     fn unwind(&self, frame: &Frame) -> Unwound {
         let address = frame.lookup_address();
-        if self.module.is_program() && self.module.symbol_at(address).is_some_and(|symbol| symbol.name == "main") {
+        if self.is_program && self.module.symbol_at(address).is_some_and(|symbol| symbol.name == "main") {
             return Unwound::Outermost;
         }
         // A stack grows downwards, unless a handler has one of its own.

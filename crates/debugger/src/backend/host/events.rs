@@ -122,6 +122,10 @@ impl Tracees {
             self.arrived_at_breakpoint(tid);
             return;
         }
+        if signal == libc::SIGTRAP && info.code() == libc::TRAP_HWBKPT {
+            self.check_watches(tid);
+            return;
+        }
         // The terminal sends Ctrl-C and Ctrl-Z to the debugger too, and they are meant for it alone.
         let is_from_terminal = info.code() == libc::SI_KERNEL && matches!(signal, libc::SIGINT | libc::SIGTSTP);
         let is_spare_interrupt = signal == libc::SIGINT

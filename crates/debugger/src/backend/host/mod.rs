@@ -13,6 +13,7 @@ mod registers;
 mod stepping;
 mod thread;
 mod tracees;
+mod watches;
 
 use std::io::{self, Read, Write};
 use std::os::unix::net::UnixStream;

@@ -4,9 +4,9 @@ use libc::{user_fpregs_struct, user_regs_struct};
 use wavebreak_symbols::location::Register;
 
 use super::ptrace::{self, Tid};
+use crate::architecture::HOST_STACK_POINTER;
 use crate::registers::{PC, UPPER_HALF};
 
-const STACK_POINTER: Register = Register(7);
 const FIRST_XMM: u16 = 17;
 const FIRST_X87: u16 = 33;
 const MXCSR: Register = Register(64);
@@ -59,7 +59,7 @@ impl Registers {
     }
 
     pub fn get(mut self, register: Register) -> Option<u64> {
-        if !self.is_whole && register != PC && register != STACK_POINTER {
+        if !self.is_whole && register != PC && register != HOST_STACK_POINTER {
             return None;
         }
         let dwords = self.dwords(register).map(|dwords| {

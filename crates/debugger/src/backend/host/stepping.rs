@@ -34,6 +34,7 @@ impl Tracee {
 impl Tracees {
     pub fn step(&mut self, tid: Tid) -> Stepped {
         self.stop_all();
+        self.assign_watches();
         self.threads.entry(tid).and_modify(|thread| thread.decide_signal(&self.rules));
         let reports_before = self.reports_sent;
         let has_moved = self.threads.get(&tid).is_some_and(|thread| thread.errand_for_step().is_none()) && self.run_instruction(tid);
@@ -68,7 +69,7 @@ impl Tracees {
         let errand = thread.errand.filter(|errand| errand.address == pc);
         // These go elsewhere first, and come back to the breakpoint.
         if thread.registers.is_in_system_call() || errand.is_some() && thread.signal.is_some() {
-            return thread.resume();
+            return thread.resume(&self.slots);
         }
         self.stop(|thread| space.as_ref().is_some_and(|space| thread.is_in(space)));
         self.threads.entry(tid).and_modify(|thread| thread.passes = None);
@@ -81,6 +82,7 @@ impl Tracees {
     fn run_instruction(&mut self, tid: Tid) -> bool {
         let Some(thread) = self.threads.get_mut(&tid) else { return false };
         let (pc, Some(space)) = (thread.registers.pc(), thread.space.clone()) else { return false };
+        thread.arm(&self.slots);
         let is_call = thread.is_at_system_call();
         let may_wait = is_call && thread.registers.general.rax != libc::SYS_rt_sigreturn as u64;
         let faults = FAULTS.iter().fold(0, |mask, signal| mask | 1 << (signal - 1));
@@ -101,6 +103,7 @@ impl Tracees {
         let is_own_trap = |info: ptrace::SignalInfo| (libc::TRAP_BRKPT..=libc::TRAP_HWBKPT).contains(&info.code());
         if status == Status::Signal(libc::SIGTRAP) && ptrace::signal_info(tid).is_some_and(is_own_trap) {
             (thread.state, thread.registers) = (State::AtSignal, Registers::read(tid));
+            self.check_watches(tid);
             return true;
         }
         match thread.signal {

@@ -16,7 +16,8 @@ use super::memory::Memory;
 use super::ptrace::{self, Go, SignalInfo, Tid};
 use super::registers::Registers;
 use super::thread::HostThread;
-use crate::backend::{Breakpoints, ProcessKey, Report, ThreadKey};
+use super::watches::Slot;
+use crate::backend::{Breakpoints, ProcessKey, Report, ThreadKey, Watched};
 use crate::data::{HostRules, Signal};
 
 /// How long a thread gets to stop. After that it is stuck in the kernel, and will stop on leaving it.
@@ -71,6 +72,8 @@ pub(super) struct Tracee {
     pub expects: Option<i32>,
     pub errand: Option<Errand>,
     pub call: Option<Box<CallInProgress>>,
+    /// What its debug registers hold.
+    pub slots: Vec<Slot>,
     /// Whether it has called `vfork`, and must wait for the child when it goes on.
     pub is_lending_memory: bool,
 }
@@ -105,6 +108,9 @@ pub(super) struct Tracees {
     pub breakpoints: Option<Arc<dyn Breakpoints>>,
     /// Whether the breakpoints that are wanted may differ from those in memory.
     pub must_plant: bool,
+    /// The host memory that is watched, and the parts of it that have debug registers.
+    pub watched: Vec<Watched>,
+    pub slots: Vec<Slot>,
     /// The processes whose next `SIGINT` is one that the debugger has already stopped for.
     pub already_interrupted: BTreeSet<Tid>,
     last_serial: u32,
@@ -146,7 +152,8 @@ impl Tracee {
         }
     }
 
-    pub fn resume(&mut self) {
+    pub fn resume(&mut self, slots: &[Slot]) {
+        self.arm(slots);
         let mut signal = 0;
         match self.signal.take() {
             Some(info) if self.state == State::AtSignal => {
@@ -186,6 +193,7 @@ impl Tracees {
             expects: None,
             errand: None,
             call: None,
+            slots: Vec::new(),
             is_lending_memory: false,
         };
         self.threads.entry(tid).insert_entry(tracee).into_mut()
@@ -247,12 +255,13 @@ impl Tracees {
         while self.mode != Mode::Stopped {
             let mut ready = self.threads.values().filter(|thread| thread.may_run(self.mode));
             if std::mem::take(&mut self.must_plant) {
+                self.assign_watches();
                 self.plant();
             } else if let Some(tid) = ready.find(|thread| thread.must_step_first()).map(|thread| thread.tid) {
                 self.step_past_breakpoint(tid);
             } else {
                 let mode = self.mode;
-                return self.threads.values_mut().filter(|thread| thread.may_run(mode)).for_each(Tracee::resume);
+                return self.threads.values_mut().filter(|thread| thread.may_run(mode)).for_each(|thread| thread.resume(&self.slots));
             }
         }
     }
