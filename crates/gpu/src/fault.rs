@@ -2,6 +2,9 @@
 
 use crate::memory::MemoryFault;
 
+/// Without a debugger that asks for it, the runtime's trap handler returns from this one.
+pub const DEBUG_TRAP: u8 = 3;
+
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Fault {
     #[error(transparent)]

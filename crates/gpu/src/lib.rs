@@ -21,7 +21,7 @@ mod wave;
 pub use dispatch::{Dispatch, Interrupts, Launch, RESIDENT_WAVES, Scratch};
 pub use engine::{Config, Gpu, Paused, Poll, Queue, QueueId, RunningDispatch, Schedule, Step};
 pub use execute::{AccessKind, Span, WaveAccess};
-pub use fault::Fault;
+pub use fault::{DEBUG_TRAP, Fault};
 pub use memory::{
     Access, AddressSpace, Buffer, BufferId, DmaCopy, Extent, FaultCause, LDS_APERTURE, MapError,
     MemoryFault, PRIVATE_APERTURE, Rights, SpaceId,

@@ -24,6 +24,11 @@ pub trait Observer: Send + Sync {
         false
     }
 
+    /// Whether [`crate::DEBUG_TRAP`] is a fault like other traps. The answer must not change.
+    fn takes_debug_traps(&self) -> bool {
+        false
+    }
+
     /// Whether waves note where their lanes become inactive. The answer must not change.
     fn follows_divergence(&self) -> bool {
         false

@@ -10,7 +10,7 @@ use wavebreak_symbols::location::{AddressSpace, Location, Register, Unavailable,
 use wavebreak_symbols::types::Type;
 
 pub(crate) use self::amdgpu::{Amdgpu, spell_address};
-pub(crate) use self::x86_64::{X86_64, unwind_wild_call};
+pub(crate) use self::x86_64::{STACK_POINTER as HOST_STACK_POINTER, X86_64, unwind_wild_call};
 use crate::backend::Thread;
 use crate::expression::{Bound, ExpressionError};
 use crate::frame::Frame;
@@ -65,6 +65,10 @@ pub(crate) trait Architecture: Send + Sync {
     /// The active lanes for which the frame's next instruction touches the memory at `target`.
     fn lanes_touching(&self, frame: &Frame, target: u64) -> Option<LaneMask>;
 
+    /// An instruction with the line of the lanes that the one at an address makes inactive.
+    fn departure(&self, _address: u64) -> Option<u64> {
+        None
+    }
     /// Whether a thread that starts at `entry` may wait for others at a barrier.
     fn has_barrier(&self, _entry: u64) -> bool {
         false

@@ -98,7 +98,7 @@ pub trait Halted {
     /// Runs one wave alone and counts `instructions` down, until it touches watched memory or comes to
     /// a breakpoint that it has not been let past. [`Breakpoints::should_stop`] is not asked.
     fn run(&mut self, key: ThreadKey, instructions: &mut i64) -> Stepped;
-    /// Lets a thread pass the breakpoint that it is at.
+    /// Lets a thread pass the breakpoint that it is at, or the program's own debug trap.
     fn pass_breakpoint(&mut self, key: ThreadKey);
     fn set_breakpoints(&mut self, breakpoints: Arc<dyn Breakpoints>);
     /// Lets the GPU and the host run.

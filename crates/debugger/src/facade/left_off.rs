@@ -9,7 +9,9 @@ impl Debugger {
     /// cannot tell.
     pub(super) fn left_off(&self, thread: &dyn Thread, lane: usize) -> Option<CodePlace> {
         let pc = thread.left_off(lane).filter(|_| thread.active_lanes() >> lane & 1 == 0)?;
-        Some(self.code_place(thread, pc))
+        let code = self.images.at(thread.process(), pc)?;
+        let address = code.image.architecture.departure(pc.wrapping_sub(code.load_bias));
+        Some(self.code_place(thread, address.map_or(pc, |at| at.wrapping_add(code.load_bias))))
     }
 
     pub(super) fn code_place(&self, thread: &dyn Thread, pc: u64) -> CodePlace {

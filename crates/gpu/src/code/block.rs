@@ -77,6 +77,11 @@ pub(super) fn build(
         let lowered =
             decoded.map_err(|_| Fault::IllegalInstruction).and_then(|it| lower(context, &it, pc));
         let mut ops = lowered.unwrap_or_else(|fault| vec![Op::Fault(Box::new(fault))]);
+        if matches!(ops.as_slice(), [Op::Fault(fault)] if **fault == Fault::Trap(crate::DEBUG_TRAP))
+            && !observer.takes_debug_traps()
+        {
+            ops.clear();
+        }
         if ops.iter().any(Op::changes_active_lanes) && observer.follows_divergence() {
             ops.push(Op::Diverged(pc));
         }

@@ -11,8 +11,6 @@ use crate::execute::ScalarFunction;
 use crate::wave::layout::{MODE, SCC, STATUS, TRAPSTS, mode};
 use crate::{Fault, LDS_APERTURE, PRIVATE_APERTURE};
 
-/// Without a debugger that asks for it, the runtime's trap handler returns from this one.
-const DEBUG_TRAP: u8 = 3;
 const MESSAGE_INTERRUPT: u16 = 1;
 /// From gfx11 on.
 const MESSAGE_FREE_REGISTERS: u16 = 3;
@@ -61,7 +59,6 @@ impl Lowering<'_> {
             "cbranch_execnz" => branch(self.layout.mask(sreg::EXEC), false),
             "barrier" => Op::Barrier,
             "sleep" => Op::Sleep,
-            "trap" if immediate as u8 == DEBUG_TRAP => return Ok(()),
             "trap" => Op::Fault(Box::new(Fault::Trap(immediate as u8))),
             "code_end" => return Err(Refusal::Illegal),
             "sendmsg" => match immediate {

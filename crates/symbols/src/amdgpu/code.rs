@@ -175,6 +175,34 @@ impl Code {
             && rest.iter().any(|later| later.is_statement && later.position == row.position)
     }
 
+    /// An instruction with the line of the lanes that the one at `address` makes inactive.
+    ///
+    /// The block that switches to an `else`, or drops lanes from a loop, has no line of its own. The
+    /// first kind is entered from the end of the side that has run, and the second from the test.
+    pub fn departure(&self, address: u64) -> Option<u64> {
+        const MAX_BLOCKS: usize = 8;
+        let body = self.body_at(address)?;
+        let steps = &body.steps;
+        let mut index = body.index_of(address)?;
+        let leaves_loop = ["s_andn2_b", "s_and_not1_b"].iter().any(|name| steps[index].instruction.name.starts_with(name));
+        let sources = |index: usize, is_conditional: bool| {
+            let target = steps[index].address;
+            let wanted = if is_conditional { Flow::Branch(target) } else { Flow::Jump(target) };
+            (0..steps.len()).filter(move |source| steps[*source].flow == wanted)
+        };
+        let mut blocks = 0;
+        while self.module.line_at(steps[index].address)?.position.is_none() {
+            let falls_in = |before: &usize| matches!(steps[*before].flow, Flow::Next | Flow::Call(_) | Flow::Branch(_));
+            let plain: Vec<_> = sources(index, false).chain(index.checked_sub(1).filter(falls_in)).collect();
+            let tests: Vec<_> = sources(index, true).collect();
+            let ways = if leaves_loop && !tests.is_empty() || plain.is_empty() { tests } else { plain };
+            let [source] = ways[..] else { return None };
+            blocks += usize::from(source + 1 != index);
+            index = Some(source).filter(|_| blocks <= MAX_BLOCKS)?;
+        }
+        Some(steps[index].address)
+    }
+
     /// Whether EXEC has been widened for a moment, to save or restore all lanes of a register.
     pub fn is_in_whole_wave_code(&self, address: u64) -> bool {
         let Some(body) = self.body_at(address) else { return false };

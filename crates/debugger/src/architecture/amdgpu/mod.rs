@@ -197,6 +197,10 @@ impl Architecture for Amdgpu {
         Some(distances.mask_where(|distance| distance == nearest) & active)
     }
 
+    fn departure(&self, address: u64) -> Option<u64> {
+        self.code.departure(address)
+    }
+
     fn has_barrier(&self, entry: u64) -> bool {
         self.code.has_barrier(entry)
     }

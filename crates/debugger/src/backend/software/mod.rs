@@ -14,7 +14,7 @@ use std::sync::mpsc::Sender;
 
 use parking_lot::Mutex;
 use wavebreak_driver::{Event, Inventory, Job, Program, Purpose};
-use wavebreak_gpu::{Gpu, Observer, Paused, SpaceId, Step, WaveState};
+use wavebreak_gpu::{DEBUG_TRAP, Fault, Gpu, Observer, Paused, SpaceId, Step, WaveState};
 use wavebreak_isa::Target;
 use wavebreak_symbols::location::{AddressSpace, Register};
 
@@ -27,6 +27,9 @@ use super::{
     ThreadKey,
 };
 use crate::error::{Error, Result};
+
+/// Of `s_trap`, in bytes.
+const TRAP_SIZE: u64 = 4;
 
 pub struct SoftwareGpu {
     program: Program,
@@ -109,7 +112,7 @@ impl Backend for SoftwareGpu {
     }
 
     fn halt(&self) -> Box<dyn Halted + '_> {
-        Box::new(HaltedGpu { tracer: &self.tracer, host_reports: self.tracer.reports_sent(), paused: self.gpu.pause(), watcher: &self.watcher })
+        Box::new(HaltedGpu { tracer: &self.tracer, inventory: &self.inventory, host_reports: self.tracer.reports_sent(), paused: self.gpu.pause(), watcher: &self.watcher })
     }
 
     fn stop_host(&self) {
@@ -163,6 +166,7 @@ struct HaltedGpu<'a> {
     paused: Paused<'a>,
     watcher: &'a Watcher,
     tracer: &'a Tracer,
+    inventory: &'a Inventory,
     /// How many the tracer had sent when the GPU was halted.
     host_reports: u64,
 }
@@ -185,6 +189,15 @@ impl<'a> HaltedGpu<'a> {
             Step::Ended => Stepped::Ended,
             Step::Faulted(fault) => Stepped::Faulted(describe(&fault)),
         }
+    }
+}
+
+impl HaltedGpu<'_> {
+    /// The host can read device memory through its own mapping, but not write it.
+    fn write_from_host(&self, key: ThreadKey, address: u64, bytes: &[u8]) -> bool {
+        let pid = self.tracer.thread(key).and_then(|thread| thread.host()).map(|host| host.pid as i32);
+        let mut own = self.inventory.processes().into_iter().filter(|process| Some(process.pid()) == pid);
+        self.tracer.write(key, address, bytes) || own.any(|process| process.space().write(address, bytes).is_ok())
     }
 }
 
@@ -218,7 +231,12 @@ impl Halted for HaltedGpu<'_> {
         if key.is_host() {
             return self.tracer.pass_breakpoint(key);
         }
-        self.paused.pass_breakpoint(id_of(key));
+        let trap = WaveState::Faulted(Fault::Trap(DEBUG_TRAP).into());
+        let id = id_of(key);
+        match self.paused.wave(id).filter(|wave| *wave.state() == trap).map(|wave| wave.pc()) {
+            Some(pc) => self.paused.edit(id).iter_mut().for_each(|wave| wave.set_pc(pc + TRAP_SIZE)),
+            None => self.paused.pass_breakpoint(id),
+        }
     }
 
     fn set_breakpoints(&mut self, breakpoints: Arc<dyn Breakpoints>) {
@@ -251,7 +269,7 @@ impl Halted for HaltedGpu<'_> {
         bytes: &[u8],
     ) -> bool {
         if key.is_host() {
-            return space == AddressSpace::DEFAULT && self.tracer.write(key, address, bytes);
+            return space == AddressSpace::DEFAULT && self.write_from_host(key, address, bytes);
         }
         wave::write(&mut self.paused, id_of(key), (space, address), lane, bytes).is_some()
     }

@@ -98,6 +98,10 @@ impl Observer for Watcher {
         self.run.lock().running.retain(|launch| launch.dispatch != dispatch.id);
     }
 
+    fn takes_debug_traps(&self) -> bool {
+        true
+    }
+
     fn follows_divergence(&self) -> bool {
         true
     }
