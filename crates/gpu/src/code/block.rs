@@ -1,12 +1,12 @@
 //! Decodes and lowers a run of instructions. It goes on past branches that may not be taken.
 
-use wavebreak_isa::MAX_INSTRUCTION_BYTES;
+use wavebreak_isa::{Instruction, MAX_INSTRUCTION_BYTES};
 use wavebreak_lanes::ScalarDst;
 
 use super::Op;
-use crate::lower::{Context, lower};
+use crate::lower::{Context, for_all_lanes, lower};
 use crate::native::NativeCode;
-use crate::{AddressSpace, Fault, Observer, WaveView};
+use crate::{AddressSpace, DEBUG_TRAP, Fault, Observer, WaveView};
 
 const MAX_INSTRUCTIONS: usize = 256;
 
@@ -74,17 +74,9 @@ pub(super) fn build(
         );
         let next_offset =
             offset + decoded.as_ref().map_or(4, |instruction| instruction.size.into());
-        let lowered =
-            decoded.map_err(|_| Fault::IllegalInstruction).and_then(|it| lower(context, &it, pc));
-        let mut ops = lowered.unwrap_or_else(|fault| vec![Op::Fault(Box::new(fault))]);
-        if matches!(ops.as_slice(), [Op::Fault(fault)] if **fault == Fault::Trap(crate::DEBUG_TRAP))
-            && !observer.takes_debug_traps()
-        {
-            ops.clear();
-        }
-        if ops.iter().any(Op::changes_active_lanes) && observer.follows_divergence() {
-            ops.push(Op::Diverged(pc));
-        }
+        let ops = (decoded.map_err(|_| Fault::IllegalInstruction))
+            .and_then(|instruction| operations(space, context, &instruction, pc, observer))
+            .unwrap_or_else(|fault| vec![Op::Fault(Box::new(fault))]);
         let ops = if flavour == Flavour::Plain { ops } else { watched(ops) };
         let stops = flavour != Flavour::SingleStep && observer.has_breakpoint(space.id(), pc);
         let ops = stops.then_some(Op::Breakpoint).into_iter().chain(ops);
@@ -96,6 +88,25 @@ pub(super) fn build(
     }
     steps.push(Step { op: Op::FallThrough, offset, next_offset: offset, ordinal });
     Block::new(steps, offsets)
+}
+
+/// What an instruction is lowered to, as this program and this observer need it.
+fn operations(
+    space: &AddressSpace,
+    context: &Context,
+    instruction: &Instruction,
+    pc: u64,
+    observer: &dyn Observer,
+) -> Result<Vec<Op>, Fault> {
+    let mut ops = lower(context, instruction, pc)?;
+    if space.early_reloads.examine(space, &context.layout, instruction, pc) {
+        ops = for_all_lanes(ops, &context.layout);
+    } else if matches!(&ops[..], [Op::Fault(fault)] if **fault == Fault::Trap(DEBUG_TRAP)) {
+        ops.retain(|_| observer.takes_debug_traps());
+    } else if ops.iter().any(Op::changes_active_lanes) && observer.follows_divergence() {
+        ops.push(Op::Diverged(pc));
+    }
+    Ok(ops)
 }
 
 impl Block {

@@ -3,7 +3,9 @@
 mod block;
 mod cache;
 mod op;
+mod repair;
 
 pub(crate) use block::{Block, Flavour, Step};
 pub(crate) use cache::{CodeCache, CodeKey};
 pub(crate) use op::*;
+pub(crate) use repair::EarlyReloads;

@@ -8,7 +8,7 @@ use super::operands::Type;
 use super::vector::bit;
 use super::{Lowered, Lowering, Refusal};
 use crate::code::{LaneMap, Op, Shuffle};
-use crate::wave::layout::{LANE_IDS, NARROWED_EXEC};
+use crate::wave::layout::{LANE_IDS, OTHER_EXEC};
 
 const NO_LANE: u32 = u32::MAX;
 
@@ -97,10 +97,9 @@ impl Lowering<'_> {
                     }
                 }
             };
-            self.ops
-                .push(Op::Shuffle(Shuffle { written: ScalarDst::pair(NARROWED_EXEC), ..shuffle }));
+            self.ops.push(Op::Shuffle(Shuffle { written: ScalarDst::pair(OTHER_EXEC), ..shuffle }));
         }
-        self.exec = NARROWED_EXEC;
+        self.exec = OTHER_EXEC;
         Ok(dst.into())
     }
 

@@ -17,11 +17,12 @@ mod tests;
 mod vector;
 
 use wavebreak_isa::{Encoding, Instruction, sreg};
-use wavebreak_lanes::Simd;
+use wavebreak_lanes::{ScalarDst, Simd, Uniform};
 
 use crate::Fault;
-use crate::code::Op;
-use crate::wave::layout::{Layout, SCALAR_TEMPORARIES, VECTOR_TEMPORARIES};
+use crate::code::{Op, ScalarOp};
+use crate::execute::ScalarFunction;
+use crate::wave::layout::{Layout, OTHER_EXEC, SCALAR_TEMPORARIES, VECTOR_TEMPORARIES};
 
 /// All that lowering depends on besides the instruction.
 pub(crate) struct Context {
@@ -76,6 +77,29 @@ pub(crate) fn lower(
             Err(Fault::Unimplemented(format!("{name} with {feature}")))
         }
     }
+}
+
+/// Has the operations of an instruction that leaves EXEC alone ignore it.
+pub(crate) fn for_all_lanes(ops: Vec<Op>, layout: &Layout) -> Vec<Op> {
+    let (exec, saved) = (ScalarDst::pair(sreg::EXEC), ScalarDst::pair(OTHER_EXEC));
+    let nowhere = ScalarDst::NOWHERE;
+    let set_exec = |value, saved| {
+        let sources = [value, exec.read_back()];
+        ScalarOp {
+            function: ScalarFunction::Move,
+            bits: 64,
+            sources,
+            dst: exec,
+            scc: nowhere,
+            saved,
+        }
+        .into()
+    };
+    let (widen, restore) = (
+        set_exec(Uniform::constant(layout.wave_size.full_mask()), saved),
+        set_exec(saved.read_back(), nowhere),
+    );
+    [widen].into_iter().chain(ops).chain([restore]).collect()
 }
 
 impl Lowering<'_> {

@@ -11,6 +11,7 @@ use rustc_hash::FxHashSet;
 use super::buffer::Gone;
 use super::page_table::{PageTable, Region, gone};
 use super::{Access, Buffer, BufferId, MemoryFault, Rights};
+use crate::code::EarlyReloads;
 
 const PAGE: u64 = 4096;
 const ADDRESS_LIMIT: u64 = 1 << 47;
@@ -39,6 +40,7 @@ pub struct AddressSpace {
     code_version: AtomicU32,
     /// The buffers from which code has been decoded.
     code_buffers: Mutex<FxHashSet<BufferId>>,
+    pub(crate) early_reloads: EarlyReloads,
 }
 
 impl PageTable for &BTreeMap<u64, Region> {
@@ -62,6 +64,7 @@ impl AddressSpace {
             unmappings: AtomicU64::new(0),
             code_version: AtomicU32::new(unique_number()),
             code_buffers: Mutex::default(),
+            early_reloads: EarlyReloads::default(),
         })
     }
 

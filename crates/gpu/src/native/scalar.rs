@@ -77,7 +77,7 @@ impl Assembler {
         }
         let (a, b) = if wide { (RAX, RCX) } else { (EAX, ECX) };
         self.load(RAX, op.sources[0]);
-        if op.function != Move {
+        if op.function != Move || op.saved != ScalarDst::NOWHERE {
             self.load(RCX, op.sources[1]);
             self.store(op.saved.read_back(), RCX);
         }

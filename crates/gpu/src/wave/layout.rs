@@ -12,8 +12,8 @@ pub const STATUS: u8 = 130;
 pub const TRAPSTS: u8 = 131;
 /// A pair, for the families that keep FLAT_SCRATCH outside the SGPRs.
 const FLAT_SCRATCH: u8 = 132;
-/// A pair that stands for EXEC while an instruction has some lanes disabled.
-pub const NARROWED_EXEC: u8 = 134;
+/// A pair that holds a second EXEC, while an instruction runs in other lanes than the active ones.
+pub const OTHER_EXEC: u8 = 134;
 /// Pairs that live only within one instruction.
 pub const SCALAR_TEMPORARIES: std::ops::Range<u8> = 136..200;
 
