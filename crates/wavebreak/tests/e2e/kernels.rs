@@ -9,8 +9,9 @@ use wavebreak_testbed::{Program, Run, Stack, checkout};
 use crate::support::wavebreak;
 
 /// Every compiler and GPU, and both ends of optimisation for each family.
-pub const SAMPLE: [(Stack, &str, &str); 4] = [
+pub const SAMPLE: [(Stack, &str, &str); 5] = [
     (Stack::A, "gfx900", "-O0"),
+    (Stack::B, "gfx90a", "-O0"),
     (Stack::B, "gfx1100", "-O3"),
     (Stack::C, "gfx90a", "-O3"),
     (Stack::C, "gfx1100", "-O0"),
