@@ -152,6 +152,10 @@ impl Machine for FrameMachine<'_> {
         self.frame.register(register, self.lanes).ok_or(Unavailable::NotSaved)
     }
 
+    fn register_in_lane(&self, register: Register, lane: usize) -> Option<u64> {
+        self.frame.register_in_lane(register, lane)
+    }
+
     fn frame_base(&self) -> Result<(AddressSpace, PerLane), Unavailable> {
         let located = self.frame_base.map(|base| base.locate(&Self { frame_base: None, ..*self }));
         let register = match located {

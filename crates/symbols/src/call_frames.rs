@@ -5,7 +5,8 @@ use std::ops::Range;
 
 use gimli::{
     BaseAddresses, CfaRule, DebugFrame, EhFrame, EhFrameHdr, EndianSlice, EvaluationResult,
-    FrameDescriptionEntry, LittleEndian, RegisterRule, UnwindContext, UnwindExpression, UnwindSection,
+    FrameDescriptionEntry, LittleEndian, RegisterRule, UnwindContext, UnwindExpression,
+    UnwindSection,
 };
 use object::{Object, ObjectSection};
 
@@ -71,17 +72,33 @@ pub(crate) struct CallFrames {
 
 impl CallFrames {
     pub fn new(image: &Image, debug_file: &Image) -> Self {
-        let (eh_frame, search_table) = (Section::find(image, ".eh_frame"), Section::find(image, ".eh_frame_hdr"));
-        let address = |section: &Option<Section>| section.as_ref().map_or(0, |section| section.address);
-        let bases = BaseAddresses::default().set_eh_frame(address(&eh_frame)).set_eh_frame_hdr(address(&search_table));
-        Self { eh_frame, search_table, debug_frame: Section::find(debug_file, ".debug_frame"), bases }
+        let (eh_frame, search_table) =
+            (Section::find(image, ".eh_frame"), Section::find(image, ".eh_frame_hdr"));
+        let address =
+            |section: &Option<Section>| section.as_ref().map_or(0, |section| section.address);
+        let bases = BaseAddresses::default()
+            .set_eh_frame(address(&eh_frame))
+            .set_eh_frame_hdr(address(&search_table));
+        Self {
+            eh_frame,
+            search_table,
+            debug_frame: Section::find(debug_file, ".debug_frame"),
+            bases,
+        }
     }
 
-    fn in_eh_frame(&self, address: u64) -> Option<(EhFrame<Reader<'_>>, FrameDescriptionEntry<Reader<'_>>)> {
+    fn in_eh_frame(
+        &self,
+        address: u64,
+    ) -> Option<(EhFrame<Reader<'_>>, FrameDescriptionEntry<Reader<'_>>)> {
         let section = EhFrame::new(self.eh_frame.as_ref()?.bytes(), LittleEndian);
-        let header = self.search_table.as_ref().and_then(|table| EhFrameHdr::new(table.bytes(), LittleEndian).parse(&self.bases, 8).ok());
+        let header = self.search_table.as_ref().and_then(|table| {
+            EhFrameHdr::new(table.bytes(), LittleEndian).parse(&self.bases, 8).ok()
+        });
         let entry = match header.as_ref().and_then(|header| header.table()) {
-            Some(table) => table.fde_for_address(&section, &self.bases, address, EhFrame::cie_from_offset),
+            Some(table) => {
+                table.fde_for_address(&section, &self.bases, address, EhFrame::cie_from_offset)
+            }
             None => section.fde_for_address(&self.bases, address, EhFrame::cie_from_offset),
         };
         Some((section, entry.ok()?))
@@ -96,7 +113,8 @@ impl CallFrames {
             return self.apply(&section, &entry, address, frame);
         }
         let section = DebugFrame::new(self.debug_frame.as_ref()?.bytes(), LittleEndian);
-        let entry = section.fde_for_address(&self.bases, address, DebugFrame::cie_from_offset).ok()?;
+        let entry =
+            section.fde_for_address(&self.bases, address, DebugFrame::cie_from_offset).ok()?;
         self.apply(&section, &entry, address, frame)
     }
 
@@ -108,35 +126,51 @@ impl CallFrames {
         frame: &dyn HostFrame,
     ) -> Option<HostCaller> {
         let mut context = UnwindContext::new();
-        let row = entry.unwind_info_for_address(section, &self.bases, &mut context, address).ok()?;
+        let row =
+            entry.unwind_info_for_address(section, &self.bases, &mut context, address).ok()?;
         let compute = |expression: UnwindExpression<usize>, start| {
             evaluate(expression.get(section).ok()?.evaluation(entry.cie().encoding()), start, frame)
         };
         let frame_address = match *row.cfa() {
-            CfaRule::RegisterAndOffset { register, offset } => frame.word_in(Register(register.0))?.wrapping_add_signed(offset),
+            CfaRule::RegisterAndOffset { register, offset } => {
+                frame.word_in(Register(register.0))?.wrapping_add_signed(offset)
+            }
             CfaRule::Expression(expression) => compute(expression, None)?,
         };
         let value = |number: u16| match row.register(gimli::Register(number)) {
             None if number == STACK_POINTER => Some(frame_address),
             None if !CALLEE_SAVED.contains(&number) => None,
             None | Some(RegisterRule::SameValue) => frame.word_in(Register(number)),
-            Some(RegisterRule::Offset(offset)) => frame.word_at(frame_address.wrapping_add_signed(offset)),
-            Some(RegisterRule::ValOffset(offset)) => Some(frame_address.wrapping_add_signed(offset)),
+            Some(RegisterRule::Offset(offset)) => {
+                frame.word_at(frame_address.wrapping_add_signed(offset))
+            }
+            Some(RegisterRule::ValOffset(offset)) => {
+                Some(frame_address.wrapping_add_signed(offset))
+            }
             Some(RegisterRule::Register(other)) => frame.word_in(Register(other.0)),
-            Some(RegisterRule::Expression(place)) => frame.word_at(compute(place, Some(frame_address))?),
+            Some(RegisterRule::Expression(place)) => {
+                frame.word_at(compute(place, Some(frame_address))?)
+            }
             Some(RegisterRule::ValExpression(value)) => compute(value, Some(frame_address)),
             Some(_) => None,
         };
         Some(HostCaller {
             frame_address,
             registers: std::array::from_fn(|number| value(number as u16)),
-            is_missing: matches!(row.register(gimli::Register(RETURN_ADDRESS)), None | Some(RegisterRule::Undefined)),
+            is_missing: matches!(
+                row.register(gimli::Register(RETURN_ADDRESS)),
+                None | Some(RegisterRule::Undefined)
+            ),
             is_interrupted: entry.is_signal_trampoline(),
         })
     }
 }
 
-fn evaluate(mut evaluation: gimli::Evaluation<Reader>, start: Option<u64>, frame: &dyn HostFrame) -> Option<u64> {
+fn evaluate(
+    mut evaluation: gimli::Evaluation<Reader>,
+    start: Option<u64>,
+    frame: &dyn HostFrame,
+) -> Option<u64> {
     evaluation.set_max_iterations(MAX_EXPRESSION_STEPS);
     start.into_iter().for_each(|start| evaluation.set_initial_value(start));
     let mut state = evaluation.evaluate();
@@ -145,9 +179,8 @@ fn evaluate(mut evaluation: gimli::Evaluation<Reader>, start: Option<u64>, frame
             EvaluationResult::RequiresMemory { address, size: 8, .. } => {
                 evaluation.resume_with_memory(gimli::Value::Generic(frame.word_at(address)?))
             }
-            EvaluationResult::RequiresRegister { register, .. } => {
-                evaluation.resume_with_register(gimli::Value::Generic(frame.word_in(Register(register.0))?))
-            }
+            EvaluationResult::RequiresRegister { register, .. } => evaluation
+                .resume_with_register(gimli::Value::Generic(frame.word_in(Register(register.0))?)),
             EvaluationResult::Complete => return evaluation.value_result()?.to_u64(u64::MAX).ok(),
             _ => return None,
         };

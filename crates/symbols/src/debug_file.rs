@@ -15,11 +15,14 @@ pub fn find_debug_file(path: &Path, bytes: &[u8], folders: &[PathBuf]) -> Option
     let mut candidates = Vec::new();
     if let Some([first, rest @ ..]) = id {
         let rest: String = rest.iter().map(|byte| format!("{byte:02x}")).collect();
-        candidates.extend(folders.iter().map(|folder| folder.join(format!(".build-id/{first:02x}/{rest}.debug"))));
+        candidates.extend(
+            folders.iter().map(|folder| folder.join(format!(".build-id/{first:02x}/{rest}.debug"))),
+        );
     }
     let real_path = path.canonicalize().ok()?;
     if let Some(((name, _), home)) = link.zip(real_path.parent()) {
-        let mirrors = folders.iter().filter_map(|folder| Some(folder.join(home.strip_prefix("/").ok()?)));
+        let mirrors =
+            folders.iter().filter_map(|folder| Some(folder.join(home.strip_prefix("/").ok()?)));
         let places = [home.into(), home.join(".debug")].into_iter().chain(mirrors);
         candidates.extend(places.map(|place| place.join(OsStr::from_bytes(name))));
     }
@@ -27,5 +30,7 @@ pub fn find_debug_file(path: &Path, bytes: &[u8], folders: &[PathBuf]) -> Option
         Some(_) => object::File::parse(candidate).is_ok_and(|other| other.build_id() == Ok(id)),
         None => link.is_some_and(|(_, checksum)| crc32fast::hash(candidate) == checksum),
     };
-    candidates.into_iter().find(|candidate| *candidate != real_path && MappedFile::open(candidate).is_ok_and(|bytes| fits(&bytes)))
+    candidates.into_iter().find(|candidate| {
+        *candidate != real_path && MappedFile::open(candidate).is_ok_and(|bytes| fits(&bytes))
+    })
 }

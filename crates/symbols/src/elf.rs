@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 
-use object::{Object, ObjectSection, ObjectSegment, ObjectSymbol, SymbolFlags, SymbolIndex, SymbolKind, elf};
+use object::{
+    Object, ObjectSection, ObjectSegment, ObjectSymbol, SymbolFlags, SymbolIndex, SymbolKind, elf,
+};
 use rustc_hash::FxHashMap;
 
 const LINKAGE_TABLES: [&str; 3] = [".plt", ".plt.sec", ".plt.got"];
@@ -80,11 +82,18 @@ fn linkage_stubs(file: &object::File) -> Option<Vec<Symbol>> {
         let index = SymbolIndex(*slots.get(&slot)? as usize);
         let name = object::ObjectSymbolTable::symbol_by_index(&names, index).ok()?.name().ok()?;
         let range = start..start.checked_add(ENTRY_SIZE as u64)?;
-        Some(Symbol { name: format!("{name}{STUB_SUFFIX}"), range, is_function: true, is_indirect: false })
+        Some(Symbol {
+            name: format!("{name}{STUB_SUFFIX}"),
+            range,
+            is_function: true,
+            is_indirect: false,
+        })
     };
     let tables = LINKAGE_TABLES[..2].iter().filter_map(|name| file.section_by_name(name));
     let entries = tables.flat_map(|table| {
-        (table.address()..u64::MAX).step_by(ENTRY_SIZE).zip(table.data().unwrap_or_default().chunks(ENTRY_SIZE))
+        (table.address()..u64::MAX)
+            .step_by(ENTRY_SIZE)
+            .zip(table.data().unwrap_or_default().chunks(ENTRY_SIZE))
     });
     Some(entries.filter_map(stub).collect())
 }
@@ -95,7 +104,9 @@ pub(crate) fn is_linkage_stub(file: &object::File, address: u64) -> bool {
 }
 
 pub(crate) fn mentions(file: &object::File, identifier: &str) -> bool {
-    let mut tables = [".dynstr", ".strtab"].into_iter().filter_map(|name| file.section_by_name(name)?.data().ok());
+    let mut tables = [".dynstr", ".strtab"]
+        .into_iter()
+        .filter_map(|name| file.section_by_name(name)?.data().ok());
     tables.any(|names| memchr::memmem::find(names, identifier.as_bytes()).is_some())
 }
 

@@ -3,8 +3,8 @@
 use std::ops::Range;
 use std::sync::{Arc, LazyLock, OnceLock};
 
-use object::{Object, ObjectSection};
 use object::read::elf::FileHeader;
+use object::{Object, ObjectSection};
 
 use crate::call_frames::{CallFrames, HostCaller, HostFrame};
 use crate::dialect::{DialectChooser, Standard};
@@ -70,6 +70,12 @@ impl Module {
         })
     }
 
+    pub(crate) fn section(&self, name: &str) -> Option<Vec<u8>> {
+        use object::ObjectSection;
+        let file = object::File::parse(self.debug_file.bytes()).ok()?;
+        Some(file.section_by_name(name)?.uncompressed_data().ok()?.into())
+    }
+
     pub fn has_debug_info(&self) -> bool {
         self.has_debug_info
     }
@@ -83,13 +89,16 @@ impl Module {
     /// False if no line table names this file. Only DWARF 5 lets that be seen without reading them.
     pub fn mentions_source(&self, file_name: &[u8]) -> bool {
         let file = object::File::parse(self.debug_file.bytes()).ok();
-        let names = file.as_ref().and_then(|file| file.section_by_name(".debug_line_str")?.uncompressed_data().ok());
+        let names = file
+            .as_ref()
+            .and_then(|file| file.section_by_name(".debug_line_str")?.uncompressed_data().ok());
         names.map_or(self.has_debug_info, |names| memchr::memmem::find(&names, file_name).is_some())
     }
 
     fn files(&self) -> impl Iterator<Item = object::File<'_>> {
         let is_split = !std::ptr::eq(self.image(), self.debug_file.bytes());
-        let all = [self.image(), self.debug_file.bytes()].into_iter().take(1 + usize::from(is_split));
+        let all =
+            [self.image(), self.debug_file.bytes()].into_iter().take(1 + usize::from(is_split));
         all.filter_map(|bytes| object::File::parse(bytes).ok())
     }
 

@@ -1,13 +1,18 @@
-//! Binds a syntax tree: the expressions that name places, calls, and casts.
+//! Binds a syntax tree: gives each part its type, and resolves its names.
 
-use wavebreak_symbols::location::{Location, Unavailable};
-use wavebreak_symbols::types::{Array, Member, PointerKind, Type, TypeKind};
+use wavebreak_symbols::amdgpu::space;
+use wavebreak_symbols::location::{AddressSpace, Unavailable};
+use wavebreak_symbols::types::{PointerKind, Type, TypeKind};
 
 use super::bound::Node;
-use super::operators::{self, convert, decay, size_of, truth};
-use super::parser::{Syntax, parse};
-use super::{Binder, Bound, Evaluation, ExpressionError, Result, primitive};
-use crate::architecture::Builtin;
+use super::calls::has_method;
+use super::effects::{Action, assignment};
+use super::members::hip_vector;
+use super::names::pointer_to;
+use super::operators::{self, cast, convert, decay, number, reinterpret, size_of, truth};
+use super::parser::{parse, parse_type};
+use super::syntax::Syntax;
+use super::{Binder, Bound, Evaluation, ExpressionError, Result, library, primitive};
 
 impl Binder<'_> {
     pub fn expression(&self, text: &str) -> Result<Bound> {
@@ -16,73 +21,193 @@ impl Binder<'_> {
 
     /// Gives a boolean.
     pub fn condition(&self, text: &str) -> Result<Bound> {
-        truth(follow_reference(self.expression(text)?)?)
+        truth(self.expression(text)?.referent()?)
     }
 
-    /// A reference stands for what it refers to.
-    fn operand(&self, syntax: &Syntax) -> Result<Bound> {
-        self.bind(syntax).and_then(follow_reference)
+    /// The type that a text names, unless it is an expression.
+    pub fn named_type(&self, text: &str) -> Option<Result<Type>> {
+        let name = parse_type(text, &|name| self.type_named(name).is_some())?;
+        Some(self.resolve_type(&name))
+    }
+
+    pub(super) fn operand(&self, syntax: &Syntax) -> Result<Bound> {
+        let bound = self.bind(syntax)?;
+        match (syntax, bound.ty.kind()) {
+            (Syntax::Name(name), TypeKind::Opaque { name: ty })
+                if ty == primitive::UNKNOWN_DATA =>
+            {
+                Err(ExpressionError::UnknownType(name.clone()))
+            }
+            _ => bound.referent(),
+        }
+    }
+
+    pub(super) fn may_have_effects(&self) -> Result<()> {
+        if self.environment.allows_effects() { Ok(()) } else { Err(ExpressionError::Effect) }
     }
 
     fn bind(&self, syntax: &Syntax) -> Result<Bound> {
-        let size = |ty: &Type| Ok(Bound::constant(primitive::size(), size_of(ty)?));
+        let size = |bytes| Bound::constant(primitive::size(), bytes);
+        let both = |[left, right]: &[Syntax; 2]| Ok((self.operand(left)?, self.operand(right)?));
         match syntax {
             Syntax::Literal(ty, value) => Ok(Bound::constant(ty.clone(), *value)),
+            Syntax::Text(bytes) => Ok(Bound::text(bytes)),
             Syntax::Name(name) => self.name(name),
-            Syntax::SizeOfType(name) => size(&self.resolve_type(name)?),
-            Syntax::Unary("sizeof", operand) => size(&self.operand(operand)?.ty),
-            Syntax::Unary("*", operand) => dereference(self.operand(operand)?),
+            Syntax::AtEntry(name) => match self.place.as_ref().and_then(|at| at.at_entry(name)) {
+                Some(bound) => Ok(bound),
+                None => Ok(Bound::unavailable(self.name(name)?.ty, Unavailable::OptimizedOut)),
+            },
+            Syntax::Within(scope, name) => {
+                self.within(scope, name).ok_or_else(|| ExpressionError::NotWithin(name.clone()))
+            }
+            Syntax::Array(items) => {
+                array(items.iter().map(|item| self.operand(item)).collect::<Result<_>>()?)
+            }
+            Syntax::SizeOfType(name) => size_of(&self.resolve_type(name)?).map(size),
+            Syntax::AlignOfType(name) => Ok(size(self.resolve_type(name)?.alignment())),
+            Syntax::Unary("sizeof", operand) => size_of(&self.operand(operand)?.ty).map(size),
+            Syntax::Unary("*", operand) => {
+                let operand = self.operand(operand)?;
+                library::target(&operand).map_or_else(|| dereference(operand), Ok)
+            }
+            Syntax::Unary("&", operand) => operators::unary("&", self.bind(operand)?.referent()?),
             Syntax::Unary(sign, operand) => operators::unary(sign, self.operand(operand)?),
-            Syntax::Binary("@", operands) => {
-                repeat(self.operand(&operands[0])?, self.operand(&operands[1])?)
-            }
+            Syntax::Binary("@", operands) => both(operands).and_then(|(a, b)| self.repeat(a, b)),
+            Syntax::Binary(",", operands) => both(operands).map(|(first, last)| {
+                Bound::new(last.ty.clone(), Node::Sequence([first, last].into()))
+            }),
             Syntax::Binary(sign, operands) => {
-                operators::binary(sign, self.operand(&operands[0])?, self.operand(&operands[1])?)
+                let (left, right) = both(operands)?;
+                match format!("operator{sign}") {
+                    name if left.scalar.is_none() && has_method(&left.ty, &name) => {
+                        self.call_method(left, &name, vec![right])
+                    }
+                    _ => operators::binary(sign, left, right),
+                }
             }
+            Syntax::Assignment(sign, operands) => {
+                self.assign(&operands[0], *sign, self.operand(&operands[1])?, false)
+            }
+            Syntax::Postfix(sign, target) => self.assign(target, Some(sign), number(1), true),
             Syntax::Conditional(operands) => {
                 let [condition, if_true, if_false] =
                     operands.each_ref().map(|part| self.operand(part));
                 operators::conditional(condition?, if_true?, if_false?)
             }
-            Syntax::Index(operands) => {
-                index(self.operand(&operands[0])?, self.operand(&operands[1])?)
-            }
-            Syntax::Member(whole, name) => member(self.operand(whole)?, name),
-            Syntax::Call(callee, arguments) => self.call(callee, arguments),
+            Syntax::Index(operands) => both(operands).and_then(|(a, b)| self.subscript(a, b)),
+            Syntax::Member(whole, name) => self.member(self.operand(whole)?, name),
+            Syntax::Call(callee, arguments) => self.call(callee, arguments, None),
             Syntax::Cast(name, operand) => {
-                convert(decay(self.operand(operand)?), &self.resolve_type(name)?)
+                let ty = self.resolve_type(name)?;
+                let operand = match &**operand {
+                    Syntax::Call(callee, arguments) => self.call(callee, arguments, Some(&ty)),
+                    _ => self.bind(operand),
+                };
+                match operand?.referent()? {
+                    unknown if matches!(unknown.ty.kind(), TypeKind::Opaque { .. }) => {
+                        Ok(unknown.part(ty, 0))
+                    }
+                    array if matches!(ty.kind(), TypeKind::Array(_)) => reinterpret(array, &ty),
+                    operand => cast(decay(operand), &ty),
+                }
+            }
+            Syntax::Reinterpret(name, operand) => {
+                reinterpret(decay(self.operand(operand)?), &self.resolve_type(name)?)
+            }
+            Syntax::InSpace(name, address) => {
+                let space =
+                    space::named(name).ok_or_else(|| ExpressionError::NoSpace(name.clone()))?;
+                in_space(space, decay(self.operand(address)?))
             }
         }
     }
 
-    fn call(&self, callee: &Syntax, arguments: &[Syntax]) -> Result<Bound> {
-        let Syntax::Name(name) = callee else { return Err(ExpressionError::Call) };
-        match (self.builtin(name), arguments) {
-            (Some(Builtin::Function(result)), []) => Ok(result),
-            (Some(Builtin::PerDimension { results, beyond }), [dimension]) => {
-                let otherwise = Bound::constant(results[0].ty.clone(), beyond);
-                if let Some(axis) = constant(&integer(self.operand(dimension)?)?) {
-                    return Ok(results.into_iter().nth(axis as usize).unwrap_or(otherwise));
-                }
-                let ty = otherwise.ty.array(3);
-                index(Bound::aggregate(ty, results.into()), self.operand(dimension)?)
+    fn assign(
+        &self,
+        to: &Syntax,
+        sign: Option<&str>,
+        value: Bound,
+        gives_old: bool,
+    ) -> Result<Bound> {
+        self.may_have_effects()?;
+        let combined = |old: &Bound, value| match sign {
+            Some(sign) => operators::binary(sign, old.clone(), value),
+            None => Ok(value),
+        };
+        let target = self.operand(to)?;
+        let value = combined(&target, value)?;
+        let is_variable = |name: &&str| {
+            name.starts_with(|c: char| c.is_alphabetic() || c == '_')
+                && self.provided(name).is_none()
+        };
+        if let Syntax::Name(name) = to
+            && let Some(name) = name.strip_prefix('$').filter(is_variable)
+        {
+            let old = gives_old.then_some(target);
+            let ty = old.as_ref().unwrap_or(&value).ty.clone();
+            return Ok(Bound::effect(ty, Action::Set(name.into(), value, old)));
+        }
+        // That also keeps a chain of compound assignments from doubling the tree at each link.
+        if matches!(target.node, Node::Effect(..)) {
+            return Err(ExpressionError::NotAssignable);
+        }
+        assignment(target, value, gives_old)
+    }
+
+    fn subscript(&self, whole: Bound, position: Bound) -> Result<Bound> {
+        if let Some(element) = library::element(&whole, position.clone()) {
+            return Ok(element);
+        }
+        if let Some((element, count)) = hip_vector(&whole.ty) {
+            return index(whole.part(element.array(count), 0), position);
+        }
+        match library::smart_pointer(&whole) {
+            Some(pointer) => index(pointer, position),
+            None if has_method(&whole.ty, "operator[]") => {
+                self.call_method(whole, "operator[]", vec![position])
             }
-            (Some(Builtin::Function(_) | Builtin::PerDimension { .. }), _) => {
-                Err(ExpressionError::ArgumentCount(name.clone()))
-            }
-            _ => self.name(name).and(Err(ExpressionError::Call)),
+            None => index(whole, position),
+        }
+    }
+
+    /// A data member, static or not, also through a smart pointer or an iterator.
+    pub(super) fn member(&self, whole: Bound, name: &str) -> Result<Bound> {
+        let whole = if whole.is_pointer() { dereference(whole)? } else { whole };
+        let (ty, target) = (whole.ty.clone(), library::target(&whole));
+        whole.member(name).or_else(|error| match target {
+            Some(target) => target.member(name),
+            None => self.static_member(&ty, name).ok_or(error),
+        })
+    }
+
+    /// gdb's `first@count`: the array that starts with `first`.
+    fn repeat(&self, first: Bound, count: Bound) -> Result<Bound> {
+        let count = integer(count)?;
+        let count = constant(&count).or_else(|| self.environment.number(&count));
+        let ty =
+            first.ty.array(count.filter(|n| *n as i64 > 0).ok_or(ExpressionError::InvalidRepeat)?);
+        Ok(dereference(operators::unary("&", first)?)?.part(ty, 0))
+    }
+}
+
+impl Bound {
+    /// What a reference refers to, and any other value itself.
+    pub fn referent(self) -> Result<Self> {
+        match self.ty.kind() {
+            TypeKind::Pointer(pointer) if pointer.kind != PointerKind::Pointer => dereference(self),
+            _ => Ok(self),
         }
     }
 }
 
 /// The value of an expression that needs no frame.
-fn constant(bound: &Bound) -> Option<u64> {
+pub(super) fn constant(bound: &Bound) -> Option<u64> {
     let mut evaluation = Evaluation::new(None, 1);
     let value = evaluation.value(bound).get(0);
-    evaluation.checked(value).ok()
+    (evaluation.known != 0).then_some(value)
 }
 
-fn integer(bound: Bound) -> Result<Bound> {
+pub(super) fn integer(bound: Bound) -> Result<Bound> {
     if bound.scalar.is_some_and(|scalar| scalar.is_integer()) {
         Ok(bound)
     } else {
@@ -90,24 +215,22 @@ fn integer(bound: Bound) -> Result<Bound> {
     }
 }
 
-fn follow_reference(bound: Bound) -> Result<Bound> {
-    match bound.ty.kind() {
-        TypeKind::Pointer(pointer) if pointer.kind != PointerKind::Pointer => dereference(bound),
-        _ => Ok(bound),
-    }
-}
-
-fn dereference(bound: Bound) -> Result<Bound> {
+pub(super) fn dereference(bound: Bound) -> Result<Bound> {
     match bound.ty.clone().kind() {
         TypeKind::Array(array) => Ok(bound.part(array.element.clone(), 0)),
+        TypeKind::Function { .. } => Ok(bound),
         TypeKind::Pointer(pointer) if !matches!(pointer.target.kind(), TypeKind::Void) => {
             Ok(Bound::new(pointer.target.clone(), Node::Dereference(bound.into(), pointer.space)))
+        }
+        // As in gdb, a bare address holds an `int`.
+        TypeKind::Base { .. } if matches!(bound.node, Node::Constant(_)) => {
+            dereference(convert(bound, &pointer_to(&primitive::int()))?)
         }
         _ => Err(ExpressionError::NotPointer),
     }
 }
 
-fn index(whole: Bound, index: Bound) -> Result<Bound> {
+pub(super) fn index(whole: Bound, index: Bound) -> Result<Bound> {
     let index = integer(index)?;
     match whole.ty.clone().kind() {
         TypeKind::Array(array) => {
@@ -119,85 +242,24 @@ fn index(whole: Bound, index: Bound) -> Result<Bound> {
     }
 }
 
-/// gdb's `first@count`: the array that starts with `first`.
-fn repeat(first: Bound, count: Bound) -> Result<Bound> {
-    let count = constant(&integer(count)?).filter(|count| *count as i64 > 0);
-    let ty = first.ty.array(count.ok_or(ExpressionError::InvalidRepeat)?);
-    Ok(dereference(operators::unary("&", first)?)?.part(ty, 0))
-}
-
-pub(super) fn member(whole: Bound, name: &str) -> Result<Bound> {
-    let whole =
-        if matches!(whole.ty.kind(), TypeKind::Pointer(_)) { dereference(whole)? } else { whole };
-    let missing = || ExpressionError::NoMember(name.into());
-    match whole.ty.clone().kind() {
-        TypeKind::Record(_) => {
-            let found = find_member(&whole.ty, name, &mut 500).ok_or_else(missing)?;
-            Ok(whole.field(&found))
-        }
-        TypeKind::Array(array) if array.is_vector => {
-            component(whole, array, name).ok_or_else(missing)
-        }
-        _ => Err(ExpressionError::NotRecord),
-    }
-}
-
-/// Looks in base classes and anonymous members too. The offset is from the start of `ty`.
-fn find_member(ty: &Type, name: &str, budget: &mut u32) -> Option<Member> {
-    let TypeKind::Record(record) = ty.kind() else { return None };
-    // Damaged DWARF may make a class its own base.
-    *budget = budget.checked_sub(1)?;
-    let members = record.members();
-    let own = members.iter().find(|member| member.name.as_deref() == Some(name)).cloned();
-    own.or_else(|| {
-        members.iter().filter(|outer| outer.name.is_none()).find_map(|outer| {
-            let inner = find_member(&outer.ty, name, budget)?;
-            let bit_offset = outer.bit_offset.zip(inner.bit_offset).map(|(a, b)| a.wrapping_add(b));
-            Some(Member { bit_offset, ..inner })
-        })
-    })
-}
-
-impl Bound {
-    /// One of this record's members.
-    pub fn field(self, member: &Member) -> Self {
-        let ty = member.ty.clone();
-        let doubt =
-            |reason| Self::fixed(ty.clone(), Location::Unavailable(Unavailable::InDoubt(reason)));
-        match (member.bit_offset, member.bit_size) {
-            (None, _) => doubt("it lies in a virtual base class"),
-            (Some(offset), None) => self.part(ty, offset / 8),
-            (Some(offset), Some(width)) if width <= 64 - offset % 8 => {
-                let bytes = self.part(ty.clone(), offset / 8).into();
-                Self::new(
-                    ty,
-                    Node::BitField { bytes, offset: (offset % 8) as u32, width: width as u32 },
-                )
-            }
-            _ => doubt("it is a bit field that spans more than eight bytes"),
-        }
-    }
-}
-
-/// OpenCL's `v.x`, `v.s7`, `v.lo`, and runs of neighbours such as `v.yz`.
-fn component(vector: Bound, array: &Array, name: &str) -> Option<Bound> {
-    let count = array.count?;
-    let half = count.div_ceil(2);
-    let positions: Vec<u64> = match (name, name.strip_prefix(['s', 'S'])) {
-        ("lo", _) => (0..half.min(16)).collect(),
-        ("hi", _) => (half..count.min(16)).collect(),
-        (_, Some(digits)) => {
-            digits.chars().map(|d| d.to_digit(16).map(u64::from)).collect::<Option<_>>()?
-        }
-        _ => name
-            .chars()
-            .map(|c| Some("xyzw".find(c).or("rgba".find(c))? as u64))
-            .collect::<Option<_>>()?,
+/// `{1, 2.5}`: numbers take the type of the first that is not an integer.
+fn array(items: Vec<Bound>) -> Result<Bound> {
+    let is_float = |item: &&Bound| item.scalar.is_some_and(|scalar| scalar.is_float());
+    let widest = items.iter().rev().max_by_key(|item| (is_float(item), item.ty.size()));
+    let element = widest.ok_or_else(|| ExpressionError::Syntax("}".into()))?.ty.clone();
+    let ty = element.array(items.len() as u64);
+    let fit = |item: Bound| match item.scalar {
+        None if item.ty.size() == element.size() => Ok(item),
+        _ => cast(item, &element),
     };
-    let is_run = positions.windows(2).all(|pair| pair[0] + 1 == pair[1]);
-    let first = positions.first().filter(|_| is_run && positions.last() < Some(&count))?;
-    let element = &array.element;
-    let ty =
-        if positions.len() == 1 { element.clone() } else { element.array(positions.len() as u64) };
-    Some(vector.part(ty, first * element.size()?))
+    Ok(Bound::aggregate(ty, items.into_iter().map(fit).collect::<Result<_>>()?))
+}
+
+/// A number is an address in the space. A pointer is converted to it.
+fn in_space(space: AddressSpace, address: Bound) -> Result<Bound> {
+    let target = match address.ty.kind() {
+        TypeKind::Pointer(pointer) => pointer.target.clone(),
+        _ => Type::void(),
+    };
+    convert(address, &target.pointer(space, space::pointer_size(space)))
 }

@@ -1,22 +1,30 @@
 //! An expression whose names and types are resolved.
 
+use std::sync::{Arc, OnceLock};
+
 use wavebreak_symbols::lanes::PerLane;
-use wavebreak_symbols::location::{AddressSpace, Location, Locator};
+use wavebreak_symbols::location::{AddressSpace, Location, Locator, Unavailable};
 use wavebreak_symbols::types::Type;
 
-use super::Scalar;
 use super::arithmetic::Operation;
+use super::effects::{Action, Outcome};
+use super::{Evaluation, Scalar, primitive};
 use crate::frame::Frame;
+use crate::images::Loaded;
+use crate::registers::RegisterInfo;
 
-/// Valid in any frame that is at the place for which it was bound.
+/// Valid in any frame that is at the place for which it was bound. One with effects has them once.
+#[derive(Clone)]
 pub(crate) struct Bound {
     pub ty: Type,
     pub(super) scalar: Option<Scalar>,
     pub(super) node: Node,
 }
 
-pub(super) type Computation = Box<dyn Fn(&Frame) -> Option<PerLane> + Send + Sync>;
+type Computation = Arc<dyn Fn(&Frame) -> Option<PerLane> + Send + Sync>;
+type Search = Arc<dyn Fn(&mut Evaluation) -> Location + Send + Sync>;
 
+#[derive(Clone)]
 pub(super) enum Node {
     // These have a place.
     Fixed(Location),
@@ -24,15 +32,25 @@ pub(super) enum Node {
         locator: Locator,
         frame_base: Option<Locator>,
     },
+    /// A global variable of another image than the frame's.
+    Foreign(Loaded, Locator),
     /// In the frame's image, at this address of its file.
     InImage(u64),
+    Register(&'static RegisterInfo),
+    /// Wherever this finds it.
+    Found(Search),
     /// So many bytes into another value.
     Part(Box<Bound>, u64),
+    /// A base of an object, with where the object's table of virtual functions has its offset.
+    VirtualBase(Box<Bound>, u64),
     /// An array and an index.
     Element(Box<[Bound; 2]>),
     Dereference(Box<Bound>, AddressSpace),
     /// Made of these values, which are all of one size.
     Aggregate(Vec<Bound>),
+    /// The second value, after the first one's effects.
+    Sequence(Box<[Bound; 2]>),
+    Effect(Box<Action>, Outcome),
 
     // These only have a value.
     Constant(u64),
@@ -44,7 +62,6 @@ pub(super) enum Node {
         offset: u32,
         width: u32,
     },
-    /// A pointer in the default space.
     AddressOf(Box<Bound>),
     Convert(Box<Bound>),
     Binary {
@@ -52,8 +69,9 @@ pub(super) enum Node {
         operands: Box<[Bound; 2]>,
         is_integer_division: bool,
     },
-    /// A boolean and two values, each evaluated only in the lanes that choose it.
-    Choice(Box<[Bound; 3]>),
+    /// A boolean and two values, each evaluated only in the lanes that choose it. An effect cannot
+    /// change a choice that was made before it, so an evaluation with effects keeps the choice.
+    Choice(Box<[Bound; 3]>, OnceLock<u64>),
 }
 
 impl Bound {
@@ -70,11 +88,34 @@ impl Bound {
         Self::new(ty, Node::Fixed(location))
     }
 
+    pub fn unavailable(ty: Type, reason: Unavailable) -> Self {
+        Self::fixed(ty, Location::Unavailable(reason))
+    }
+
+    /// The object at an address in the default space.
+    pub fn at(ty: Type, address: u64) -> Self {
+        let address = PerLane::Uniform(address);
+        Self::fixed(ty, Location::Memory { space: AddressSpace::DEFAULT, address })
+    }
+
+    /// An array of characters, whose final zero the caller supplies.
+    pub fn text(bytes: &[u8]) -> Self {
+        let ty = primitive::character().array(bytes.len() as u64);
+        Self::fixed(ty, Location::Bytes { bytes: bytes.into(), offset: 0 })
+    }
+
     pub fn computed(
         ty: Type,
         compute: impl Fn(&Frame) -> Option<PerLane> + Send + Sync + 'static,
     ) -> Self {
-        Self::new(ty, Node::Computed(Box::new(compute)))
+        Self::new(ty, Node::Computed(Arc::new(compute)))
+    }
+
+    pub fn found(
+        ty: Type,
+        search: impl Fn(&mut Evaluation) -> Location + Send + Sync + 'static,
+    ) -> Self {
+        Self::new(ty, Node::Found(Arc::new(search)))
     }
 
     pub fn aggregate(ty: Type, parts: Vec<Self>) -> Self {
@@ -82,7 +123,33 @@ impl Bound {
     }
 
     /// The value of type `ty` that starts `offset` bytes into this one.
-    pub(super) fn part(self, ty: Type, offset: u64) -> Self {
+    pub fn part(self, ty: Type, offset: u64) -> Self {
         Self::new(ty, Node::Part(self.into(), offset))
+    }
+
+    /// The register that it names.
+    pub fn register(&self) -> Option<&'static RegisterInfo> {
+        if let Node::Register(register) = self.node { Some(register) } else { None }
+    }
+
+    /// The value that this is a part of, or else itself.
+    pub(super) fn root(&self) -> &Self {
+        match &self.node {
+            Node::Part(whole, _) | Node::VirtualBase(whole, _) => whole.root(),
+            Node::Element(operands) => operands[0].root(),
+            _ => self,
+        }
+    }
+
+    /// Whether it is known to lie in no memory, as literals and results do.
+    pub(super) fn is_temporary(&self) -> bool {
+        !matches!(
+            self.root().node,
+            Node::Fixed(Location::Memory { .. })
+                | Node::Variable { .. }
+                | Node::Foreign(..)
+                | Node::InImage(_)
+                | Node::Dereference(..)
+        )
     }
 }

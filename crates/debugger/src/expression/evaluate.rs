@@ -5,15 +5,18 @@ use wavebreak_symbols::location::{AddressSpace, Location, Piece, Unavailable};
 use wavebreak_symbols::types::TypeKind;
 
 use super::bound::Node;
+use super::convenience::register_location;
+use super::effects::{Effect, Outcome};
 use super::{Bound, ExpressionError, Result, Scalar};
 use crate::architecture::spell_address;
 use crate::frame::Frame;
+use crate::registers::PC;
 
 /// What a lane holds once it has failed.
 const UNKNOWN: PerLane = PerLane::Uniform(0);
 
 /// A null pointer into a space that has an aperture, where address 0 is in use.
-const NULL_IN_APERTURE: u64 = u32::MAX as u64;
+pub(crate) const NULL_IN_APERTURE: u64 = u32::MAX as u64;
 
 /// A lane that fails drops out, and the others go on.
 pub(crate) struct Evaluation<'a> {
@@ -22,11 +25,19 @@ pub(crate) struct Evaluation<'a> {
     pub known: LaneMask,
     /// The first failure, and a lane that it struck.
     pub failure: Option<(usize, ExpressionError)>,
+    /// The effect that must happen before the evaluation can go on.
+    pub pending: Option<(Effect, Outcome)>,
+    keeps_choices: bool,
 }
 
 impl<'a> Evaluation<'a> {
     pub fn new(frame: Option<&'a Frame<'a>>, lanes: LaneMask) -> Self {
-        Self { frame, known: lanes, failure: None }
+        Self { frame, known: lanes, failure: None, pending: None, keeps_choices: false }
+    }
+
+    /// For an expression that will be evaluated again after each of its effects.
+    pub fn with_effects(frame: Option<&'a Frame<'a>>, lane: usize) -> Self {
+        Self { keeps_choices: true, ..Self::new(frame, 1 << lane) }
     }
 
     /// Fails if any lane has.
@@ -41,12 +52,12 @@ impl<'a> Evaluation<'a> {
         self.known &= !lanes;
     }
 
-    fn fail_all(&mut self, error: impl Into<ExpressionError>) -> PerLane {
+    pub(super) fn fail_all(&mut self, error: impl Into<ExpressionError>) -> PerLane {
         self.fail(self.known, |_| error.into());
         UNKNOWN
     }
 
-    fn frame(&mut self) -> Option<&'a Frame<'a>> {
+    pub fn frame(&mut self) -> Option<&'a Frame<'a>> {
         if self.frame.is_none() {
             self.fail_all(ExpressionError::NoFrame);
         }
@@ -64,6 +75,20 @@ impl<'a> Evaluation<'a> {
                 }
                 None => Location::Value(UNKNOWN),
             },
+            Node::Foreign(loaded, locator) => match self.frame() {
+                Some(frame) => {
+                    Frame::innermost(frame.thread, Some(loaded)).locate(locator, None, self.known)
+                }
+                None => Location::Value(UNKNOWN),
+            },
+            Node::Register(register) => register_location(register),
+            Node::Found(search) => search(self),
+            Node::VirtualBase(whole, in_table) => self.virtual_base(whole, *in_table),
+            Node::Sequence(operands) => {
+                self.locate(&operands[0]);
+                self.locate(&operands[1])
+            }
+            Node::Effect(action, outcome) => self.outcome(&bound.ty, action, outcome),
             Node::InImage(address) => {
                 let bias =
                     self.frame().and_then(|frame| frame.code).map_or(0, |code| code.load_bias);
@@ -104,11 +129,24 @@ impl<'a> Evaluation<'a> {
         }
     }
 
+    fn virtual_base(&mut self, whole: &Bound, in_table: u64) -> Location {
+        let whole = self.locate(whole);
+        let address = self.load(whole.clone(), 8).map(|table| table.wrapping_sub(in_table));
+        let offset = self.load(Location::Memory { space: AddressSpace::DEFAULT, address }, 8);
+        match whole {
+            Location::Memory { space, address } => {
+                Location::Memory { space, address: address.zip(offset, u64::wrapping_add) }
+            }
+            copy => copy.advance(offset.common(self.known).unwrap_or(u64::MAX)),
+        }
+    }
+
     fn part(&mut self, whole: &Bound, offset: u64, size: Option<u64>) -> Location {
         // For `threadIdx.x`, do not compute `y` and `z`.
         if let Node::Aggregate(parts) = &whole.node
             && let Some(part) = size.and_then(|size| parts.get(offset.checked_div(size)? as usize))
             && part.ty.size() == size
+            && offset.is_multiple_of(size.unwrap_or(1))
         {
             return self.locate(part);
         }
@@ -146,7 +184,7 @@ impl<'a> Evaluation<'a> {
         let Some(scalar) = bound.scalar else { return self.fail_all(ExpressionError::NotNumber) };
         match &bound.node {
             Node::Constant(value) => PerLane::Uniform(*value),
-            Node::Computed(compute) => match self.frame().and_then(compute) {
+            Node::Computed(compute) => match self.frame().and_then(&**compute) {
                 Some(value) => value,
                 None => self.fail_all(Unavailable::InDoubt("this thread does not have it")),
             },
@@ -156,19 +194,19 @@ impl<'a> Evaluation<'a> {
                 bits.map(|bits| extend(bits >> offset, *width, scalar.is_signed()))
             }
             Node::AddressOf(value) => match self.locate(value) {
-                Location::Memory { space, address } => self.in_default_space(space, address),
+                Location::Memory { space, address } => self.change_space(address, space, scalar),
                 Location::Unavailable(reason) => self.fail_all(reason),
                 _ => self.fail_all(ExpressionError::NotInMemory),
             },
             Node::Convert(operand) => {
                 match (self.value(operand), operand.scalar.unwrap_or(scalar), scalar) {
-                    (
-                        value,
-                        Scalar::Pointer { space, .. },
-                        Scalar::Pointer { .. } | Scalar::Boolean,
-                    ) => {
-                        let pointer = Scalar::Pointer { size: 8, space: AddressSpace::DEFAULT };
-                        pointer.convert(self.in_default_space(space, value), scalar)
+                    (value, Scalar::Pointer { space, .. }, Scalar::Boolean) => {
+                        let null =
+                            if space == AddressSpace::DEFAULT { 0 } else { NULL_IN_APERTURE };
+                        value.map(|address| (address != null).into())
+                    }
+                    (value, Scalar::Pointer { space, .. }, Scalar::Pointer { .. }) => {
+                        self.change_space(value, space, scalar)
                     }
                     (value, from, to) => from.convert(value, to),
                 }
@@ -183,9 +221,12 @@ impl<'a> Evaluation<'a> {
                 let result = operation(left, right);
                 if scalar == Scalar::Boolean { result } else { scalar.narrow(result) }
             }
-            Node::Choice(operands) => {
+            Node::Choice(operands, kept) => {
                 let [condition, if_true, if_false] = &**operands;
-                let chosen = self.true_lanes(condition);
+                let chosen = kept.get().copied().unwrap_or_else(|| self.true_lanes(condition));
+                if self.keeps_choices && self.known != 0 {
+                    kept.get_or_init(|| chosen);
+                }
                 match (chosen, self.known & !chosen) {
                     (0, _) => self.value(if_false),
                     (_, 0) => self.value(if_true),
@@ -205,7 +246,11 @@ impl<'a> Evaluation<'a> {
         self.value(condition).mask_where(|value| value != 0) & self.known
     }
 
-    fn only_in(&mut self, lanes: LaneMask, evaluate: impl FnOnce(&mut Self) -> PerLane) -> PerLane {
+    pub(super) fn only_in<T>(
+        &mut self,
+        lanes: LaneMask,
+        evaluate: impl FnOnce(&mut Self) -> T,
+    ) -> T {
         let others = self.known & !lanes;
         self.known &= lanes;
         let value = evaluate(self);
@@ -213,13 +258,52 @@ impl<'a> Evaluation<'a> {
         value
     }
 
-    fn in_default_space(&mut self, space: AddressSpace, address: PerLane) -> PerLane {
-        if space == AddressSpace::DEFAULT {
-            return address;
+    /// Converts an address by way of the default space, in which the others have apertures.
+    fn change_space(
+        &mut self,
+        mut address: PerLane,
+        from: AddressSpace,
+        pointer: Scalar,
+    ) -> PerLane {
+        let Scalar::Pointer { space: to, .. } = pointer else { return address };
+        let aperture = |this: &mut Self, space| {
+            let base = this.frame().and_then(|frame| frame.thread.aperture(space));
+            base.unwrap_or_else(|| this.fail_all(ExpressionError::OutsideSpace).get(0))
+        };
+        if from != to && from != AddressSpace::DEFAULT {
+            let base = aperture(self, from);
+            address =
+                address.map(|at| if at == NULL_IN_APERTURE { 0 } else { base.wrapping_add(at) });
         }
-        let base = self.frame().and_then(|frame| frame.thread.aperture(space)).unwrap_or(0);
+        if from != to && to != AddressSpace::DEFAULT {
+            let base = aperture(self, to);
+            address =
+                address.map(|at| if at == 0 { NULL_IN_APERTURE } else { at.wrapping_sub(base) });
+            self.fail(address.mask_where(|at| at > NULL_IN_APERTURE), |_| {
+                ExpressionError::OutsideSpace
+            });
+        }
         address
-            .map(|address| if address == NULL_IN_APERTURE { 0 } else { base.wrapping_add(address) })
+    }
+
+    /// Fills `out` as the lowest of the lanes sees a location.
+    pub fn read(&mut self, location: Location, out: &mut [u8]) {
+        let Some(lane) = lanes_of(self.known).next().filter(|_| !out.is_empty()) else { return };
+        if let Location::Memory { space, address } = &location {
+            let Some(Frame { thread, .. }) = self.frame() else { return };
+            let address = address.get(lane);
+            if !thread.read(*space, address, lane, out) {
+                let mut each = (0..out.len() as u64).map(|offset| address.wrapping_add(offset));
+                let bad =
+                    each.find(|&at| !thread.read(*space, at, lane, &mut [0])).unwrap_or(address);
+                self.fail_all(Unavailable::Unreadable(spell_address(Some(*thread), *space, bad)));
+            }
+            return;
+        }
+        for (number, chunk) in out.chunks_mut(8).enumerate() {
+            let bits = self.load(location.clone().advance(number as u64 * 8), chunk.len() as u64);
+            chunk.copy_from_slice(&bits.get(lane).to_le_bytes()[..chunk.len()]);
+        }
     }
 
     /// The first `size` bytes at a location, up to eight. Bits above them may be set.
@@ -241,6 +325,18 @@ impl<'a> Evaluation<'a> {
                         self.fail_all(Unavailable::OptimizedOut)
                     }
                     Some(value) => value.map(|bits| bits >> (offset * 8)),
+                    None => self.fail_all(Unavailable::NotSaved),
+                }
+            }
+            Location::RegisterLane { register, lane, offset } => {
+                let Some(frame) = self.frame() else { return UNKNOWN };
+                let value = if register == PC {
+                    Some(frame.pc)
+                } else {
+                    frame.register_in_lane(register, lane)
+                };
+                match value.filter(|_| offset < 8) {
+                    Some(value) => PerLane::Uniform(value >> (offset * 8)),
                     None => self.fail_all(Unavailable::NotSaved),
                 }
             }

@@ -8,9 +8,10 @@ use super::{ExpressionError, Result, primitive};
 const MAX_TOKENS: usize = 512;
 
 /// Longer ones come before their prefixes.
-const PUNCTUATION: [&str; 32] = [
-    "->", "<<", ">>", "<=", ">=", "==", "!=", "&&", "||", "::", "+", "-", "*", "/", "%", "&", "|",
-    "^", "~", "!", "<", ">", "(", ")", "[", "]", ".", ",", "?", ":", "@", "=",
+const PUNCTUATION: &[&str] = &[
+    "<<=", ">>=", "->", "<<", ">>", "<=", ">=", "==", "!=", "&&", "||", "::", "++", "--", "+=",
+    "-=", "*=", "/=", "%=", "&=", "|=", "^=", "+", "-", "*", "/", "%", "&", "|", "^", "~", "!",
+    "<", ">", "(", ")", "[", "]", "{", "}", ".", ",", "?", ":", "@", "=", "#",
 ];
 
 #[derive(Clone, Debug)]
@@ -19,6 +20,9 @@ pub(super) enum Token<'a> {
     Word(&'a str),
     /// With its value as [`Scalar`](super::Scalar) holds it.
     Literal(Type, u64),
+    Text(Vec<u8>),
+    /// A name between single quotes, which may hold any character.
+    Quoted(&'a str),
     Punctuation(&'static str),
 }
 
@@ -51,20 +55,44 @@ fn token(text: &str) -> Result<(Token<'_>, usize)> {
     }
     let punctuation = PUNCTUATION.iter().find(|sign| text.starts_with(**sign));
     (punctuation.map(|sign| (Token::Punctuation(sign), sign.len())))
-        .or_else(|| character(text.as_bytes()))
+        .or_else(|| quoted(text))
         .ok_or_else(|| ExpressionError::Syntax(text.into()))
 }
 
-fn character(text: &[u8]) -> Option<(Token<'static>, usize)> {
-    let (byte, length) = match *text {
-        [b'\'', b'\\', escaped, b'\'', ..] => {
-            let at = b"0abtnvfr\\'\"".iter().position(|known| *known == escaped)?;
-            (b"\0\x07\x08\t\n\x0b\x0c\r\\'\""[at], 4)
+/// A string, a character or a quoted name.
+fn quoted(text: &str) -> Option<(Token<'_>, usize)> {
+    let quote = text.bytes().next().filter(|first| b"'\"".contains(first))?;
+    let (mut bytes, mut rest) = (Vec::new(), &text[1..]);
+    while let Some(next) = Some(rest.chars().next()?).filter(|next| *next != char::from(quote)) {
+        let (character, after) = rest.split_at(next.len_utf8());
+        rest = after;
+        if next == '\\' {
+            let (byte, length) = escape(rest)?;
+            bytes.push(byte);
+            rest = &rest[length..];
+        } else {
+            bytes.extend(character.bytes());
         }
-        [b'\'', byte, b'\'', ..] => (byte, 3),
-        _ => return None,
+    }
+    let end = text.len() - rest.len();
+    let token = match (quote, &bytes[..]) {
+        (b'"', _) => Token::Text(bytes),
+        (_, []) => return None,
+        (_, [byte]) => Token::Literal(primitive::character(), *byte as i8 as u64),
+        _ => Token::Quoted(&text[1..end]),
     };
-    Some((Token::Literal(primitive::character(), byte.into()), length))
+    Some((token, end + 1))
+}
+
+/// The byte that the text after a backslash stands for, and that text's length.
+fn escape(text: &str) -> Option<(u8, usize)> {
+    let (radix, start, most) = if text.starts_with('x') { (16, 1, 2) } else { (8, 0, 3) };
+    let end = start + text[start..].chars().take(most).take_while(|c| c.is_digit(radix)).count();
+    if end > start {
+        return Some((u8::from_str_radix(&text[start..end], radix).ok()?, end));
+    }
+    let at = "abtnvfre\\'\"?".find(text.chars().next()?)?;
+    Some((b"\x07\x08\t\n\x0b\x0c\r\x1b\\'\"?"[at], 1))
 }
 
 fn number_length(text: &str) -> usize {

@@ -1,21 +1,32 @@
-//! C expressions. Text is parsed to a syntax tree, which is bound once for a place in the code: that
+//! C++ expressions. Text is parsed to a syntax tree, which is bound once for a place in the code: that
 //! resolves its names and types. The [`Bound`] tree then evaluates for all lanes at once.
 
+mod arguments;
 mod arithmetic;
 mod bind;
 mod bound;
+mod calls;
+mod convenience;
+mod effects;
 mod evaluate;
+mod globals;
 mod lexer;
+pub(crate) mod library;
+mod members;
 mod names;
 mod operators;
 mod parser;
 pub(crate) mod primitive;
 mod scalar;
+mod syntax;
+mod type_names;
 
 use wavebreak_symbols::location::Unavailable;
 
 pub(crate) use self::bound::Bound;
-pub(crate) use self::evaluate::Evaluation;
+pub(crate) use self::effects::{Effect, Outcome, Write};
+pub(crate) use self::evaluate::{Evaluation, NULL_IN_APERTURE};
+pub(crate) use self::members::hip_vector;
 pub(crate) use self::names::{Binder, Environment, Place};
 pub(crate) use self::parser::check_syntax;
 pub(crate) use self::scalar::Scalar;
@@ -30,8 +41,34 @@ pub enum ExpressionError {
     InvalidNumber(String),
     #[error("The expression is too long or too deeply nested.")]
     TooComplex,
-    #[error("Assignment is not supported; == compares.")]
-    Assignment,
+    #[error("Assignments and calls are not allowed here; == compares.")]
+    Effect,
+    #[error("Left operand of assignment is not an lvalue.")]
+    NotAssignable,
+    #[error("A value in a register can be changed only in the innermost frame.")]
+    RegisterOfCaller,
+    #[error("The array has {0} elements.")]
+    ElementCount(u64),
+    #[error("A value of more than 64 KiB cannot be copied.")]
+    TooLarge,
+    #[error("No symbol \"{0}\" in specified context.")]
+    NotWithin(String),
+    #[error("No address space \"{0}\"; use global, generic, local, private_lane or private_wave.")]
+    NoSpace(String),
+    #[error("The address has no equivalent in that address space.")]
+    OutsideSpace,
+    #[error("'{0}' has unknown type; cast it to its declared type")]
+    UnknownType(String),
+    #[error("'{0}' has unknown return type; cast the call to its declared return type")]
+    UnknownResult(String),
+    #[error("Cannot perform a call on an expression that is not a function.")]
+    NotFunction,
+    #[error("Cannot evaluate function {0} -- may be inlined")]
+    NoCode(String),
+    #[error("You can't do that without a process to debug.")]
+    NoProcess,
+    #[error("The argument is not a string.")]
+    NotText,
     #[error("No symbol \"{0}\" in current context.")]
     NoSymbol(String),
     #[error("There is no member named {0}.")]
@@ -54,7 +91,7 @@ pub enum ExpressionError {
     UnknownSize(String),
     #[error("Invalid cast.")]
     InvalidCast,
-    #[error("The count after @ must be a positive constant.")]
+    #[error("The count after @ must be a positive number that is known now.")]
     InvalidRepeat,
     #[error("Functions of the program cannot be called on the GPU.")]
     Call,
@@ -64,6 +101,8 @@ pub enum ExpressionError {
     OutOfBounds,
     #[error("Division by zero")]
     DivisionByZero,
+    #[error(transparent)]
+    CallFailed(#[from] crate::backend::CallFailure),
     #[error("No frame selected.")]
     NoFrame,
     #[error("{}", unavailable_message(.0))]

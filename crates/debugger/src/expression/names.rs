@@ -1,14 +1,15 @@
 //! What the names in an expression mean at a place in the code.
 
 use wavebreak_symbols::location::AddressSpace;
-use wavebreak_symbols::types::{Type, TypeKind};
-use wavebreak_symbols::{Position, Scope, Variable};
+use wavebreak_symbols::types::{PointerKind, Record, Type, TypeKind};
+use wavebreak_symbols::{Position, Scope, Variable, enclosing_scope};
 
 use super::bound::Node;
-use super::parser::TypeName;
+use super::syntax::{Modifier, TypeName};
 use super::{Bound, ExpressionError, Result, primitive};
 use crate::architecture::Builtin;
-use crate::images::Image;
+use crate::images::{Image, Loaded};
+use crate::registers::RegisterInfo;
 
 /// A place in the code, as far as it decides what names mean and where variables are.
 pub(crate) struct Place<'a> {
@@ -18,11 +19,45 @@ pub(crate) struct Place<'a> {
     pub span: [u64; 2],
 }
 
-/// What the session adds to the program's own names.
+/// What the session adds to the program's own names. The defaults suit an expression that is bound
+/// now and evaluated later, in any thread.
 pub(crate) trait Environment {
-    /// A name that starts with `$`.
+    /// A value of the history or a variable of the user's, by its name with the `$`.
     fn convenience(&self, name: &str) -> Result<Bound>;
     fn source_line(&self, position: &Position) -> Option<String>;
+
+    fn allows_effects(&self) -> bool {
+        false
+    }
+
+    /// Where to look for what the place's own image lacks, the program first.
+    fn images(&self) -> &[Loaded] {
+        &[]
+    }
+
+    /// Whether there is no process, so that variables have the values in their files.
+    fn is_before_run(&self) -> bool {
+        false
+    }
+
+    fn registers(&self) -> Option<&'static [RegisterInfo]> {
+        None
+    }
+
+    /// A variable that tells where the thread is, such as `_wave_id`.
+    fn position(&self, _name: &str) -> Option<Bound> {
+        None
+    }
+
+    /// An integer's value right now.
+    fn number(&self, _bound: &Bound) -> Option<u64> {
+        None
+    }
+
+    /// A variable in the innermost frame of a function.
+    fn variable_in(&self, _function: &str, _name: &str) -> Option<Bound> {
+        None
+    }
 }
 
 pub(crate) struct Binder<'a> {
@@ -32,6 +67,9 @@ pub(crate) struct Binder<'a> {
 
 impl Place<'_> {
     pub fn variable(&self, variable: &Variable) -> Bound {
+        if let Some(recovered) = self.recovered(variable) {
+            return recovered;
+        }
         let [first, last] = self.span;
         let frame_base = self.scope.as_ref().and_then(|scope| scope.function().frame_base.as_ref());
         let locator = variable.location.over(first, last);
@@ -39,52 +77,69 @@ impl Place<'_> {
         Bound::new(variable.ty.clone(), Node::Variable { locator, frame_base })
     }
 
-    fn local(&self, name: &str) -> Option<Bound> {
-        std::iter::successors(self.scope.clone(), Scope::enclosing).find_map(|scope| {
-            Some(self.variable(scope.variables().iter().find(|variable| variable.name == name)?))
-        })
+    fn declared(&self, name: &str) -> Option<Variable> {
+        std::iter::successors(self.scope.clone(), Scope::enclosing)
+            .find_map(|scope| scope.variables().iter().find(|found| found.name == name).cloned())
     }
 
-    fn global(&self, name: &str) -> Option<Bound> {
-        let (module, near) = (&self.image.module, Some(self.span[0]));
-        let function = || {
-            let found = module.functions_named(name).into_iter().find(|f| f.caller().is_none())?;
-            let parameters =
-                found.variables().iter().filter(|v| v.is_parameter).map(|v| v.ty.clone());
-            let ty = TypeKind::Function {
-                result: found.return_type(),
-                parameters: parameters.collect(),
-            };
-            Some(Bound::new(Type::new(ty), Node::InImage(found.entry())))
-        };
-        (module.global(name, near).map(|variable| self.variable(&variable)))
-            .or_else(|| module.enumerator(name, near).map(|(ty, value)| Bound::constant(ty, value)))
-            .or_else(function)
+    pub fn local(&self, name: &str) -> Option<Bound> {
+        Some(self.variable(&self.declared(name)?))
     }
 }
 
 impl Binder<'_> {
     pub(super) fn name(&self, name: &str) -> Result<Bound> {
-        match name {
-            "true" | "false" => {
-                return Ok(Bound::constant(primitive::boolean(), (name == "true").into()));
+        match (name, name.strip_prefix('$')) {
+            ("true" | "false", _) => {
+                Ok(Bound::constant(primitive::boolean(), (name == "true").into()))
             }
-            "nullptr" | "NULL" => return Ok(Bound::constant(pointer_to(&Type::void()), 0)),
-            _ if name.starts_with('$') => return self.environment.convenience(name),
-            _ => {}
+            ("nullptr" | "NULL", _) => Ok(null()),
+            (_, Some(bare)) => {
+                self.provided(bare).map_or_else(|| self.environment.convenience(name), Ok)
+            }
+            _ => (self.nearby(name))
+                .or_else(|| self.global(name))
+                .or_else(|| self.within(enclosing_scope(name)?, name.rsplit("::").next()?))
+                .ok_or_else(|| ExpressionError::NoSymbol(name.into())),
         }
-        let found = self.place.as_ref().and_then(|place| {
-            // The built-in names hide the placeholders that HIP's headers define for them.
-            (place.local(name))
-                .or_else(|| super::bind::member(place.local("this")?, name).ok())
-                .or_else(|| match self.builtin(name)? {
-                    Builtin::Value(value) => Some(value),
-                    _ => None,
-                })
-                .or_else(|| self.extern_shared(place, name))
-                .or_else(|| place.global(name))
-        });
-        found.ok_or_else(|| ExpressionError::NoSymbol(name.into()))
+    }
+
+    /// What hides the globals of this name.
+    fn nearby(&self, name: &str) -> Option<Bound> {
+        let place = self.place.as_ref()?;
+        // The built-in names hide the placeholders that HIP's headers define for them.
+        (place.local(name))
+            .or_else(|| self.member(self.this()?, name).ok())
+            .or_else(|| self.captured(name))
+            .or_else(|| match self.builtin(name)? {
+                Builtin::Value(value) => Some(value),
+                _ => None,
+            })
+            .or_else(|| self.extern_shared(place, name))
+    }
+
+    /// What a lambda of gcc's has captured.
+    fn captured(&self, name: &str) -> Option<Bound> {
+        self.place.as_ref()?.local("__closure")?.member(&format!("__{name}")).ok()
+    }
+
+    /// All overloads of a function, or else whatever has the name.
+    pub(super) fn callees(&self, name: &str) -> Result<Vec<Bound>> {
+        let functions = if self.nearby(name).is_none() { self.functions(name) } else { Vec::new() };
+        if functions.is_empty() { Ok(vec![self.name(name)?.referent()?]) } else { Ok(functions) }
+    }
+
+    /// The object of the method that the place is in.
+    pub(super) fn this(&self) -> Option<Bound> {
+        super::bind::dereference(self.place.as_ref()?.local("this")?).ok()
+    }
+
+    pub(super) fn static_member(&self, ty: &Type, name: &str) -> Option<Bound> {
+        let qualified = |record: &Record| {
+            record.declarations().statics.iter().find(|member| member.name == name)?;
+            Some(format!("::{}::{name}", record.name.as_ref()?))
+        };
+        self.global(&super::members::search(ty, qualified)?.1)
     }
 
     pub(super) fn builtin(&self, name: &str) -> Option<Builtin> {
@@ -97,7 +152,8 @@ impl Binder<'_> {
         let start = place.scope.as_ref()?.subroutine().declared_at.clone()?;
         let frames = place.image.module.describe(place.span[0]);
         let here = frames.into_iter().find(|frame| frame.scope == place.scope)?.position?;
-        let element = (start.line..=here.line).rev().find_map(|line| {
+        // A damaged line number must not make this a long search.
+        let element = (start.line..=here.line).rev().take(10_000).find_map(|line| {
             let text =
                 self.environment.source_line(&Position { file: start.file.clone(), line })?;
             let declaration = text
@@ -112,24 +168,45 @@ impl Binder<'_> {
     }
 
     pub(super) fn type_named(&self, name: &str) -> Option<Type> {
-        let from_program = || {
-            let place = self.place.as_ref().filter(|place| place.local(name).is_none())?;
-            place.image.module.type_named(name, Some(place.span[0]))
-        };
-        match name.split(' ').all(primitive::is_keyword) {
-            true => primitive::named(name),
-            false => from_program().or_else(|| primitive::named(name)),
+        if name.split(' ').all(primitive::is_keyword) {
+            return primitive::named(name);
         }
+        if name.starts_with('$') || self.nearby_hides_type(name) {
+            return None;
+        }
+        self.global_type(name).or_else(|| primitive::named(name))
+    }
+
+    fn nearby_hides_type(&self, name: &str) -> bool {
+        self.place.as_ref().is_some_and(|place| place.declared(name).is_some())
+            || self.this().is_some_and(|this| this.member(name).is_ok())
     }
 
     pub(super) fn resolve_type(&self, name: &TypeName) -> Result<Type> {
-        let base = self
-            .type_named(&name.name)
-            .ok_or_else(|| ExpressionError::NoSymbol(name.name.clone()))?;
-        Ok((0..name.pointers).fold(base, |ty, _| pointer_to(&ty)))
+        let base = self.type_named(&name.name);
+        let base = base.ok_or_else(|| ExpressionError::NoSymbol(name.name.clone()))?;
+        name.modifiers.iter().try_fold(base, |ty, modifier| {
+            Ok(match modifier {
+                Modifier::Qualifier(qualifier) => {
+                    Type::new(TypeKind::Qualified { qualifier, target: ty })
+                }
+                Modifier::Pointer(PointerKind::Pointer) => pointer_to(&ty),
+                Modifier::Pointer(kind) => ty.reference(*kind),
+                Modifier::Array(count) => ty.array(*count),
+                Modifier::Function(names) => {
+                    let parameters = names.iter().map(|name| self.resolve_type(name));
+                    let parameters = parameters.collect::<Result<_>>()?;
+                    Type::new(TypeKind::Function { result: ty, parameters })
+                }
+            })
+        })
     }
 }
 
 pub(super) fn pointer_to(ty: &Type) -> Type {
     ty.pointer(AddressSpace::DEFAULT, 8)
+}
+
+pub(super) fn null() -> Bound {
+    Bound::constant(pointer_to(&Type::void()), 0)
 }

@@ -1,9 +1,13 @@
 //! Binds C's operators, making each implicit conversion explicit.
 
-use wavebreak_symbols::types::{Type, TypeKind};
+use wavebreak_symbols::amdgpu::space;
+use wavebreak_symbols::location::AddressSpace;
+use wavebreak_symbols::types::{PointerKind, Type, TypeKind};
 
 use super::arithmetic::{Operation, calculation, comparison};
+use super::bind::dereference;
 use super::bound::Node;
+use super::members::{Path, path_to_base};
 use super::names::pointer_to;
 use super::{Bound, ExpressionError, Result, Scalar, primitive};
 
@@ -21,7 +25,80 @@ pub(super) fn decay(bound: Bound) -> Bound {
         TypeKind::Function { .. } => &bound.ty,
         _ => return bound,
     };
-    Bound::new(pointer_to(target), Node::AddressOf(bound.into()))
+    address_as(&target.clone(), bound)
+}
+
+/// A generic pointer, unless the value lies in the one space that those cannot reach.
+fn address_as(target: &Type, value: Bound) -> Bound {
+    let ty = match value.root().node {
+        Node::Dereference(_, space @ space::PRIVATE_WAVE) => {
+            target.pointer(space, space::pointer_size(space))
+        }
+        _ => pointer_to(target),
+    };
+    Bound::new(ty, Node::AddressOf(value.into()))
+}
+
+impl Bound {
+    pub(super) fn is_pointer(&self) -> bool {
+        matches!(self.scalar, Some(Scalar::Pointer { .. }))
+    }
+
+    /// The same value as another type, if C converts to that.
+    pub fn converted(self, ty: &Type) -> Option<Self> {
+        let is_same = self.scalar.is_none() && self.ty.to_string() == ty.to_string();
+        if is_same { Some(self) } else { convert(self, ty).ok() }
+    }
+}
+
+/// Takes the same bits for another type.
+pub(super) fn reinterpret(bound: Bound, ty: &Type) -> Result<Bound> {
+    match (ty.kind(), bound.scalar) {
+        (TypeKind::Pointer(to), _) if to.kind != PointerKind::Pointer => {
+            Ok(bound.part(to.target.clone(), 0))
+        }
+        // A type's name has no address space, so a pointer keeps its own.
+        (TypeKind::Pointer(to), Some(Scalar::Pointer { size, space }))
+            if to.space == AddressSpace::DEFAULT && space != to.space =>
+        {
+            convert(bound, &to.target.pointer(space, size))
+        }
+        _ if Scalar::of(ty).is_some() => convert(bound, ty),
+        (TypeKind::Void, _) => Ok(bound.part(ty.clone(), 0)),
+        (TypeKind::Array(_), _) if !bound.is_temporary() => Ok(bound.part(ty.clone(), 0)),
+        _ if ty.size().is_some() && ty.size() == bound.ty.size() => Ok(bound.part(ty.clone(), 0)),
+        _ => Err(ExpressionError::InvalidCast),
+    }
+}
+
+/// A C-style cast, which finds a base within its object and an object around its base.
+pub(super) fn cast(bound: Bound, ty: &Type) -> Result<Bound> {
+    match (bound.ty.clone().kind(), ty.kind()) {
+        (_, TypeKind::Pointer(to)) if to.kind != PointerKind::Pointer => {
+            dereference(cast(unary("&", bound)?, &pointer_to(&to.target))?)
+        }
+        (TypeKind::Pointer(from), TypeKind::Pointer(to)) => {
+            let offset = |path: Path| {
+                path.iter().try_fold(0u64, |sum, base| Some(sum.wrapping_add(base.bit_offset? / 8)))
+            };
+            let object = || dereference(bound.clone());
+            let moved = match path_to_base(&from.target, &to.target) {
+                Some(path) if offset(path.clone()) != Some(0) => object()?.follow(&path),
+                _ => match path_to_base(&to.target, &from.target).map(offset) {
+                    None | Some(Some(0)) => return reinterpret(bound, ty),
+                    Some(Some(offset)) => object()?.part(to.target.clone(), offset.wrapping_neg()),
+                    Some(None) => return Err(ExpressionError::InvalidCast),
+                },
+            };
+            let moved = convert(unary("&", moved)?, ty)?;
+            Ok(choice(truth(bound)?, moved, convert(super::names::null(), ty)?))
+        }
+        (TypeKind::Record(_), TypeKind::Record(_)) if bound.scalar.is_none() => {
+            let path = path_to_base(&bound.ty, ty).ok_or(ExpressionError::InvalidCast)?;
+            Ok(bound.follow(&path).part(ty.clone(), 0))
+        }
+        _ => reinterpret(bound, ty),
+    }
 }
 
 pub(super) fn convert(bound: Bound, ty: &Type) -> Result<Bound> {
@@ -63,13 +140,13 @@ fn apply(ty: Type, operation: Operation, operands: [Bound; 2]) -> Bound {
     )
 }
 
-fn number(value: i64) -> Bound {
+pub(super) fn number(value: i64) -> Bound {
     Bound::constant(primitive::int(), value as u64)
 }
 
 pub(super) fn unary(sign: &str, operand: Bound) -> Result<Bound> {
     match sign {
-        "&" => Ok(Bound::new(pointer_to(&operand.ty), Node::AddressOf(operand.into()))),
+        "&" => Ok(address_as(&operand.ty.clone(), operand)),
         "!" => binary("==", truth(operand)?, number(0)),
         "~" => binary("^", operand, number(-1)),
         // Unlike a subtraction from zero, this also negates a floating-point zero.
@@ -84,7 +161,7 @@ pub(super) fn binary(sign: &str, left: Bound, right: Bound) -> Result<Bound> {
     match sign {
         "&&" => return Ok(choice(truth(left)?, truth(right)?, boolean(false))),
         "||" => return Ok(choice(truth(left)?, boolean(true), truth(right)?)),
-        _ if is_pointer(&left) || is_pointer(&right) => return with_pointer(sign, left, right),
+        _ if left.is_pointer() || right.is_pointer() => return with_pointer(sign, left, right),
         _ => {}
     }
     let is_shift = matches!(sign, "<<" | ">>");
@@ -102,19 +179,18 @@ pub(super) fn binary(sign: &str, left: Bound, right: Bound) -> Result<Bound> {
     Ok(Bound::new(ty, Node::Binary { operation, operands: operands.into(), is_integer_division }))
 }
 
-fn is_pointer(bound: &Bound) -> bool {
-    matches!(bound.scalar, Some(Scalar::Pointer { .. }))
-}
-
-/// As a number that compares rightly whichever space the pointer is for.
-fn flat_address(bound: Bound) -> Result<Bound> {
-    convert(convert(bound, &pointer_to(&Type::void()))?, &primitive::size())
+/// Applies an operator to two addresses as numbers, in a space that holds both.
+fn with_addresses(sign: &str, left: Bound, right: Bound) -> Result<Bound> {
+    let space =
+        if left.scalar == right.scalar { left.ty.clone() } else { pointer_to(&Type::void()) };
+    let flat = |pointer| convert(convert(pointer, &space)?, &primitive::size());
+    binary(sign, flat(left)?, flat(right)?)
 }
 
 fn with_pointer(sign: &str, left: Bound, right: Bound) -> Result<Bound> {
     let long = primitive::integer(8, true);
     if comparison(sign, Scalar::Boolean).is_some() {
-        return binary(sign, flat_address(left)?, flat_address(right)?);
+        return with_addresses(sign, left, right);
     }
     let TypeKind::Pointer(pointer) = left.ty.kind() else {
         return if sign == "+" {
@@ -126,7 +202,7 @@ fn with_pointer(sign: &str, left: Bound, right: Bound) -> Result<Bound> {
     let stride = Bound::constant(long.clone(), size_of(&pointer.target)?);
     match (sign, right.scalar) {
         ("-", Some(Scalar::Pointer { .. })) => {
-            let bytes = binary("-", flat_address(left)?, flat_address(right)?)?;
+            let bytes = with_addresses("-", left, right)?;
             binary("/", convert(bytes, &long)?, stride)
         }
         ("+" | "-", Some(count)) if count.is_integer() => {
@@ -138,7 +214,10 @@ fn with_pointer(sign: &str, left: Bound, right: Bound) -> Result<Bound> {
 }
 
 fn choice(condition: Bound, if_true: Bound, if_false: Bound) -> Bound {
-    Bound::new(if_true.ty.clone(), Node::Choice([condition, if_true, if_false].into()))
+    Bound::new(
+        if_true.ty.clone(),
+        Node::Choice([condition, if_true, if_false].into(), Default::default()),
+    )
 }
 
 pub(super) fn conditional(condition: Bound, if_true: Bound, if_false: Bound) -> Result<Bound> {

@@ -2,6 +2,10 @@
 
 use wavebreak_symbols::types::{Encoding, Type};
 
+/// The names of the types of what has a symbol but no debug information, as gdb spells them.
+pub(super) const UNKNOWN_DATA: &str = "<data variable, no debug info>";
+pub(super) const UNKNOWN_RESULT: &str = "<unknown return type>";
+
 pub fn int() -> Type {
     integer(4, true)
 }
@@ -48,7 +52,7 @@ pub(super) fn is_keyword(word: &str) -> bool {
 }
 
 /// The type that a list of keywords names, such as `unsigned long int`, or a common short name.
-pub(super) fn named(name: &str) -> Option<Type> {
+pub fn named(name: &str) -> Option<Type> {
     match name {
         "void" => return Some(Type::void()),
         "bool" => return Some(boolean()),
@@ -56,7 +60,9 @@ pub(super) fn named(name: &str) -> Option<Type> {
         "float" => return Some(float(4)),
         "double" => return Some(float(8)),
         "half" | "_Float16" => return Some(Type::base(name, Encoding::Float, 2)),
-        "size_t" => return Some(size()),
+        "long double" => return Some(Type::base(name, Encoding::Float, 16)),
+        "__bf16" | "bfloat16" => return Some(Type::base(name, Encoding::BrainFloat, 2)),
+        "size_t" | "uintptr_t" => return Some(size()),
         _ => {}
     }
     let (mut size, mut signed) = (4, true);

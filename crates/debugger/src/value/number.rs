@@ -20,15 +20,16 @@ pub(super) fn show(ty: &Type, bits: u128, format: Format) -> Value {
         let value = f64::from_bits(float.unpack(PerLane::Uniform(bits as u64)).get(0));
         // An integer format shows a floating-point number's bits.
         return match format {
-            Format::Natural => Value::Scalar(real(value, float, bits as u64)),
-            _ => formatted(bits, size, format),
+            _ if format.is_numeric() && format != Format::Float => formatted(bits, size, format),
+            _ => Value::Scalar(real(value, float, bits as u64)),
         };
     }
     match (ty.kind(), ty.encoding()) {
         (TypeKind::Opaque { .. }, _) | (_, Some(Encoding::Float | Encoding::BrainFloat)) => {
             Value::Unavailable(format!("unavailable: values of type {ty} are not supported"))
         }
-        _ if format != Format::Natural => formatted(bits, size, format),
+        _ if format == Format::Float => Value::Scalar(integer),
+        _ if format.is_numeric() => formatted(bits, size, format),
         (TypeKind::Enumeration(enumeration), _) => {
             let value = if ty.is_signed() { sign_extended(bits, size) as u64 } else { bits as u64 };
             Value::Scalar(enumerator(enumeration, value).unwrap_or(integer))
@@ -44,25 +45,23 @@ pub(super) fn show(ty: &Type, bits: u128, format: Format) -> Value {
 
 pub(super) fn formatted(bits: u128, size: u64, format: Format) -> Value {
     Value::Scalar(match format {
-        Format::Hexadecimal => format!("{bits:#x}"),
+        Format::Hexadecimal | Format::Address => format!("{bits:#x}"),
+        Format::ZeroHexadecimal => {
+            format!("{bits:#0width$x}", width = 2 + 2 * size.min(16) as usize)
+        }
         Format::Octal if bits != 0 => format!("0{bits:o}"),
         Format::Binary => format!("{bits:b}"),
         Format::Signed => sign_extended(bits, size).to_string(),
         Format::Character => {
             return Value::Character { number: (bits as i8).into(), byte: bits as u8 };
         }
-        Format::Natural | Format::Unsigned | Format::Octal => bits.to_string(),
+        _ => bits.to_string(),
     })
 }
 
 /// An enumerator's name, or those of the flags that make up the value.
 fn enumerator(enumeration: &Enumeration, value: u64) -> Option<String> {
-    let scope = match (enumeration.name.as_deref().unwrap_or_default(), enumeration.is_scoped) {
-        (name, true) => format!("{name}::"),
-        (name, false) => {
-            name.rsplit_once("::").map_or(String::new(), |(outer, _)| format!("{outer}::"))
-        }
-    };
+    let scope = enumeration.prefix();
     let values = &enumeration.values;
     if let Some((name, _)) = values.iter().find(|(_, known)| *known == value) {
         return Some(format!("{scope}{name}"));

@@ -3,33 +3,34 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use wavebreak_symbols::lanes::PerLane;
 use wavebreak_symbols::location::{AddressSpace, Location, Piece, Unavailable};
 use wavebreak_symbols::types::Type;
 
 use super::Viewer;
-use crate::architecture::spell_address;
-use crate::expression::{Bound, ExpressionError};
+use crate::expression::{Bound, ExpressionError, Scalar, primitive};
+use crate::registers::RegisterInfo;
 
 /// Only this much of a larger value is read.
-const MAX_BYTES: u64 = 1 << 16;
+pub(super) const MAX_BYTES: u64 = 1 << 16;
 
+#[derive(Clone)]
 pub(crate) struct Snapshot {
     pub ty: Type,
     bytes: Arc<[u8]>,
     /// In order.
     holes: Vec<(Range<u64>, Unavailable)>,
-    /// Where it was, if in the default space.
-    address: Option<u64>,
+    place: Option<(AddressSpace, u64)>,
+    /// The register that it is the value of.
+    pub register: Option<&'static RegisterInfo>,
 }
 
 impl Snapshot {
     /// Fails only if the value is in memory that cannot be read.
     pub fn take(viewer: &Viewer, ty: Type, location: Location) -> Result<Self, ExpressionError> {
         let size = ty.size().unwrap_or(0).min(MAX_BYTES);
-        let address = match &location {
-            Location::Memory { space: AddressSpace::DEFAULT, address } => {
-                Some(address.get(viewer.lane))
-            }
+        let place = match &location {
+            Location::Memory { space, address } => Some((*space, address.get(viewer.lane))),
             _ => None,
         };
         let mut pieces = match location {
@@ -43,7 +44,9 @@ impl Snapshot {
             let range = start..start + piece.size.min(size - start);
             start = range.end;
             let out = &mut bytes[range.start as usize..range.end as usize];
-            match read(viewer, piece.location, out) {
+            let mut evaluation = viewer.evaluation();
+            evaluation.read(piece.location, out);
+            match evaluation.checked(()) {
                 Err(ExpressionError::Unavailable(reason))
                     if !matches!(reason, Unavailable::Unreadable(_)) =>
                 {
@@ -52,11 +55,45 @@ impl Snapshot {
                 result => result?,
             }
         }
-        Ok(Self { ty, bytes: bytes.into(), holes, address })
+        Ok(Self { ty, bytes: bytes.into(), holes, place, register: None })
     }
 
-    pub(super) fn address(&self) -> Option<u64> {
-        self.address
+    pub fn of_bytes(ty: Type, bytes: impl Into<Arc<[u8]>>) -> Self {
+        Self { ty, bytes: bytes.into(), holes: Vec::new(), place: None, register: None }
+    }
+
+    pub fn void() -> Self {
+        Self::of_bytes(Type::void(), [])
+    }
+
+    /// An `int`, or a `long` if it needs one.
+    pub fn integer(value: i64) -> Self {
+        let size = if i32::try_from(value).is_ok() { 4 } else { 8 };
+        Self::of_bytes(primitive::integer(size, true), &value.to_le_bytes()[..size as usize])
+    }
+
+    /// Where it was, if in memory.
+    pub fn place(&self) -> Option<(AddressSpace, u64)> {
+        self.place
+    }
+
+    /// What is in that memory by the time that this is evaluated.
+    pub fn in_memory(&self) -> Option<Bound> {
+        let (space, address) = self.place?;
+        let address = PerLane::Uniform(address);
+        Some(Bound::fixed(self.ty.clone(), Location::Memory { space, address }))
+    }
+
+    /// A number or pointer, as [`Scalar`] holds it.
+    pub fn number(&self) -> Option<u64> {
+        let scalar = Scalar::of(&self.ty)?;
+        let bits = self.bits(0, scalar.size()).ok()?;
+        Some(scalar.unpack(PerLane::Uniform(bits as u64)).get(0))
+    }
+
+    /// How many of its bytes were read.
+    pub fn length(&self) -> u64 {
+        self.bytes.len() as u64
     }
 
     /// Whether what starts at an offset was read.
@@ -70,7 +107,7 @@ impl Snapshot {
         self.holes.iter().find(|(range, _)| covers(range)).map(|(_, reason)| reason)
     }
 
-    pub(super) fn bytes(&self, offset: u64, size: u64) -> Result<&[u8], Unavailable> {
+    pub fn bytes(&self, offset: u64, size: u64) -> Result<&[u8], Unavailable> {
         let end = offset.saturating_add(size);
         if let Some((_, reason)) =
             self.holes.iter().find(|(hole, _)| hole.start < end && offset < hole.end)
@@ -80,12 +117,15 @@ impl Snapshot {
         self.bytes.get(offset as usize..end as usize).ok_or(Unavailable::InDoubt("it is too large"))
     }
 
-    pub(super) fn integer(&self, offset: u64, size: u64) -> Result<u128, Unavailable> {
+    pub(super) fn bits(&self, offset: u64, size: u64) -> Result<u128, Unavailable> {
         Ok(self.bytes(offset, size)?.iter().rfold(0, |all, &byte| all << 8 | u128::from(byte)))
     }
 
-    pub(super) fn location(&self) -> Location {
+    fn location(&self) -> Location {
         let known = |offset| Location::Bytes { bytes: self.bytes.clone(), offset };
+        if self.holes.is_empty() && self.length() < MAX_BYTES {
+            return known(0);
+        }
         let (mut pieces, mut end) = (Vec::new(), 0);
         for (hole, reason) in &self.holes {
             pieces.push(Piece { size: hole.start - end, location: known(end) });
@@ -107,24 +147,4 @@ impl Snapshot {
     pub fn as_bound(&self) -> Bound {
         Bound::fixed(self.ty.clone(), self.location())
     }
-}
-
-fn read(viewer: &Viewer, location: Location, out: &mut [u8]) -> Result<(), ExpressionError> {
-    if let (Location::Memory { space, address }, false) = (&location, out.is_empty()) {
-        let (thread, address) =
-            (viewer.frame.ok_or(ExpressionError::NoFrame)?.thread, address.get(viewer.lane));
-        if thread.read(*space, address, viewer.lane, out) {
-            return Ok(());
-        }
-        let mut each = (0..out.len() as u64).map(|offset| address.wrapping_add(offset));
-        let bad =
-            each.find(|&at| !thread.read(*space, at, viewer.lane, &mut [0])).unwrap_or(address);
-        return Err(Unavailable::Unreadable(spell_address(Some(thread), *space, bad)).into());
-    }
-    let mut evaluation = viewer.evaluation();
-    for (number, chunk) in out.chunks_mut(8).enumerate() {
-        let bits = evaluation.load(location.clone().advance(number as u64 * 8), chunk.len() as u64);
-        chunk.copy_from_slice(&bits.get(viewer.lane).to_le_bytes()[..chunk.len()]);
-    }
-    evaluation.checked(())
 }

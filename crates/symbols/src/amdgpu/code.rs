@@ -8,7 +8,7 @@ use wavebreak_isa::{Flow, Instruction, Operand, Target, WaveSize, sreg};
 use wavebreak_object::KernelDescriptor;
 
 use super::lds::LdsLayout;
-use super::unwind::{CallerRules, DataFlow, FrameState};
+use super::unwind::{CallerRules, DataFlow, FrameState, Recorded, Table};
 use super::{FRAME_POINTER, STACK_POINTER};
 use crate::location::{Unavailable, VariableId};
 use crate::{LineRow, Module, Symbol};
@@ -27,6 +27,7 @@ pub struct Code {
     wave_size: WaveSize,
     kernels: Vec<Kernel>,
     bodies: Mutex<FxHashMap<u64, Arc<Body>>>,
+    call_frames: OnceLock<Table>,
 }
 
 /// The instructions of one function.
@@ -45,6 +46,14 @@ pub(super) struct Step {
 }
 
 impl Body {
+    /// Whether the function has read back all that it kept in lanes, and is about to return. Call
+    /// frame information goes on naming those lanes after their register has been restored.
+    fn is_in_epilogue(&self, index: usize) -> bool {
+        let is_other =
+            |step: &&Step| step.flow != Flow::Next || step.instruction.name == "v_readlane_b32";
+        self.steps[index..].iter().find(is_other).is_some_and(|step| step.flow == Flow::Indirect)
+    }
+
     pub fn index_of(&self, address: u64) -> Option<usize> {
         self.steps.binary_search_by_key(&address, |step| step.address).ok()
     }
@@ -67,7 +76,14 @@ impl Code {
             })
         };
         let kernels = module.symbols().iter().filter_map(kernel).collect();
-        Self { module, target, wave_size, kernels, bodies: Mutex::default() }
+        Self {
+            module,
+            target,
+            wave_size,
+            kernels,
+            bodies: Mutex::default(),
+            call_frames: OnceLock::new(),
+        }
     }
 
     pub fn module(&self) -> &Arc<Module> {
@@ -106,7 +122,15 @@ impl Code {
     pub fn caller_rules(&self, address: u64) -> Option<CallerRules> {
         let body = self.body_at(address).filter(|body| !body.is_kernel)?;
         let data_flow = body.data_flow.get_or_init(|| DataFlow::solve(&body, self.stack_scale()));
-        data_flow.rules_at(&body, body.index_of(address)?)
+        let index = body.index_of(address);
+        let deduced = index.and_then(|index| data_flow.rules_at(&body, index));
+        let section = || self.module.section(".debug_frame").unwrap_or_default();
+        let table = self.call_frames.get_or_init(|| Table::new(section()));
+        let recorded =
+            Recorded::at(table, address, self.wave_size.lanes() as u32, self.stack_scale()).filter(
+                |_| deduced.is_none() || !index.is_some_and(|index| body.is_in_epilogue(index)),
+            );
+        (recorded.is_some() || deduced.is_some()).then_some(CallerRules { recorded, deduced })
     }
 
     /// The frame pointer that a function's variables are relative to. A line may start after the
@@ -184,7 +208,9 @@ impl Code {
         let body = self.body_at(address)?;
         let steps = &body.steps;
         let mut index = body.index_of(address)?;
-        let leaves_loop = ["s_andn2_b", "s_and_not1_b"].iter().any(|name| steps[index].instruction.name.starts_with(name));
+        let leaves_loop = ["s_andn2_b", "s_and_not1_b"]
+            .iter()
+            .any(|name| steps[index].instruction.name.starts_with(name));
         let sources = |index: usize, is_conditional: bool| {
             let target = steps[index].address;
             let wanted = if is_conditional { Flow::Branch(target) } else { Flow::Jump(target) };
@@ -192,10 +218,14 @@ impl Code {
         };
         let mut blocks = 0;
         while self.module.line_at(steps[index].address)?.position.is_none() {
-            let falls_in = |before: &usize| matches!(steps[*before].flow, Flow::Next | Flow::Call(_) | Flow::Branch(_));
-            let plain: Vec<_> = sources(index, false).chain(index.checked_sub(1).filter(falls_in)).collect();
+            let falls_in = |before: &usize| {
+                matches!(steps[*before].flow, Flow::Next | Flow::Call(_) | Flow::Branch(_))
+            };
+            let plain: Vec<_> =
+                sources(index, false).chain(index.checked_sub(1).filter(falls_in)).collect();
             let tests: Vec<_> = sources(index, true).collect();
-            let ways = if leaves_loop && !tests.is_empty() || plain.is_empty() { tests } else { plain };
+            let ways =
+                if leaves_loop && !tests.is_empty() || plain.is_empty() { tests } else { plain };
             let [source] = ways[..] else { return None };
             blocks += usize::from(source + 1 != index);
             index = Some(source).filter(|_| blocks <= MAX_BLOCKS)?;

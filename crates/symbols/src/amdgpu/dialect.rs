@@ -1,6 +1,6 @@
-//! What upstream clang means by the DWARF that it writes for AMD GPUs.
+//! What compilers mean by the DWARF that they write for AMD GPUs.
 //!
-//! It ends a location with `lit n, swap, xderef`. That is no load but a tag for an address space,
+//! Upstream clang ends a location with `lit n, swap, xderef`. That is no load but a tag for an address space,
 //! and not always the right one.
 
 use super::space;
@@ -26,7 +26,65 @@ pub(super) fn clang_version(producer: &str) -> Option<u32> {
 }
 
 pub(crate) fn dialect(producer: &str) -> &'static dyn Dialect {
-    if clang_version(producer).is_some_and(|version| version < 22) { &BEFORE_22 } else { &SINCE_22 }
+    static FORKS: [Fork; 2] = [Fork(&BEFORE_22), Fork(&SINCE_22)];
+    let fork = &FORKS[usize::from(clang_version(producer).is_none_or(|version| version >= 22))];
+    let is_fork = producer.starts_with("AMD ") || producer.contains(" roc-");
+    if is_fork { fork } else { fork.0 }
+}
+
+/// AMD's own compiler, which writes standard locations with its extensions. Without
+/// `-gheterogeneous-dwarf` it writes what the upstream version beneath it does.
+struct Fork(&'static Upstream);
+
+impl Dialect for Fork {
+    fn pointer_space(&self, class: u64) -> AddressSpace {
+        self.0.pointer_space(class)
+    }
+
+    fn pointer_size(&self, space: AddressSpace) -> u64 {
+        space::pointer_size(space)
+    }
+
+    fn correct(&self, operations: &mut Vec<Operation>, variable: &VariableFacts) {
+        use Operation::{Address, Constant, FrameBase, InNumberedSpace, Load, Nothing, StackValue};
+        let forms_address = |operation: &Operation| matches!(operation, InNumberedSpace(_));
+        match operations[..] {
+            [] => {}
+            [Address(address), StackValue, Load(None), Constant(0 | 1), InNumberedSpace(_)] => {
+                *operations = vec![Address(address)];
+            }
+            // Zero stands in for an address that the back end did not fill in.
+            [Constant(0), StackValue, Load(_), Constant(0 | 1), InNumberedSpace(_)] => {
+                operations.clear()
+            }
+            // LDS is laid out late, which adds an offset to that zero for each kernel that has the
+            // variable. Nothing says which of several belongs to which kernel.
+            [Constant(0), StackValue, .., Constant(3), InNumberedSpace(_)]
+                if variable.may_be_static =>
+            {
+                let adds = |operation: &Operation| matches!(operation, Operation::Binary(_));
+                let mut placed =
+                    operations.split_inclusive(forms_address).filter(|one| one.iter().any(adds));
+                *operations = match (placed.next(), placed.next()) {
+                    (Some(only), None) => only.to_vec(),
+                    _ => vec![Operation::Unplaced(variable.id)],
+                };
+            }
+            // The frame base is right even where the register is briefly the caller's.
+            [
+                Operation::Register(Register(number)),
+                Load(Some(4)),
+                ..,
+                Constant(5),
+                InNumberedSpace(_),
+            ] if Some(number) == variable.frame_register => {
+                let is_scaled = matches!(operations[2..], [Constant(_), Operation::ShiftRight, ..]);
+                operations[..if is_scaled { 4 } else { 2 }].fill(Nothing);
+                operations[0] = FrameBase(0);
+            }
+            _ => self.0.correct(operations, variable),
+        }
+    }
 }
 
 impl Dialect for Upstream {

@@ -163,7 +163,7 @@ fn scalar_count(ty: &Type) -> u64 {
 fn linker_name(found: &StaticVariable) -> String {
     let name = &found.variable.name;
     match &found.function {
-        None => found.linkage_name.clone().unwrap_or_else(|| name.clone()),
+        None => found.variable.symbol_name.clone(),
         Some(function) if found.is_opencl => format!("{function}.{name}"),
         Some(function) => match function.strip_prefix("_Z") {
             Some(mangled) => format!("_ZZ{mangled}E{}{name}", name.len()),

@@ -3,12 +3,14 @@
 
 mod code;
 mod dialect;
+mod extensions;
 mod lds;
 mod returns;
 mod unwind;
 
 pub use self::code::{Code, Kernel};
 pub(crate) use self::dialect::dialect;
+pub(crate) use self::extensions::read_extension;
 pub use self::returns::return_location;
 pub use self::unwind::{CallerRules, FrameState};
 use crate::location::Register;
@@ -23,17 +25,34 @@ pub mod space {
     /// The private memory of all a wave's lanes, interleaved.
     pub const PRIVATE_WAVE: AddressSpace = AddressSpace(6);
 
+    /// Generic and global addresses are both in the default space.
+    pub(crate) fn from_dwarf(number: u64) -> AddressSpace {
+        match number {
+            0 | 1 => AddressSpace::DEFAULT,
+            _ => AddressSpace(number.min(u8::MAX.into()) as u8),
+        }
+    }
+
     pub fn pointer_size(space: AddressSpace) -> u64 {
         if space == AddressSpace::DEFAULT { 8 } else { 4 }
     }
 
+    const NAMES: [(&str, AddressSpace); 5] = [
+        ("global", AddressSpace::DEFAULT),
+        ("generic", AddressSpace::DEFAULT),
+        ("local", LOCAL),
+        ("private_lane", PRIVATE_LANE),
+        ("private_wave", PRIVATE_WAVE),
+    ];
+
     /// What ROCgdb writes before the `#` of an address.
     pub fn name(space: AddressSpace) -> Option<&'static str> {
-        match space {
-            LOCAL => Some("local"),
-            PRIVATE_LANE => Some("private_lane"),
-            _ => None,
-        }
+        let found = NAMES.iter().find(|(_, known)| *known == space);
+        found.filter(|_| space != AddressSpace::DEFAULT).map(|(name, _)| *name)
+    }
+
+    pub fn named(name: &str) -> Option<AddressSpace> {
+        NAMES.iter().find(|(known, _)| *known == name).map(|(_, space)| *space)
     }
 }
 
@@ -58,6 +77,13 @@ const WAVE32_VECTORS: u16 = 1536;
 const WAVE32_ACCUMULATORS: u16 = 2048;
 const WAVE64_VECTORS: u16 = 2560;
 const WAVE64_ACCUMULATORS: u16 = 3072;
+
+/// The bytes that each lane has of a register that holds a value for every lane.
+pub(crate) fn lane_size(register: Register) -> Option<u64> {
+    WaveRegister::from_dwarf(register)
+        .filter(|found| !matches!(found, WaveRegister::Scalar(_)))
+        .and(Some(4))
+}
 
 impl WaveRegister {
     pub fn from_dwarf(Register(number): Register) -> Option<Self> {

@@ -28,7 +28,7 @@ pub fn return_location(ty: &Type) -> Location {
 fn chunks(ty: &Type) -> Option<Vec<(u64, u64)>> {
     let mut chunks = Vec::new();
     match ty.kind() {
-        TypeKind::Record(record) if record.passed_by_reference => return None,
+        TypeKind::Record(record) if record.is_passed_by_reference() => return None,
         TypeKind::Record(record) => {
             let is_flattened = flatten(ty, 0, &mut chunks, 0).is_some();
             // Small aggregates travel as integers, unless all that they hold is one vector.

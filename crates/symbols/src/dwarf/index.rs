@@ -12,6 +12,8 @@ pub(super) enum Kind {
         within: EntryId,
     },
     Global,
+    /// Only declared, but with its value.
+    Constant,
     Type,
     Enumerator,
 }
@@ -76,6 +78,11 @@ impl Index {
                     if leads && entry.value(gimli::DW_AT_abstract_origin).is_none() {
                         index.statics.push((id, function));
                     }
+                }
+                gimli::DW_TAG_variable | gimli::DW_TAG_member
+                    if entry.value(gimli::DW_AT_const_value).is_some() =>
+                {
+                    index.add(entry, Kind::Constant);
                 }
                 gimli::DW_TAG_enumerator => index.add(entry, Kind::Enumerator),
                 gimli::DW_TAG_base_type | gimli::DW_TAG_typedef => index.add(entry, Kind::Type),

@@ -1,5 +1,6 @@
 //! Reads DWARF with gimli, whose types stay inside this folder.
 
+mod classes;
 mod entry;
 mod index;
 mod lines;
@@ -17,7 +18,7 @@ use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 pub use self::lines::LineRow;
-pub use self::names::name_matches;
+pub use self::names::{enclosing_scope, name_matches};
 pub use self::scopes::{Function, Scope, Subroutine};
 pub use self::variables::Variable;
 
@@ -26,7 +27,7 @@ use self::index::Index;
 use self::lines::LineTable;
 pub(crate) use self::variables::StaticVariable;
 use crate::dialect::{Dialect, DialectChooser};
-use crate::types::{Member, Type};
+use crate::types::{Declarations, Member, Type};
 
 /// Borrows from a [`DebugInfo`], whatever its lifetime says, and so must never leave one.
 pub(crate) type Reader = gimli::EndianSlice<'static, gimli::LittleEndian>;
@@ -55,6 +56,7 @@ pub(crate) struct DebugInfo {
     functions: Mutex<FxHashMap<EntryId, Arc<Function>>>,
     types: Mutex<FxHashMap<EntryId, Type>>,
     members: Mutex<FxHashMap<EntryId, Arc<[Member]>>>,
+    declarations: Mutex<FxHashMap<EntryId, Arc<Declarations>>>,
     /// What the readers point into: the file, and any sections that were compressed in it.
     _storage: Vec<Image>,
 }
@@ -67,11 +69,13 @@ pub(crate) struct Unit {
 }
 
 impl DebugInfo {
-    pub fn load(image: Image, dialect: DialectChooser) -> object::Result<Arc<Self>> {
+    pub fn load(image: Image, dialect: DialectChooser) -> Arc<Self> {
         let mut storage = vec![image.clone()];
-        let file = object::File::parse(image.bytes())?;
+        let file = object::File::parse(image.bytes()).ok();
         let Ok(dwarf) = gimli::Dwarf::load(|id| {
-            let data = file.section_by_name(id.name()).and_then(|s| s.uncompressed_data().ok());
+            let data = file
+                .as_ref()
+                .and_then(|file| file.section_by_name(id.name())?.uncompressed_data().ok());
             let bytes: *const [u8] = match data.unwrap_or_default() {
                 Cow::Borrowed(bytes) => bytes,
                 Cow::Owned(bytes) => storage.push_mut(Image::new(bytes)).bytes(),
@@ -82,7 +86,7 @@ impl DebugInfo {
             Ok::<_, std::convert::Infallible>(Reader::new(bytes, gimli::LittleEndian))
         });
         let units = dwarf.units().map_while(Result::ok).map(|h| (h, OnceLock::new())).collect();
-        Ok(Arc::new_cyclic(|this| Self {
+        Arc::new_cyclic(|this| Self {
             this: this.clone(),
             dwarf,
             dialect,
@@ -91,8 +95,9 @@ impl DebugInfo {
             functions: Mutex::default(),
             types: Mutex::default(),
             members: Mutex::default(),
+            declarations: Mutex::default(),
             _storage: storage,
-        }))
+        })
     }
 
     fn unit(&self, number: usize) -> Option<&Unit> {

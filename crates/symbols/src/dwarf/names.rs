@@ -4,6 +4,9 @@ use super::index::Kind;
 use super::{DebugInfo, Entry, Scope, Variable};
 use crate::types::{Type, TypeKind};
 
+/// What is in these can be named as if it were outside them.
+const UNSEEN_SCOPES: [&str; 2] = ["(anonymous namespace)", "__cxx11"];
+
 /// Splits at each `::` that is outside template arguments.
 fn components(name: &str) -> Vec<&str> {
     let (mut parts, mut start, mut depth) = (Vec::new(), 0, 0);
@@ -22,6 +25,11 @@ fn components(name: &str) -> Vec<&str> {
     parts
 }
 
+/// The namespace or class of a qualified name.
+pub fn enclosing_scope(name: &str) -> Option<&str> {
+    name.get(..name.len().checked_sub(components(name).last()?.len() + 2)?)
+}
+
 fn without_arguments(component: &str) -> &str {
     let is_operator = component.starts_with("operator");
     component.split_once('<').filter(|_| !is_operator).map_or(component, |(name, _)| name)
@@ -35,7 +43,8 @@ pub(super) fn last_component(name: &str) -> &str {
 /// template arguments and spaces can be left out.
 pub fn name_matches(wanted: &str, qualified: &str) -> bool {
     let squeezed = |text: &str| text.replace(' ', "");
-    let mut actual = components(qualified).into_iter().rev();
+    let is_seen = |part: &&str| !UNSEEN_SCOPES.contains(part) || wanted.contains(*part);
+    let mut actual = components(qualified).into_iter().filter(is_seen).rev();
     components(wanted).into_iter().rev().all(|part| match actual.next() {
         Some(actual) => part == without_arguments(actual) || squeezed(part) == squeezed(actual),
         None => part.is_empty(),
@@ -56,6 +65,9 @@ impl Entry<'_> {
         for _ in 0..MAX_NESTING {
             let Some(outer) = container.and_then(|id| self.info.entry(id)) else { break };
             match outer.name() {
+                Some(_)
+                    if outer.tag() == gimli::DW_TAG_enumeration_type
+                        && !outer.flag(gimli::DW_AT_enum_class) => {}
                 Some(prefix) => name = format!("{prefix}::{name}"),
                 None if outer.tag() == gimli::DW_TAG_namespace => {
                     name = format!("(anonymous namespace)::{name}");
@@ -108,7 +120,19 @@ impl DebugInfo {
     }
 
     pub fn global(&self, name: &str, near: Option<u64>) -> Option<Variable> {
-        self.best_named(name, near, Kind::Global)?.variable(None)
+        // A class's constant is a variable as well if the program takes its address.
+        let found = self.best_named(name, near, Kind::Global);
+        found.or_else(|| self.best_named(name, near, Kind::Constant))?.variable(None)
+    }
+
+    /// The variable in the unit of a source file.
+    pub fn global_in(&self, name: &str, is_wanted: &dyn Fn(&str) -> bool) -> Option<Variable> {
+        let mut globals = self.named(name, None).filter(|(kind, _)| *kind == Kind::Global);
+        let file = |entry: &Entry| self.root(entry.unit)?.name();
+        globals
+            .find(|(_, entry)| file(entry).is_some_and(|file| is_wanted(&file)))?
+            .1
+            .variable(None)
     }
 
     pub fn type_named(&self, name: &str, near: Option<u64>) -> Option<Type> {

@@ -1,28 +1,18 @@
 //! Turns type entries into the type model.
 
-use std::sync::Arc;
-
-use super::{DebugInfo, Entry, EntryId};
+use super::Entry;
+use super::classes::from_library_abi;
 use crate::lanes::extend;
 use crate::location::AddressSpace;
 use crate::types::{
-    Array, Encoding, Enumeration, Member, Members, Pointer, PointerKind, Record, Type, TypeKind,
+    Array, Encoding, Enumeration, Members, Pointer, PointerKind, Record, Type, TypeKind,
 };
 
 /// Only damaged DWARF nests deeper without passing through a record.
 const MAX_DEPTH: usize = 64;
 
-impl DebugInfo {
-    pub fn members(&self, record: EntryId) -> Arc<[Member]> {
-        if let Some(members) = self.members.lock().get(&record) {
-            return members.clone();
-        }
-        let children = self.entry(record).map_or(Vec::new(), |entry| entry.children());
-        let members: Arc<[Member]> = children.iter().filter_map(Entry::member).collect();
-        self.members.lock().insert(record, members.clone());
-        members
-    }
-}
+/// `DW_AT_LLVM_address_space`.
+const ADDRESS_SPACE: gimli::DwAt = gimli::DwAt(0x3e10);
 
 impl Entry<'_> {
     pub(super) fn as_type(&self) -> Type {
@@ -105,6 +95,7 @@ impl Entry<'_> {
         let dialect = self.unit.dialect;
         let class = self.number(gimli::DW_AT_address_class);
         let space = class.map_or(AddressSpace::DEFAULT, |class| dialect.pointer_space(class));
+        let space = self.number(ADDRESS_SPACE).map_or(space, crate::amdgpu::space::from_dwarf);
         let size = self.number(gimli::DW_AT_byte_size).unwrap_or(dialect.pointer_size(space));
         Type::new(TypeKind::Pointer(Pointer { kind, target, space, size }))
     }
@@ -126,14 +117,20 @@ impl Entry<'_> {
         let is_declaration = self.flag(gimli::DW_AT_declaration);
         let definition = (name.as_deref().filter(|_| is_declaration))
             .and_then(|name| self.info.definition_of(name));
+        if is_declaration
+            && definition.is_none()
+            && let Some(known) = name.as_deref().and_then(from_library_abi)
+        {
+            return known;
+        }
         let entry = definition.as_ref().unwrap_or(self);
         Type::new(TypeKind::Record(Record {
             keyword,
             name: name.clone(),
             size: entry.number(gimli::DW_AT_byte_size),
             alignment: entry.number(gimli::DW_AT_alignment),
-            passed_by_reference: entry.number(gimli::DW_AT_calling_convention)
-                == Some(gimli::DW_CC_pass_by_reference.0.into()),
+            by_reference: (entry.number(gimli::DW_AT_calling_convention))
+                .map(|convention| convention == u64::from(gimli::DW_CC_pass_by_reference.0)),
             members: Members::InDwarf(self.info.this.clone(), entry.id()),
         }))
     }
@@ -152,25 +149,5 @@ impl Entry<'_> {
             is_scoped: self.flag(gimli::DW_AT_enum_class),
             values: self.children().iter().filter_map(value).collect(),
         }))
-    }
-
-    fn member(&self) -> Option<Member> {
-        let is_base = self.tag() == gimli::DW_TAG_inheritance;
-        if !is_base && (self.tag() != gimli::DW_TAG_member || self.flag(gimli::DW_AT_declaration)) {
-            return None;
-        }
-        let ty = self.value_type();
-        let bit_size = self.number(gimli::DW_AT_bit_size);
-        let location = gimli::DW_AT_data_member_location;
-        // An expression in place of a number belongs to a virtual base.
-        let bytes = if self.value(location).is_some() { self.number(location) } else { Some(0) };
-        // DWARF before version 4 counts a bit field from the top of its storage unit.
-        let from_top = self.number(gimli::DW_AT_bit_offset).zip(bit_size).map(|(above, bits)| {
-            let unit = self.number(gimli::DW_AT_byte_size).or(ty.size()).unwrap_or(0);
-            unit.wrapping_mul(8).wrapping_sub(above).wrapping_sub(bits)
-        });
-        let within = self.number(gimli::DW_AT_data_bit_offset).or(from_top).unwrap_or(0);
-        let bit_offset = bytes.map(|bytes| bytes.wrapping_mul(8).wrapping_add(within));
-        Some(Member { name: self.name(), ty, bit_offset, bit_size, is_base })
     }
 }

@@ -10,8 +10,12 @@ use crate::types::Type;
 #[derive(Clone)]
 pub struct Variable {
     pub name: String,
+    /// What the linker would call it.
+    pub symbol_name: String,
     pub ty: Type,
     pub is_parameter: bool,
+    /// Whether other files can refer to it.
+    pub is_external: bool,
     pub location: LocationList,
 }
 
@@ -22,7 +26,6 @@ pub(crate) struct StaticVariable {
     pub function: Option<String>,
     /// The alignment that the source asks for.
     pub alignment: Option<u64>,
-    pub linkage_name: Option<String>,
     pub producer: String,
     pub is_opencl: bool,
 }
@@ -37,7 +40,6 @@ impl DebugInfo {
                 variable: entry.variable(None)?,
                 function: function.and_then(|function| function.symbol_name()),
                 alignment: entry.number(gimli::DW_AT_alignment),
-                linkage_name: entry.text(gimli::DW_AT_linkage_name),
                 producer: root.text(gimli::DW_AT_producer).unwrap_or_default(),
                 is_opencl: root.number(gimli::DW_AT_language)
                     == Some(gimli::DW_LANG_OpenCL.0.into()),
@@ -67,7 +69,10 @@ impl Entry<'_> {
     pub(super) fn variable(&self, frame_register: Option<u16>) -> Option<Variable> {
         let is_parameter = self.tag() == gimli::DW_TAG_formal_parameter;
         let is_variable = is_parameter || self.tag() == gimli::DW_TAG_variable;
-        if !is_variable || self.flag(gimli::DW_AT_declaration) {
+        let is_defined = is_variable && !self.flag(gimli::DW_AT_declaration);
+        let is_constant = (is_variable || self.tag() == gimli::DW_TAG_member)
+            && self.value(gimli::DW_AT_const_value).is_some();
+        if !is_defined && !is_constant {
             return None;
         }
         let (name, ty) = (self.name()?, self.value_type());
@@ -82,7 +87,15 @@ impl Entry<'_> {
             may_be_static: statics.binary_search_by_key(&self.id(), |(id, _)| *id).is_ok(),
         };
         location.expressions_mut().for_each(|found| self.unit.dialect.correct(found, &facts));
-        Some(Variable { name, ty, is_parameter, location })
+        let is_external = self.holder_of(gimli::DW_AT_external).is_some();
+        Some(Variable {
+            name,
+            symbol_name: self.symbol_name()?,
+            ty,
+            is_parameter,
+            is_external,
+            location,
+        })
     }
 
     fn constant(&self) -> Option<Operation> {
@@ -96,13 +109,13 @@ impl Entry<'_> {
     pub(super) fn location_list(&self, name: DwAt) -> Option<LocationList> {
         let value = self.value(name)?;
         if let Some(expression) = value.exprloc_value() {
-            return Some(LocationList::everywhere(decode(expression.0, self)));
+            return Some(LocationList::everywhere(decode(expression.0, Some(self))));
         }
         let Ok(Some(mut list)) = self.unit_ref().attr_locations(value) else {
             return Some(LocationList::everywhere(Err(Unavailable::Malformed)));
         };
         let entries = std::iter::from_fn(|| list.next().ok()?).map(|entry| {
-            let expression: Expression = decode(entry.data.0, self);
+            let expression: Expression = decode(entry.data.0, Some(self));
             (entry.range.begin..entry.range.end, expression)
         });
         Some(LocationList(entries.collect()))

@@ -4,23 +4,34 @@
 use gimli::Operation as Standard;
 
 use super::{Expression, Operation, Register, Unavailable};
-use crate::dwarf::{Entry, Reader};
+use crate::amdgpu::read_extension;
+use crate::dwarf::Entry;
 use crate::types::Encoding;
 
-pub(crate) fn decode(mut bytes: Reader, entry: &Entry) -> Expression {
+pub(crate) type Bytes<'a> = gimli::EndianSlice<'a, gimli::LittleEndian>;
+
+/// That of an expression which belongs to no unit.
+const PLAIN: gimli::Encoding =
+    gimli::Encoding { address_size: 8, format: gimli::Format::Dwarf32, version: 5 };
+
+/// Call frame information has expressions without an entry.
+pub(crate) fn decode(mut bytes: Bytes, entry: Option<&Entry>) -> Expression {
     let length = bytes.len();
+    let encoding = entry.map_or(PLAIN, |entry| entry.unit_ref().encoding());
     let (mut operations, mut offsets) = (Vec::new(), Vec::new());
     while let Some(&opcode) = bytes.first() {
         offsets.push(length - bytes.len());
         let unsupported = || Unavailable::Unsupported(gimli::DwOp(opcode).to_string());
-        let standard = match Standard::parse(&mut bytes, entry.unit_ref().encoding()) {
-            Ok(standard) => standard,
+        let operation = read_extension(&mut bytes).and_then(|extension| match extension {
+            Some(operation) => Ok(Some(operation)),
+            None => Standard::parse(&mut bytes, encoding)
+                .map(|standard| translate(standard, length - bytes.len(), entry)),
+        });
+        operations.push(match operation {
+            Ok(operation) => operation.unwrap_or_else(|| Operation::Missing(unsupported())),
             Err(gimli::Error::InvalidExpression(_)) => return Err(unsupported()),
             Err(_) => return Err(Unavailable::Malformed),
-        };
-        let next = length - bytes.len();
-        let operation = translate(standard, next, entry);
-        operations.push(operation.unwrap_or_else(|| Operation::Missing(unsupported())));
+        });
     }
     offsets.push(length);
     for operation in &mut operations {
@@ -32,24 +43,25 @@ pub(crate) fn decode(mut bytes: Reader, entry: &Entry) -> Expression {
 }
 
 /// A jump's target is left as an offset in bytes; `next` is that of the following operation.
-fn translate(standard: Standard<Reader>, next: usize, entry: &Entry) -> Option<Operation> {
+fn translate(standard: Standard<Bytes>, next: usize, entry: Option<&Entry>) -> Option<Operation> {
     use Operation::{Binary, Unary};
-    let unit = entry.unit_ref();
+    let address = |index| entry?.unit_ref().address(index).ok();
     Some(match standard {
         Standard::Nop => Operation::Nothing,
         Standard::UnsignedConstant { value } => Operation::Constant(value),
         Standard::SignedConstant { value } => Operation::Constant(value as u64),
         Standard::Address { address } => Operation::Address(address),
-        Standard::AddressIndex { index } => Operation::Address(unit.address(index).ok()?),
-        Standard::ConstantIndex { index } => Operation::Constant(unit.address(index).ok()?),
+        Standard::AddressIndex { index } => Operation::Address(address(index)?),
+        Standard::ConstantIndex { index } => Operation::Constant(address(index)?),
         Standard::FrameOffset { offset } => Operation::FrameBase(offset),
+        Standard::TLS => Operation::ThreadLocal,
         Standard::CallFrameCFA => Operation::CallFrameAddress,
         Standard::Register { register } => Operation::Register(Register(register.0)),
         Standard::RegisterOffset { register, offset, base_type } if base_type.0 == 0 => {
             Operation::RegisterValue(Register(register.0), offset)
         }
         Standard::Deref { base_type, size, space } if base_type.0 == 0 => {
-            let size = (size != unit.encoding().address_size).then_some(size);
+            let size = (size != PLAIN.address_size).then_some(size);
             if space { Operation::LoadFromSpace(size) } else { Operation::Load(size) }
         }
         Standard::Pick { index } => Operation::Pick(index),
@@ -73,7 +85,7 @@ fn translate(standard: Standard<Reader>, next: usize, entry: &Entry) -> Option<O
         }
         Standard::Convert { base_type } if base_type.0 == 0 => Operation::Nothing,
         Standard::Convert { base_type } => {
-            let ty = entry.type_at(base_type).filter(|t| t.encoding() != Some(Encoding::Float))?;
+            let ty = entry?.type_at(base_type).filter(|t| t.encoding() != Some(Encoding::Float))?;
             Operation::Convert { bits: ty.size()?.clamp(1, 8) as u32 * 8, signed: ty.is_signed() }
         }
         Standard::PlusConstant { value } => Operation::AddConstant(value),
@@ -89,7 +101,7 @@ fn translate(standard: Standard<Reader>, next: usize, entry: &Entry) -> Option<O
         Standard::Or => Binary(|a, b| a | b),
         Standard::Xor => Binary(|a, b| a ^ b),
         Standard::Shl => Binary(|a, b| a.unbounded_shl(b.min(64) as u32)),
-        Standard::Shr => Binary(|a, b| a.unbounded_shr(b.min(64) as u32)),
+        Standard::Shr => Operation::ShiftRight,
         Standard::Shra => Binary(|a, b| (a as i64 >> b.min(63)) as u64),
         Standard::Eq => Binary(|a, b| (a == b).into()),
         Standard::Ne => Binary(|a, b| (a != b).into()),

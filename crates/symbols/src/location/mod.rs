@@ -6,7 +6,8 @@ mod evaluate;
 use std::ops::Range;
 use std::sync::Arc;
 
-pub(crate) use self::decode::decode;
+pub(crate) use self::decode::{Bytes, decode};
+pub(crate) use self::evaluate::{read_rule, rule_address};
 use crate::dwarf::EntryId;
 use crate::lanes::{LaneMask, PerLane};
 
@@ -57,6 +58,12 @@ pub enum Location {
         register: Register,
         offset: u64,
     },
+    /// The same, but all lanes see this one lane's share.
+    RegisterLane {
+        register: Register,
+        lane: usize,
+        offset: u64,
+    },
     /// Nowhere, but this is the value.
     Value(PerLane),
     /// Nowhere, but these are its bytes in every lane, from `offset` on.
@@ -84,6 +91,9 @@ impl Location {
             }
             Self::Register { register, offset } => {
                 Self::Register { register, offset: offset.saturating_add(bytes) }
+            }
+            Self::RegisterLane { register, lane, offset } => {
+                Self::RegisterLane { register, lane, offset: offset.saturating_add(bytes) }
             }
             Self::Bytes { bytes: all, offset } => {
                 Self::Bytes { bytes: all, offset: offset.saturating_add(bytes) }
@@ -114,11 +124,21 @@ pub trait Machine {
     /// What to add to the module's addresses.
     fn load_bias(&self) -> u64;
     fn register(&self, register: Register) -> Result<PerLane, Unavailable>;
+    /// What any one lane has of a register, even a lane whose result does not matter.
+    fn register_in_lane(&self, register: Register, lane: usize) -> Option<u64>;
+    /// What a register held when the function was entered.
+    fn entry_value(&self, _register: Register) -> Option<u64> {
+        None
+    }
     fn frame_base(&self) -> Result<(AddressSpace, PerLane), Unavailable>;
     fn call_frame_address(&self) -> Result<(AddressSpace, PerLane), Unavailable>;
     fn pointer_size(&self, space: AddressSpace) -> u64;
     /// Reads up to eight bytes in each lane.
     fn load(&self, space: AddressSpace, at: &PerLane, size: u64) -> Result<PerLane, Unavailable>;
+    /// Where this thread keeps the module's thread-local variables.
+    fn thread_local_block(&self) -> Result<u64, Unavailable> {
+        Err(Unavailable::Unsupported("thread-local storage".into()))
+    }
     /// Finds a variable whose address the compiler left out.
     fn place(&self, variable: VariableId) -> Result<(AddressSpace, u64), Unavailable>;
 }
@@ -132,6 +152,8 @@ pub(crate) enum Operation {
     Address(u64),
     FrameBase(i64),
     CallFrameAddress,
+    /// Turns an offset among the module's thread-local variables into an address.
+    ThreadLocal,
     /// The value in a register, plus a constant.
     RegisterValue(Register, i64),
     /// The address of a variable that the machine must find.
@@ -148,6 +170,7 @@ pub(crate) enum Operation {
     InSpace(AddressSpace),
     Unary(fn(u64) -> u64),
     Binary(fn(u64, u64) -> u64),
+    ShiftRight,
     AddConstant(u64),
     Convert {
         bits: u32,
@@ -166,6 +189,33 @@ pub(crate) enum Operation {
     Piece {
         size: u64,
         offset: u64,
+    },
+
+    // The extensions for GPUs.
+    /// Pops the number of a space, and makes what was beneath it an address in that.
+    InNumberedSpace(fn(u64) -> AddressSpace),
+    /// Pops the number of a space, and pushes this address in it.
+    RegisterValueInSpace(Register, i64, fn(u64) -> AddressSpace),
+    /// Each lane's own number.
+    Lane,
+    /// Pops a distance, and moves the location beneath it by that.
+    Offset {
+        in_bits: bool,
+    },
+    OffsetBy(u64),
+    EntryRegister(Register),
+    Undefined,
+    /// Pushes the pieces so far as one location.
+    EndPieces,
+    /// Makes `count` pieces of the top location.
+    Repeat {
+        size: u64,
+        count: u64,
+    },
+    /// Pops a mask and two locations, and takes each piece from the one that its bit chooses.
+    Select {
+        size: u64,
+        count: u64,
     },
 }
 
@@ -191,6 +241,24 @@ impl LocationList {
     fn only_operation(&self) -> Option<&Operation> {
         match self.0.as_slice() {
             [(_, Ok(operations))] if operations.len() == 1 => operations.first(),
+            _ => None,
+        }
+    }
+
+    /// The address in the module that the value is always at.
+    pub fn address(&self) -> Option<u64> {
+        let [(_, Ok(operations))] = self.0.as_slice() else { return None };
+        let mut effective = operations.iter().filter(|found| !matches!(found, Operation::Nothing));
+        match (effective.next()?, effective.next()) {
+            (Operation::Address(address), None) => Some(*address),
+            _ => None,
+        }
+    }
+
+    /// The value's bytes, if it is a constant.
+    pub fn constant(&self) -> Option<Arc<[u8]>> {
+        match self.only_operation()? {
+            Operation::Implicit(bytes) => Some(bytes.clone()),
             _ => None,
         }
     }
@@ -221,6 +289,11 @@ impl LocationList {
 }
 
 impl Locator {
+    /// Whether the compiler gave no location at all.
+    pub fn is_nowhere(&self) -> bool {
+        self.0.as_ref().map_or_else(|reason| *reason == Unavailable::OptimizedOut, Vec::is_empty)
+    }
+
     pub fn locate(&self, machine: &dyn Machine) -> Location {
         let operations = self.0.as_deref().map_err(Clone::clone);
         (operations.and_then(|operations| evaluate::evaluate(operations, machine)))

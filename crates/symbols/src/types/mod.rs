@@ -1,9 +1,14 @@
 //! The types of C, C++ and OpenCL C.
 
+mod class;
+mod definition;
 mod spelling;
 
 use std::sync::{Arc, Weak};
 
+pub(crate) use self::class::STRING;
+pub use self::class::{Access, Declarations, Method, StaticMember};
+use crate::Module;
 use crate::dwarf::{DebugInfo, EntryId};
 use crate::location::AddressSpace;
 
@@ -81,8 +86,8 @@ pub struct Record {
     /// None if the type is only declared.
     pub size: Option<u64>,
     pub alignment: Option<u64>,
-    /// Whether calls pass and return it in memory however small it is.
-    pub passed_by_reference: bool,
+    /// What the compiler says of [`Record::is_passed_by_reference`], if anything.
+    pub(crate) by_reference: Option<bool>,
     pub(crate) members: Members,
 }
 
@@ -102,6 +107,26 @@ pub struct Member {
     /// Set for a bit field.
     pub bit_size: Option<u64>,
     pub is_base: bool,
+    /// For a virtual base: how far before an object's virtual functions its offset is stored.
+    pub offset_in_vtable: Option<u64>,
+    /// Whether the compiler added it.
+    pub is_artificial: bool,
+    pub access: Access,
+}
+
+impl Member {
+    fn plain(name: &str, ty: Type, offset: u64) -> Self {
+        Self {
+            name: Some(name.into()),
+            ty,
+            bit_offset: Some(offset.wrapping_mul(8)),
+            bit_size: None,
+            is_base: false,
+            offset_in_vtable: None,
+            is_artificial: false,
+            access: Access::Public,
+        }
+    }
 }
 
 pub struct Enumeration {
@@ -113,7 +138,38 @@ pub struct Enumeration {
     pub values: Vec<(String, u64)>,
 }
 
+impl Enumeration {
+    /// The scopes that qualify its enumerators, each with its `::`.
+    pub fn prefix(&self) -> String {
+        let name = self.name.as_deref().unwrap_or_default();
+        let scope = if self.is_scoped { Some(name) } else { crate::enclosing_scope(name) };
+        scope.map_or(String::new(), |scope| format!("{scope}::"))
+    }
+}
+
+/// The classes in which HIP and its libraries wrap 16-bit numbers.
+const WRAPPED_NUMBERS: [(&str, Encoding); 4] = [
+    ("__half", Encoding::Float),
+    ("hip_bfloat16", Encoding::BrainFloat),
+    ("__hip_bfloat16", Encoding::BrainFloat),
+    ("rocblas_bfloat16", Encoding::BrainFloat),
+];
+
 impl Record {
+    pub fn declarations(&self) -> Arc<Declarations> {
+        match &self.members {
+            Members::Given(_) => Arc::default(),
+            Members::InDwarf(info, id) => {
+                info.upgrade().map(|info| info.declarations(*id)).unwrap_or_default()
+            }
+        }
+    }
+
+    pub fn is_from(&self, module: &Module) -> bool {
+        matches!(&self.members, Members::InDwarf(info, _)
+            if info.as_ptr() == Arc::as_ptr(&module.debug_info))
+    }
+
     /// Empty once the [`Module`](crate::Module) that defines the type is dropped.
     pub fn members(&self) -> Arc<[Member]> {
         match &self.members {
@@ -153,9 +209,8 @@ impl Type {
         let mut size = 0u64;
         let member = |(name, ty): (&str, Type)| {
             let offset = if keyword == "union" { 0 } else { size };
-            let bit_offset = Some(offset.wrapping_mul(8));
             size = size.max(offset.wrapping_add(ty.size().unwrap_or(0)));
-            Member { name: Some(name.into()), ty, bit_offset, bit_size: None, is_base: false }
+            Member::plain(name, ty, offset)
         };
         let members = Members::Given(fields.into_iter().map(member).collect());
         Self::new(TypeKind::Record(Record {
@@ -163,7 +218,7 @@ impl Type {
             name: Some(name.into()),
             size: Some(size),
             alignment: None,
-            passed_by_reference: false,
+            by_reference: None,
             members,
         }))
     }
@@ -173,6 +228,11 @@ impl Type {
         Self::new(TypeKind::Pointer(Pointer { kind: PointerKind::Pointer, target, space, size }))
     }
 
+    pub fn reference(&self, kind: PointerKind) -> Self {
+        let (target, space) = (self.clone(), AddressSpace::DEFAULT);
+        Self::new(TypeKind::Pointer(Pointer { kind, target, space, size: 8 }))
+    }
+
     pub fn array(&self, count: u64) -> Self {
         let (element, count) = (self.clone(), Some(count));
         Self::new(TypeKind::Array(Array { element, count, is_vector: false, padded_size: None }))
@@ -180,10 +240,29 @@ impl Type {
 
     /// What it is beneath its aliases and qualifiers.
     pub fn kind(&self) -> &TypeKind {
+        &self.plain().0
+    }
+
+    /// The same without its outer aliases and qualifiers.
+    pub fn plain(&self) -> &Self {
         match &*self.0 {
-            TypeKind::Alias { target, .. } | TypeKind::Qualified { target, .. } => target.kind(),
-            kind => kind,
+            TypeKind::Alias { target, .. } | TypeKind::Qualified { target, .. } => target.plain(),
+            _ => self,
         }
+    }
+
+    pub fn is_const(&self) -> bool {
+        match &*self.0 {
+            TypeKind::Qualified { qualifier: "const", .. } => true,
+            TypeKind::Alias { target, .. } | TypeKind::Qualified { target, .. } => {
+                target.is_const()
+            }
+            _ => false,
+        }
+    }
+
+    pub fn as_record(&self) -> Option<&Record> {
+        if let TypeKind::Record(record) = self.kind() { Some(record) } else { None }
     }
 
     pub fn size(&self) -> Option<u64> {
@@ -222,6 +301,9 @@ impl Type {
     pub fn encoding(&self) -> Option<Encoding> {
         match self.kind() {
             TypeKind::Base { encoding, .. } => Some(*encoding),
+            TypeKind::Record(Record { name: Some(name), size: Some(2), .. }) => {
+                WRAPPED_NUMBERS.iter().find(|(class, _)| class == name).map(|(_, found)| *found)
+            }
             _ => None,
         }
     }

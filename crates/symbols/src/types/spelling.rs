@@ -22,7 +22,7 @@ fn spaced(left: &str, right: &str) -> String {
 
 impl Type {
     /// Declares `inner`, which is a name or the part of a declarator built so far.
-    fn declare(&self, inner: String) -> String {
+    pub fn declare(&self, inner: String) -> String {
         match &*self.0 {
             TypeKind::Void => spaced("void", &inner),
             TypeKind::Base { name, .. }

@@ -29,6 +29,23 @@ const GRID_ID: Coordinate = |wave, axis| {
     LOCAL_ID(wave, axis).map(|id| first + id)
 };
 
+pub(super) const NAMES: &[&str] = &[
+    "threadIdx",
+    "blockIdx",
+    "blockDim",
+    "gridDim",
+    "warpSize",
+    "get_global_id",
+    "get_global_offset",
+    "get_local_id",
+    "get_group_id",
+    "get_global_size",
+    "get_local_size",
+    "get_enqueued_local_size",
+    "get_num_groups",
+    "get_work_dim",
+];
+
 pub(super) fn named(architecture: &Amdgpu, name: &str) -> Option<Builtin> {
     let along = |coordinate: Coordinate, ty: Type| {
         [0, 1, 2].map(|axis| {
@@ -45,11 +62,15 @@ pub(super) fn named(architecture: &Amdgpu, name: &str) -> Option<Builtin> {
     };
     let plus_global_offset = |coordinate: Coordinate| {
         let results = [0, 1, 2].map(|axis| {
-            let places = architecture.global_offsets().clone();
+            let arguments = architecture.arguments().clone();
             Bound::computed(primitive::size(), move |frame| {
                 let wave = frame.thread.wave()?;
-                let offset = match places.get(&kernel_address(frame)?) {
-                    Some(place) => load(frame, wave.kernel_arguments + place + 8 * axis as u64)?,
+                let mut passed = arguments.get(&kernel_address(frame)?).into_iter().flatten();
+                let offset = match passed.find(|found| found.kind == "hidden_global_offset_x") {
+                    Some(first) => {
+                        let start = wave.kernel_arguments.wrapping_add(first.offset);
+                        load(frame, start.wrapping_add(8 * axis as u64))?
+                    }
                     None => 0,
                 };
                 Some(coordinate(&wave, axis).map(|id| id.wrapping_add(offset)))

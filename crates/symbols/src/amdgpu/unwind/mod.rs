@@ -1,17 +1,22 @@
-//! Unwinds GPU frames without call frame information, which upstream clang leaves empty.
+//! Unwinds GPU frames: by the call frame information that AMD's compiler records, and without it, as
+//! upstream clang leaves it empty.
 //!
-//! A forward data-flow pass follows the values that registers had at a function's entry through
+//! For that, a forward data-flow pass follows the values that registers had at a function's entry through
 //! moves, spills and reloads. The calling convention alone would not do, as compilers keep even the
 //! return address in registers that it lets callees overwrite.
 
+mod recorded;
 mod state;
+mod table;
 mod transfer;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use wavebreak_isa::{Flow, sreg};
 
+pub(super) use self::recorded::Recorded;
 use self::state::{Base, Holder, State, Value};
+pub(super) use self::table::Table;
 use super::WaveRegister;
 use super::code::Body;
 use crate::lanes::MAX_LANES;
@@ -77,24 +82,56 @@ impl DataFlow {
         Self { blocks, is_outside_frame, realigns_frame }
     }
 
-    pub fn rules_at(&self, body: &Body, index: usize) -> Option<CallerRules> {
+    pub fn rules_at(&self, body: &Body, index: usize) -> Option<Deduced> {
         let (&start, state) = self.blocks.range(..=index).next_back()?;
         let mut state = state.clone()?;
         body.steps[start..index].iter().for_each(|step| state.apply(step));
-        Some(CallerRules(state))
+        Some(Deduced(state))
     }
 }
 
 /// Where a function keeps its caller's registers, at one of its instructions.
-pub struct CallerRules(State);
+pub struct CallerRules {
+    pub(super) recorded: Option<Recorded>,
+    pub(super) deduced: Option<Deduced>,
+}
 
 impl CallerRules {
     pub fn return_address(&self, callee: &dyn FrameState) -> Option<u64> {
+        let recorded = self.recorded.as_ref().and_then(|rules| rules.return_address(callee));
+        recorded.or_else(|| self.deduced.as_ref()?.return_address(callee))
+    }
+
+    /// A register as the caller had it, unless the callee has overwritten it without saving it.
+    pub fn dword(
+        &self,
+        callee: &dyn FrameState,
+        register: WaveRegister,
+        lane: usize,
+    ) -> Option<u32> {
+        let recorded = || self.recorded.as_ref()?.dword(callee, register, lane);
+        match (&self.deduced, register) {
+            (Some(deduced), WaveRegister::Scalar(_)) => {
+                recorded().or_else(|| deduced.dword(callee, register, lane))
+            }
+            // The record claims a whole register where only its inactive lanes were saved.
+            (Some(deduced), _) => deduced.dword(callee, register, lane),
+            (None, WaveRegister::Scalar(32 | sreg::EXEC..)) => recorded(),
+            (None, _) if self.recorded.as_ref()?.has_rule(register) => recorded(),
+            (None, _) => callee.dword(register, lane),
+        }
+    }
+}
+
+/// The same, as the instructions show it.
+pub(super) struct Deduced(State);
+
+impl Deduced {
+    fn return_address(&self, callee: &dyn FrameState) -> Option<u64> {
         let [low, high] = [30, 31].map(|n| self.entry_value(callee, Base::Entry(n)));
         Some(u64::from(high?) << 32 | u64::from(low?))
     }
 
-    /// A register as the caller had it, unless the callee has overwritten it without saving it.
     pub fn dword(
         &self,
         callee: &dyn FrameState,

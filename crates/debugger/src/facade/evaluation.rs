@@ -1,0 +1,300 @@
+//! Evaluates the user's expressions in the selected frame and lane, and carries out their effects.
+
+use std::ops::ControlFlow::{self, Break, Continue};
+use std::os::unix::process::ExitStatusExt;
+use std::process::ExitStatus;
+
+use wavebreak_symbols::lanes::{LaneMask, lanes_of};
+use wavebreak_symbols::location::{AddressSpace, Location, Unavailable};
+use wavebreak_symbols::types::{Type, TypeKind};
+use wavebreak_symbols::{Position, name_matches};
+
+use super::Debugger;
+use crate::architecture::spell_address;
+use crate::data::{Format, Value};
+use crate::error::Result;
+use crate::expression::{
+    Binder, Bound, Effect, Environment, Evaluation, ExpressionError, Outcome, Scalar, Write,
+    primitive,
+};
+use crate::frame::Frame;
+use crate::images::Loaded;
+use crate::registers::{self, RegisterInfo};
+use crate::sources::Sources;
+use crate::stack::{Stack, StackFrame};
+use crate::value::{History, Snapshot, Viewer, failure};
+
+/// The parts of the debugger that any expression can see, even one for a later stop.
+pub(super) struct Session<'a> {
+    pub history: &'a History,
+    pub sources: &'a Sources,
+}
+
+impl Environment for Session<'_> {
+    fn convenience(&self, name: &str) -> std::result::Result<Bound, ExpressionError> {
+        self.history.named(name)
+    }
+
+    fn source_line(&self, position: &Position) -> Option<String> {
+        self.sources.place(position).text.ok()
+    }
+}
+
+/// What an expression can see that is evaluated at once.
+struct Selection<'a> {
+    debugger: &'a Debugger,
+    frame: Option<&'a StackFrame<'a>>,
+    lane: usize,
+    images: Vec<Loaded>,
+    allows_effects: bool,
+}
+
+impl<'a> Selection<'a> {
+    fn binder(&'a self) -> Binder<'a> {
+        Binder { place: self.frame.and_then(StackFrame::place), environment: self }
+    }
+
+    fn machine(&self) -> Option<&'a Frame<'a>> {
+        self.frame.map(|frame| &*frame.machine)
+    }
+
+    fn viewer(&self) -> Viewer<'a> {
+        self.debugger.viewer(self.machine(), self.lane)
+    }
+}
+
+impl Environment for Selection<'_> {
+    fn convenience(&self, name: &str) -> std::result::Result<Bound, ExpressionError> {
+        self.debugger.history.named(name)
+    }
+
+    fn source_line(&self, position: &Position) -> Option<String> {
+        self.debugger.sources.place(position).text.ok()
+    }
+
+    fn allows_effects(&self) -> bool {
+        self.allows_effects
+    }
+
+    fn images(&self) -> &[Loaded] {
+        &self.images
+    }
+
+    fn is_before_run(&self) -> bool {
+        self.debugger.run.is_none()
+    }
+
+    fn registers(&self) -> Option<&'static [RegisterInfo]> {
+        Some(registers::of_thread(self.machine()?.thread, self.debugger.backend.target()))
+    }
+
+    fn position(&self, name: &str) -> Option<Bound> {
+        let thread = self.machine().map(|frame| frame.thread);
+        if matches!(name, "_thread" | "_gthread") {
+            let run = self.debugger.run.as_ref();
+            let number =
+                run.zip(thread).map_or(0, |(run, thread)| run.threads.number_of(thread.key()));
+            return Some(Bound::constant(primitive::int(), number.into()));
+        }
+        let wave = thread?.wave()?;
+        let list = |[x, y, z]: [u32; 3]| format!("{x},{y},{z}");
+        let text = match name {
+            "_wave_id" | "_dispatch_pos" => {
+                format!("({})/{}", list(wave.group), wave.index_in_group)
+            }
+            "_thread_workgroup_pos" => wave.index_in_group.to_string(),
+            "_lane_workgroup_pos" => format!("[{}]", list(wave.work_items().nth(self.lane)?)),
+            _ => return None,
+        };
+        Some(Bound::text(format!("{text}\0").as_bytes()))
+    }
+
+    fn number(&self, bound: &Bound) -> Option<u64> {
+        self.viewer().number(bound).ok()
+    }
+
+    fn variable_in(&self, function: &str, name: &str) -> Option<Bound> {
+        let is_it = |frame: &StackFrame| {
+            frame.source.function.as_ref().is_some_and(|found| name_matches(function, found))
+        };
+        let stack = Stack::new(self.machine()?.thread, &self.debugger.images, 0);
+        let frame = stack.skip(self.frame?.level).find(is_it)?;
+        let bound = frame.place()?.local(name)?;
+        // Memory is the same from any frame, but registers are not.
+        let snapshot =
+            self.debugger.viewer(Some(&frame.machine), self.lane).capture(&bound).ok()?;
+        Some(snapshot.in_memory().unwrap_or_else(|| snapshot.as_bound()))
+    }
+}
+
+impl Debugger {
+    fn with_selection<T>(
+        &self,
+        allows_effects: bool,
+        look: impl FnOnce(&Selection) -> Result<T>,
+    ) -> Result<T> {
+        let select = |frame: Option<&StackFrame>, lane| {
+            let unloaded = |image: &std::sync::Arc<crate::images::Image>| Loaded {
+                name: String::new(),
+                image: image.clone(),
+                load_bias: 0,
+            };
+            let images = match frame {
+                Some(frame) => self.images.loaded(frame.machine.thread.process()).to_vec(),
+                None if self.run.is_some() => Vec::new(),
+                None => self.images.known().iter().map(unloaded).collect(),
+            };
+            look(&Selection { debugger: self, frame, lane, images, allows_effects })
+        };
+        match self.run.as_ref().and_then(|run| run.threads.selected) {
+            Some(_) => self.with_frame(|frame, lane| select(Some(frame), lane)),
+            None => select(None, 0),
+        }
+    }
+
+    pub(super) fn evaluate(&mut self, text: &str) -> Result<Snapshot> {
+        let bound = self.with_selection(true, |at| Ok(at.binder().expression(text)?))?;
+        let mut snapshot = self.reduce(&bound, |viewer, location| {
+            Snapshot::take(viewer, bound.ty.clone(), location)
+        })?;
+        snapshot.register = bound.register();
+        Ok(snapshot)
+    }
+
+    /// The address that a pointer or integer holds, or else that of the value.
+    pub(super) fn evaluate_address(&mut self, text: &str) -> Result<(AddressSpace, u64, Type)> {
+        let bound =
+            self.with_selection(true, |at| Ok(at.binder().expression(text)?.referent()?))?;
+        let ty = bound.ty.clone();
+        self.reduce(&bound, |viewer, location| match (Scalar::of(&ty), location) {
+            (Some(scalar), location) if !scalar.is_float() => {
+                let value = viewer.number(&Bound::fixed(ty.clone(), location))?;
+                let space = match ty.kind() {
+                    TypeKind::Pointer(pointer) => pointer.space,
+                    _ => AddressSpace::DEFAULT,
+                };
+                Ok((space, value, ty.clone()))
+            }
+            (_, Location::Memory { space, address }) => {
+                Ok((space, address.get(viewer.lane), ty.clone()))
+            }
+            (_, Location::Unavailable(reason)) => Err(reason.into()),
+            _ => Err(ExpressionError::NotInMemory),
+        })
+    }
+
+    /// Carries out an expression's effects one by one, and gives its result's place to `finish`.
+    fn reduce<T>(
+        &mut self,
+        bound: &Bound,
+        finish: impl Fn(&Viewer, Location) -> std::result::Result<T, ExpressionError>,
+    ) -> Result<T> {
+        loop {
+            let round = self.with_selection(true, |at| {
+                let mut evaluation = Evaluation::with_effects(at.machine(), at.lane);
+                let location = evaluation.locate(bound);
+                Ok::<ControlFlow<_, _>, _>(match evaluation.pending.take() {
+                    Some(pending) => Continue(pending),
+                    None => Break(finish(&at.viewer(), evaluation.checked(location)?)?),
+                })
+            })?;
+            match round {
+                Continue((effect, outcome)) => self.carry_out(effect, &outcome)?,
+                Break(result) => return Ok(result),
+            }
+        }
+    }
+
+    fn carry_out(&mut self, effect: Effect, outcome: &Outcome) -> Result<()> {
+        let result = match effect {
+            Effect::Set { name, ty, bytes, result } => {
+                self.history.set(&name, Snapshot::of_bytes(ty, bytes));
+                result
+            }
+            Effect::Write { writes, result } => self.carry_out_writes(writes).map(|()| result)?,
+            Effect::Call { function, arguments, result } => self.with_selection(true, |at| {
+                let frame = at.machine().ok_or(ExpressionError::NoProcess)?;
+                let architecture = frame.architecture().ok_or(ExpressionError::NoFrame)?;
+                let function = self.implementation_of(frame, function)?;
+                let bytes = architecture.call(frame, function, &arguments, &result)?;
+                Ok(Location::Bytes { bytes: bytes.into(), offset: 0 })
+            })?,
+        };
+        outcome.get_or_init(|| result);
+        Ok(())
+    }
+
+    fn carry_out_writes(&mut self, writes: Vec<Write>) -> Result<()> {
+        let (key, lane) = self.with_frame(|frame, lane| Ok((frame.machine.thread.key(), lane)))?;
+        let mut halted = self.backend.halt();
+        for write in writes {
+            match write {
+                Write::Memory { space, address, bytes } => {
+                    if !halted.write(key, space, address, lane, &bytes) {
+                        let spelled = spell_address(halted.thread(key).as_deref(), space, address);
+                        return Err(Unavailable::Unreadable(spelled).into());
+                    }
+                }
+                Write::Register { register, lane, value } => {
+                    if !halted.set_register(key, register, lane, value) {
+                        return Err(ExpressionError::NotAssignable.into());
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Sets `$_exitcode` or `$_exitsignal`, and clears the other.
+    pub(super) fn note_exit(&self, status: ExitStatus) {
+        for (name, number) in [("_exitcode", status.code()), ("_exitsignal", status.signal())] {
+            let value = number.map(|number| Snapshot::integer(number.into()));
+            self.history.set(name, value.unwrap_or_else(Snapshot::void));
+        }
+    }
+
+    pub(super) fn show(&self, snapshot: &Snapshot, format: Format) -> Value {
+        let shown =
+            self.with_selection(false, |at| Ok(Viewer { format, ..at.viewer() }.show(snapshot)));
+        shown.unwrap_or_else(|_| Viewer { format, ..self.viewer(None, 0) }.show(snapshot))
+    }
+
+    /// Lanes with equal values share a mask. The lowest lane comes first.
+    pub(super) fn evaluate_lanes(
+        &self,
+        text: &str,
+        format: Format,
+        lanes: LaneMask,
+    ) -> Result<Vec<(LaneMask, Value)>> {
+        self.with_selection(false, |at| {
+            let mut groups: Vec<(LaneMask, Value)> = Vec::new();
+            let shared = at.binder().expression(text)?;
+            // These are resolved for one lane when they are bound.
+            let is_per_lane = ["$_lane_", "::", "@"].iter().any(|part| text.contains(part));
+            for lane in lanes_of(lanes) {
+                self.interrupter.check()?;
+                let at = Selection { lane, images: at.images.clone(), ..*at };
+                let own =
+                    if is_per_lane { at.binder().expression(text) } else { Ok(shared.clone()) };
+                let viewer = Viewer { format, ..at.viewer() };
+                let value = own.map_or_else(failure, |bound| viewer.variable(&bound));
+                match groups.iter_mut().find(|(_, known)| *known == value) {
+                    Some((mask, _)) => *mask |= 1 << lane,
+                    None => groups.push((1 << lane, value)),
+                }
+            }
+            Ok(groups)
+        })
+    }
+
+    /// The type of an expression, which is not evaluated, or the one that the text names if true.
+    pub(super) fn type_of(&self, text: &str) -> Result<(Type, bool)> {
+        self.with_selection(true, |at| {
+            let binder = at.binder();
+            Ok(match binder.named_type(text) {
+                Some(ty) => (ty?, true),
+                None => (binder.expression(text)?.ty, false),
+            })
+        })
+    }
+}
