@@ -47,49 +47,6 @@ impl Flavour {
     }
 }
 
-pub(super) fn build(
-    space: &AddressSpace,
-    context: &Context,
-    start: u64,
-    flavour: Flavour,
-    observer: &dyn Observer,
-) -> Block {
-    let instructions = if flavour == Flavour::SingleStep { 1 } else { MAX_INSTRUCTIONS };
-    let mut code = vec![0; instructions * MAX_INSTRUCTION_BYTES];
-    let code = match space.fetch_code(start, &mut code) {
-        Ok(length) => &code[..length],
-        Err(fault) => {
-            let op = Op::Fault(Box::new(fault.into()));
-            return Block::new(vec![Step { op, offset: 0, next_offset: 0, ordinal: 0 }], vec![0]);
-        }
-    };
-    let (mut steps, mut offsets, mut offset, mut ordinal) = (Vec::<Step>::new(), Vec::new(), 0, 0);
-    while usize::from(ordinal) < instructions && usize::from(offset) < code.len() {
-        offsets.push(offset);
-        let pc = start + u64::from(offset);
-        let decoded = wavebreak_isa::decode(
-            context.layout.target,
-            context.layout.wave_size,
-            &code[offset.into()..],
-        );
-        let next_offset =
-            offset + decoded.as_ref().map_or(4, |instruction| instruction.size.into());
-        let ops = (decoded.map_err(|_| Fault::IllegalInstruction))
-            .and_then(|instruction| operations(space, context, &instruction, pc, observer))
-            .unwrap_or_else(|fault| vec![Op::Fault(Box::new(fault))]);
-        let ops = if flavour == Flavour::Plain { ops } else { watched(ops) };
-        let stops = flavour != Flavour::SingleStep && observer.has_breakpoint(space.id(), pc);
-        let ops = stops.then_some(Op::Breakpoint).into_iter().chain(ops);
-        steps.extend(ops.map(|op| Step { op, offset, next_offset, ordinal }));
-        if steps.last().is_some_and(|step| step.op.ends_block()) {
-            return Block::new(steps, offsets);
-        }
-        (offset, ordinal) = (next_offset, ordinal + 1);
-    }
-    steps.push(Step { op: Op::FallThrough, offset, next_offset: offset, ordinal });
-    Block::new(steps, offsets)
-}
-
 /// What an instruction is lowered to, as this program and this observer need it.
 fn operations(
     space: &AddressSpace,
@@ -110,6 +67,53 @@ fn operations(
 }
 
 impl Block {
+    pub fn build(
+        space: &AddressSpace,
+        context: &Context,
+        start: u64,
+        flavour: Flavour,
+        observer: &dyn Observer,
+    ) -> Self {
+        let instructions = if flavour == Flavour::SingleStep { 1 } else { MAX_INSTRUCTIONS };
+        let mut code = vec![0; instructions * MAX_INSTRUCTION_BYTES];
+        let code = match space.fetch_code(start, &mut code) {
+            Ok(length) => &code[..length],
+            Err(fault) => {
+                let op = Op::Fault(Box::new(fault.into()));
+                return Self::new(
+                    vec![Step { op, offset: 0, next_offset: 0, ordinal: 0 }],
+                    vec![0],
+                );
+            }
+        };
+        let (mut steps, mut offsets, mut offset, mut ordinal) =
+            (Vec::<Step>::new(), Vec::new(), 0, 0);
+        while usize::from(ordinal) < instructions && usize::from(offset) < code.len() {
+            offsets.push(offset);
+            let pc = start + u64::from(offset);
+            let decoded = wavebreak_isa::decode(
+                context.layout.target,
+                context.layout.wave_size,
+                &code[offset.into()..],
+            );
+            let next_offset =
+                offset + decoded.as_ref().map_or(4, |instruction| instruction.size.into());
+            let ops = (decoded.map_err(|_| Fault::IllegalInstruction))
+                .and_then(|instruction| operations(space, context, &instruction, pc, observer))
+                .unwrap_or_else(|fault| vec![Op::Fault(Box::new(fault))]);
+            let ops = if flavour == Flavour::Plain { ops } else { watched(ops) };
+            let stops = flavour != Flavour::SingleStep && observer.has_breakpoint(space.id(), pc);
+            let ops = stops.then_some(Op::Breakpoint).into_iter().chain(ops);
+            steps.extend(ops.map(|op| Step { op, offset, next_offset, ordinal }));
+            if steps.last().is_some_and(|step| step.op.ends_block()) {
+                return Self::new(steps, offsets);
+            }
+            (offset, ordinal) = (next_offset, ordinal + 1);
+        }
+        steps.push(Step { op: Op::FallThrough, offset, next_offset: offset, ordinal });
+        Self::new(steps, offsets)
+    }
+
     pub fn new(mut steps: Vec<Step>, offsets: Vec<u16>) -> Self {
         forward_flags(&mut steps);
         Self { steps: steps.into(), offsets: offsets.into(), runs: 0, native: None }

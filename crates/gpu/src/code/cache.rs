@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 use wavebreak_lanes::Simd;
 
-use super::block::{self, Block, Flavour};
+use super::block::{Block, Flavour};
 use crate::lower::Context;
 use crate::wave::layout::{Layout, mode};
 use crate::{AddressSpace, Observer, native};
@@ -95,7 +95,7 @@ impl CodeCache {
         }
         *self.numbers.entry(packed).or_insert_with(|| {
             let context = Context { layout: *key.layout, mode: key.mode, simd: self.simd };
-            let block = block::build(key.space, &context, key.pc, key.flavour, observer);
+            let block = Block::build(key.space, &context, key.pc, key.flavour, observer);
             self.steps += block.steps.len();
             self.blocks.push(block);
             self.blocks.len() - 1

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use bytemuck::Zeroable;
 use fastrand::Rng;
-use wavebreak_isa::{Target, sreg};
+use wavebreak_isa::{Target, decode, sreg};
 use wavebreak_lanes::{
     Direction, Element, Operation, ScalarDst, Simd, Source, Transfer, TransferOperands, Uniform,
     Vector,
@@ -13,8 +13,9 @@ use wavebreak_object::KernelDescriptor;
 
 use super::{Comparison, Machine, ScalarFunction, Surroundings};
 use crate::code::{
-    Address, Block, LaneOp, MemoryOp, Op, ScalarAddress, ScalarLoad, ScalarOp, Space, Step,
+    Address, Block, Flavour, LaneOp, MemoryOp, Op, ScalarAddress, ScalarLoad, ScalarOp, Space, Step,
 };
+use crate::lower::{Context, lower};
 use crate::wave::layout::{Layout, SCC, V0, ZEROS};
 use crate::wave::{Group, GroupStarter};
 use crate::{
@@ -332,7 +333,7 @@ fn outcome(
     space.read(MEMORY, &mut memory).unwrap();
     let wave = &mut group.waves[0];
     let vectors: Vec<_> =
-        (0..VECTORS).map(|number| wave.registers.vector(V0.plus(number)).to_vec()).collect();
+        (0..64).map(|number| wave.registers.vector(V0.plus(number)).to_vec()).collect();
     (
         wave.pc,
         wave.state.clone(),
@@ -344,24 +345,58 @@ fn outcome(
     )
 }
 
-fn compare(rounds: u64, longest: usize, add: impl Fn(&mut Generator, u64)) {
+fn compare_blocks(rounds: u64, make: impl Fn(&mut Generator, &Dispatch, u64) -> Block) {
     for (seed, target) in (0..rounds).zip([Target::Gfx900, Target::Gfx1100].into_iter().cycle()) {
         let dispatch = dispatch(target);
         let layout = Layout::new(target, &dispatch.launch.descriptor);
         let mut generator = Generator { random: Rng::with_seed(seed), layout, ops: Vec::new() };
         let (group, mut memory) = (generator.group(&dispatch), vec![0; MEMORY_BYTES as usize]);
         generator.random.fill(&mut memory);
-        let length = generator.random.usize(1..=longest);
-        let mut block = generator.block(length, |generator| add(generator, seed));
+        let mut block = make(&mut generator, &dispatch, seed);
         let interpreted = outcome(&block, group.clone(), &dispatch, &memory);
         block.native = native::compile(&block, 0, layout, Simd::best());
         assert_eq!(block.native.is_some(), Simd::best() != Simd::PORTABLE);
-        assert!(
-            outcome(&block, group, &dispatch, &memory) == interpreted,
-            "seed {seed}: {:#?}",
-            block.steps
-        );
+        let compiled = outcome(&block, group, &dispatch, &memory);
+        assert!(compiled == interpreted, "seed {seed}: {:#?}", block.steps);
     }
+}
+
+fn compare(rounds: u64, longest: usize, add: impl Fn(&mut Generator, u64)) {
+    compare_blocks(rounds, |generator, _, seed| {
+        let length = generator.random.usize(1..=longest);
+        generator.block(length, |generator| add(generator, seed))
+    });
+}
+
+#[test]
+fn random_machine_code() {
+    // The results of these may differ from run to run, if only in which NaN they give.
+    const UNREPEATABLE: [&str; 6] = ["_f16", "_f32", "_f64", "time", "getreg", "sendmsg"];
+    compare_blocks(3000, |Generator { random, layout, .. }, dispatch, _| {
+        let context = Context { layout: *layout, mode: 0x3f0, simd: Simd::best() };
+        let mut code = Vec::new();
+        while code.len() < 100 {
+            // Few bits are set outside the opcode, so that most registers are low ones.
+            let opcode = u128::from(random.u16(..) | u16::from(random.u8(..8) > 0) << 15) << 16;
+            let bytes =
+                (random.u128(..) & random.u128(..) & random.u128(..) | opcode).to_le_bytes();
+            let Ok(instruction) = decode(layout.target, layout.wave_size, &bytes) else { continue };
+            let text = instruction.to_string();
+            if lower(&context, &instruction, 0).is_ok()
+                && !UNREPEATABLE.iter().any(|part| text.contains(part))
+            {
+                code.extend(&bytes[..instruction.size.into()]);
+            }
+        }
+        let space = &dispatch.launch.space;
+        space
+            .map(0, Buffer::anonymous(0x1000).unwrap(), Rights { write: true, execute: true })
+            .unwrap();
+        space.write(0, &[&code[..], &[0xff; 8]].concat()).unwrap();
+        let block = Block::build(space, &context, 0, Flavour::Plain, &());
+        space.unmap(0);
+        block
+    });
 }
 
 #[test]
