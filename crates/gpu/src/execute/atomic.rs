@@ -97,16 +97,37 @@ impl AtomicFunction {
 impl Machine<'_> {
     #[inline(never)]
     pub(super) fn atomic(&mut self, op: &AtomicOp) -> Result<(), MemoryFault> {
-        // Counting is by far the commonest use, so it gets its own copy of the loops.
-        match (op.function, op.wide) {
-            (AtomicFunction::Add, false) if self.count_in_one_region(op).is_some() => Ok(()),
-            (AtomicFunction::Add, false) => self.atomic_with(op, AtomicFunction::Add, false),
-            (function, wide) => self.atomic_with(op, function, wide),
+        // Counting is by far the commonest use, so it has loops of its own.
+        if op.function == AtomicFunction::Add && !op.wide {
+            let olds = match op.address.space {
+                Space::Lds => Some(self.count_in_lds(op)),
+                _ => self.count_in_one_region(op),
+            };
+            if let Some(olds) = olds {
+                if let (Some(dst), exec) = (op.dst, self.exec()) {
+                    write_lanes(&mut self.wave.registers, dst, &olds, exec);
+                }
+                return Ok(());
+            }
         }
+        self.any_atomic(op)
+    }
+
+    /// Returns the old values.
+    fn count_in_lds(&mut self, op: &AtomicOp) -> [u32; 64] {
+        let (exec, registers, mut olds) = (self.exec(), &self.wave.registers, [0; 64]);
+        let lanes = registers.vector(op.address.vector).iter().zip(registers.vector(op.data[0]));
+        for (lane, ((low, &value), old)) in lanes.zip(&mut olds).enumerate() {
+            if exec >> lane & 1 != 0 {
+                let offset = low.wrapping_add_signed(op.address.offset) as usize;
+                *old = update_lds(self.lds, offset, 4, |old| old + u64::from(value)) as u32;
+            }
+        }
+        olds
     }
 
     /// Does a whole wave's additions, if all are in one region of our own address space.
-    fn count_in_one_region(&mut self, op: &AtomicOp) -> Option<()> {
+    fn count_in_one_region(&mut self, op: &AtomicOp) -> Option<[u32; 64]> {
         let (exec, registers) = (self.exec(), &self.wave.registers);
         let first = ActiveLanes(exec).next()?;
         let (Area::Global { base, .. }, Space::Global { .. } | Space::Flat) =
@@ -132,11 +153,8 @@ impl Machine<'_> {
         for lane in ActiveLanes(exec) {
             olds[lane] = region.buffer.fetch_add(offset(lane), values[lane]).ok()? as u32;
         }
-        if let Some(dst) = op.dst {
-            self.around.polls += 1;
-            write_lanes(&mut self.wave.registers, dst, &olds, exec);
-        }
-        Some(())
+        self.around.polls += u32::from(op.dst.is_some());
+        Some(olds)
     }
 
     #[inline(always)]
@@ -154,19 +172,12 @@ impl Machine<'_> {
         Ok(place)
     }
 
-    #[inline(always)]
-    fn atomic_with(
-        &mut self,
-        op: &AtomicOp,
-        function: AtomicFunction,
-        wide: bool,
-    ) -> Result<(), MemoryFault> {
+    fn any_atomic(&mut self, op: &AtomicOp) -> Result<(), MemoryFault> {
+        let (function, wide) = (op.function, op.wide);
         let exec = self.exec();
         let mut places = [Place::OutOfRange; 64];
-        if !matches!(op.address.space, Space::Lds) {
-            for lane in ActiveLanes(exec) {
-                places[lane] = self.checked_atomic_place(op, lane)?;
-            }
+        for lane in ActiveLanes(exec) {
+            places[lane] = self.checked_atomic_place(op, lane)?;
         }
         let registers = &self.wave.registers;
         let bytes = if wide { 8 } else { 4 };
@@ -175,45 +186,34 @@ impl Machine<'_> {
             let new = function.apply(old, [data[0].get(lane), data[1].get(lane)], wide);
             if wide { new } else { new & 0xffff_ffff }
         };
-        let lows = registers.vector(op.address.vector);
         let mut olds = [0; 64];
 
-        if let Space::Lds = op.address.space {
-            let area = Area::Lds { bias: op.address.offset as u32 };
-            for lane in ActiveLanes(exec) {
-                if let (Place::Lds(offset), _) = area.place(lows[lane], lane, 0) {
-                    olds[lane] = update_lds(self.lds, offset, bytes, |old| apply(old, lane));
+        self.around.polls += u32::from(op.dst.is_some() && !matches!(op.address.space, Space::Lds));
+        // Neighbouring lanes often share a place, and then share one atomic of the host.
+        let mut waiting = exec;
+        while let Some(first) = ActiveLanes(waiting).next() {
+            let sharing = ActiveLanes(waiting).take_while(|&lane| places[lane] == places[first]);
+            let run = sharing.fold(0u64, |run, lane| run | 1 << lane);
+            let mut apply_run = |old: u64| {
+                ActiveLanes(run).fold(old, |old, lane| {
+                    olds[lane] = old;
+                    apply(old, lane)
+                })
+            };
+            match places[first] {
+                Place::Global(address) if function == AtomicFunction::Add && !wide => {
+                    let total = ActiveLanes(run).fold(0, apply);
+                    apply_run(self.around.memory.fetch_add(address, total as u32)?)
                 }
-            }
-        } else {
-            self.around.polls += u32::from(op.dst.is_some());
-            // Neighbouring lanes often share a place, and then share one atomic of the host.
-            let mut waiting = exec;
-            while let Some(first) = ActiveLanes(waiting).next() {
-                let sharing =
-                    ActiveLanes(waiting).take_while(|&lane| places[lane] == places[first]);
-                let run = sharing.fold(0u64, |run, lane| run | 1 << lane);
-                let mut apply_run = |old: u64| {
-                    ActiveLanes(run).fold(old, |old, lane| {
-                        olds[lane] = old;
-                        apply(old, lane)
-                    })
-                };
-                match places[first] {
-                    Place::Global(address) if function == AtomicFunction::Add && !wide => {
-                        let total = ActiveLanes(run).fold(0, apply);
-                        apply_run(self.around.memory.fetch_add(address, total as u32)?)
-                    }
-                    Place::Global(address) => {
-                        self.around
-                            .memory
-                            .update(address, bytes, Access::Write, |old| Some(apply_run(old)))?
-                    }
-                    Place::Lds(offset) => update_lds(self.lds, offset, bytes, apply_run),
-                    Place::OutOfRange => 0,
-                };
-                waiting &= !run;
-            }
+                Place::Global(address) => {
+                    self.around
+                        .memory
+                        .update(address, bytes, Access::Write, |old| Some(apply_run(old)))?
+                }
+                Place::Lds(offset) => update_lds(self.lds, offset, bytes, apply_run),
+                Place::OutOfRange => 0,
+            };
+            waiting &= !run;
         }
 
         if let Some(dst) = op.dst {
