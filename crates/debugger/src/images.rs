@@ -15,6 +15,22 @@ use crate::backend::{Contents, LoadedCode, ProcessKey};
 
 /// A file up to this size is copied, so that it does no harm to overwrite it between runs.
 const MAX_COPIED_BYTES: usize = 4 << 20;
+/// Libraries that come with a compiler, and that some distributions ship with debug information.
+const TOOLCHAIN: [&str; 13] = [
+    "ld-linux-x86-64",
+    "libLLVM",
+    "libatomic",
+    "libc",
+    "libc++",
+    "libc++abi",
+    "libgcc_s",
+    "libgfortran",
+    "libgomp",
+    "libm",
+    "libomp",
+    "libquadmath",
+    "libstdc++",
+];
 const DEBUG_FOLDER: &str = "/usr/lib/debug";
 
 /// A file of code. It outlives a run, and so does all that is bound to it.
@@ -31,7 +47,7 @@ pub(crate) enum Role {
     Program,
     /// One that was built to be debugged.
     Library,
-    /// One that has no debug information, or only the system's. Most of these belong to the runtimes.
+    /// One of the compiler's, or one with no debug information but the system's.
     SystemLibrary,
 }
 
@@ -67,7 +83,11 @@ enum FileBytes {
 
 impl From<MappedFile> for FileBytes {
     fn from(file: MappedFile) -> Self {
-        if file.len() <= MAX_COPIED_BYTES { Self::Copied(file.to_vec()) } else { Self::Mapped(file) }
+        if file.len() <= MAX_COPIED_BYTES {
+            Self::Copied(file.to_vec())
+        } else {
+            Self::Mapped(file)
+        }
     }
 }
 
@@ -142,19 +162,30 @@ impl Images {
             return known.map(|(_, image)| image.clone());
         };
         let debug_file = find_debug_file(&path, &file, &self.debug_folders);
-        let version = Version { inode: facts.ino(), modified: (facts.mtime(), facts.mtime_nsec()), debug_file };
+        let version = Version {
+            inode: facts.ino(),
+            modified: (facts.mtime(), facts.mtime_nsec()),
+            debug_file,
+        };
         match known {
             // A process keeps the file that it loaded, whatever has taken its name.
-            Some((seen, image)) if *seen == version || self.instances(image).next().is_some() => return Some(image.clone()),
+            Some((seen, image)) if *seen == version || self.instances(image).next().is_some() => {
+                return Some(image.clone());
+            }
             Some((_, image)) => image.is_replaced.store(true, Ordering::Relaxed),
             None => {}
         }
-        let module = match version.debug_file.as_deref().and_then(|path| MappedFile::open(path).ok()) {
-            Some(debug_file) => Module::parse_split(FileBytes::from(file), FileBytes::from(debug_file)),
-            None => Module::parse(FileBytes::from(file)),
-        };
+        let module =
+            match version.debug_file.as_deref().and_then(|path| MappedFile::open(path).ok()) {
+                Some(debug_file) => {
+                    Module::parse_split(FileBytes::from(file), FileBytes::from(debug_file))
+                }
+                None => Module::parse(FileBytes::from(file)),
+            };
         let module = module.ok()?;
-        let is_the_systems = version.debug_file.as_ref().is_some_and(|path| path.starts_with(DEBUG_FOLDER));
+        let stem = path.file_name().and_then(|name| name.to_str()?.split(".so").next());
+        let is_the_systems = stem.is_some_and(|stem| TOOLCHAIN.contains(&stem))
+            || version.debug_file.as_ref().is_some_and(|path| path.starts_with(DEBUG_FOLDER));
         let role = match module.has_debug_info() && !is_the_systems {
             _ if is_program => Role::Program,
             true => Role::Library,

@@ -50,8 +50,17 @@ const REAL_TIME: [(&str, &str); 33] = real_time!(
 );
 
 /// Part of a program's normal working. The C library cancels threads and changes user ids by the last two.
-const ROUTINE: [i32; 9] =
-    [libc::SIGALRM, libc::SIGURG, libc::SIGCHLD, libc::SIGIO, libc::SIGVTALRM, libc::SIGPROF, libc::SIGWINCH, 32, 33];
+const ROUTINE: [i32; 9] = [
+    libc::SIGALRM,
+    libc::SIGURG,
+    libc::SIGCHLD,
+    libc::SIGIO,
+    libc::SIGVTALRM,
+    libc::SIGPROF,
+    libc::SIGWINCH,
+    32,
+    33,
+];
 
 impl Signal {
     pub const INTERRUPT: Self = Self::numbered(libc::SIGINT);
@@ -108,7 +117,8 @@ impl HostRules {
     /// The defaults are gdb's.
     pub fn handling(&self, signal: Signal) -> Handling {
         let is_notable = !ROUTINE.contains(&signal.number);
-        let default = Handling { stops: is_notable, prints: is_notable, passes: !signal.is_the_debuggers() };
+        let default =
+            Handling { stops: is_notable, prints: is_notable, passes: !signal.is_the_debuggers() };
         self.changed.get(&signal.number).copied().unwrap_or(default)
     }
 

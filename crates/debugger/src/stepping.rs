@@ -6,11 +6,11 @@
 use wavebreak_symbols::types::{Type, TypeKind};
 use wavebreak_symbols::{Position, Scope, SourceFrame};
 
-use crate::architecture::Transfer;
+use crate::architecture::{HOST_STACK_POINTER, Transfer, Unwound};
 use crate::data::Motion;
 use crate::error::{Error, Result};
 use crate::frame::Frame;
-use crate::images::Image;
+use crate::images::{Image, Role};
 use crate::sources::is_language_header;
 use crate::stack::StackFrame;
 
@@ -27,6 +27,10 @@ pub(crate) struct Plan {
     /// Where to stop for the last statement that began, and where it began.
     statement: Option<(u64, u64)>,
     changed_function: bool,
+    /// Set while a host call is on its way through a linkage table, and perhaps the loader.
+    stub: Option<Stub>,
+    /// Whether the destination is where a tail call returns, in our function's caller.
+    is_in_tail_call: bool,
     /// What the function that is being finished returns.
     pub result: Option<Type>,
     goal: Goal,
@@ -50,6 +54,13 @@ struct Destination {
     stack_depth: Option<u64>,
 }
 
+#[derive(Clone, Copy)]
+struct Stub {
+    back: Destination,
+    /// What it will be again at the first instruction of the real function.
+    stack_pointer: Option<u64>,
+}
+
 impl Destination {
     fn of(frame: &Frame) -> Self {
         Self { pc: frame.pc, stack_depth: stack_depth(frame) }
@@ -68,6 +79,17 @@ pub(crate) struct Arrival {
 
 fn stack_depth(frame: &Frame) -> Option<u64> {
     frame.architecture()?.stack_depth(frame)
+}
+
+fn is_in_stub(frame: &Frame) -> bool {
+    frame.code.is_some_and(|code| code.image.is_host() && code.image.module.is_linkage_stub(frame.address()))
+}
+
+/// Where to, if a host thread has left its function by a jump and kept the frame that was `depth` deep.
+fn tail_call_return(frame: &Frame, depth: Option<u64>) -> Option<Destination> {
+    (frame.code?.image.is_host() && depth == stack_depth(frame)).then_some(())?;
+    let Unwound::Caller { pc, .. } = frame.architecture()?.unwind(frame) else { return None };
+    Some(Destination { pc, stack_depth: depth?.checked_sub(1) })
 }
 
 fn is_users(frame: &SourceFrame) -> bool {
@@ -114,6 +136,8 @@ impl Plan {
             transfer: None,
             statement: None,
             changed_function: false,
+            stub: None,
+            is_in_tail_call: false,
             result: None,
             goal,
         }
@@ -189,14 +213,14 @@ impl Plan {
     pub fn before(&mut self, frame: &Frame) {
         self.transfer = frame.code.filter(|_| self.destination.is_none()).and_then(|code| {
             let (transfer, next) = code.image.architecture.transfer(frame.address())?;
-            let stack_depth = if transfer == Transfer::Call { stack_depth(frame) } else { None };
+            let stack_depth = if transfer == Transfer::WithinFunction { None } else { stack_depth(frame) };
             Some((transfer, Destination { pc: next.wrapping_add(code.load_bias), stack_depth }))
         });
     }
 
     /// Call this whenever the thread has moved.
     pub fn after(&mut self, frame: &Frame) -> Option<Arrival> {
-        let transfer = self.transfer.take();
+        let mut transfer = self.transfer.take();
         match &self.goal {
             Goal::Never => return None,
             Goal::Places { places, depth, .. } => {
@@ -208,15 +232,31 @@ impl Plan {
             }
             _ => {}
         }
-        if let Some((Transfer::Call, back)) = transfer
-            && self.motion != Motion::StepInstruction
-        {
-            self.destination = Some(self.enter(frame).unwrap_or(back));
+        match (transfer, self.stub) {
+            _ if self.motion == Motion::StepInstruction => {}
+            (Some((Transfer::Call, back)), Some(_)) => self.destination = Some(back),
+            (Some((Transfer::Call, back)), None) => self.follow_call(frame, back),
+            (Some((_, next)), Some(Stub { back, stack_pointer })) => {
+                if frame.pc != next.pc && frame.register_in_lane(HOST_STACK_POINTER, 0) == stack_pointer {
+                    self.follow_call(frame, back);
+                }
+            }
+            (Some((Transfer::Leave, from)), None) if matches!(self.goal, Goal::Line { .. }) => {
+                if let Some(back) = tail_call_return(frame, from.stack_depth) {
+                    self.is_in_tail_call = true;
+                    self.follow_call(frame, back);
+                    transfer = None;
+                }
+            }
+            _ => {}
         }
         if self.destination.is_some_and(|destination| !destination.is_reached(frame)) {
             return None;
         }
         self.destination = None;
+        if self.stub.is_some() {
+            return None;
+        }
         if let Goal::Instruction = self.goal {
             let scope = frame.code.and_then(|code| code.image.module.scope_at(frame.address()));
             let changed_function = scope.map(|scope| scope.owner()) != self.function;
@@ -226,7 +266,10 @@ impl Plan {
         if self.motion == Motion::Finish {
             return self.finished(frame, image);
         }
-        if let Some((Transfer::Leave, _)) = transfer {
+        if std::mem::take(&mut self.is_in_tail_call) || matches!(transfer, Some((Transfer::Leave, _))) {
+            if image.is_host() && image.module.line_at(address).is_none() {
+                return Some(Arrival { hidden: 0, changed_function: true });
+            }
             // We are in the middle of the caller's line, so go on to its next.
             let caller = image.module.describe(address.wrapping_sub(1)).into_iter().next()?;
             (self.function, self.line, self.changed_function) =
@@ -247,15 +290,25 @@ impl Plan {
         frame.innermost_running_lanes() >> self.lane & 1 != 0
     }
 
+    fn follow_call(&mut self, frame: &Frame, back: Destination) {
+        let stack_pointer = || frame.register_in_lane(HOST_STACK_POINTER, 0);
+        self.stub = (self.motion == Motion::Step && is_in_stub(frame)).then(|| Stub { back, stack_pointer: stack_pointer() });
+        if self.stub.is_none() {
+            self.destination = Some(self.enter(frame).unwrap_or(back));
+        }
+    }
+
     /// Makes for the body of the function that has just been called, if it is one to step into.
     fn enter(&mut self, frame: &Frame) -> Option<Destination> {
         let (module, address) = (&frame.code?.image.module, frame.address());
-        (self.motion == Motion::Step && self.is_running(frame)).then_some(())?;
+        let is_the_systems = frame.code?.image.role == Role::SystemLibrary;
+        (self.motion == Motion::Step && self.is_running(frame) && !is_the_systems).then_some(())?;
         let function =
             function_of(module.describe(address).last().filter(|callee| is_users(callee))?)?;
         let body = module.after_prologue(&function);
         self.statement = Some((frame.architecture()?.stopping_point(body), body));
         (self.function, self.line, self.changed_function) = (Some(function), None, true);
+        self.is_in_tail_call = false;
         Some(Destination {
             pc: frame.pc.wrapping_add(body.wrapping_sub(address)),
             stack_depth: None,
@@ -329,6 +382,7 @@ impl Plan {
     pub fn can_run_freely(&self) -> bool {
         self.is_far_from_goal()
             || self.statement.is_none()
+                && self.stub.is_none()
                 && !matches!(self.goal, Goal::Instruction)
                 && matches!(self.transfer, Some((Transfer::WithinFunction, _)))
     }

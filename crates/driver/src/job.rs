@@ -8,7 +8,6 @@ use std::sync::Arc;
 use std::thread::JoinHandle;
 
 use nix::sys::eventfd::{EfdFlags, EventFd};
-use nix::sys::signal::Signal;
 use nix::unistd::Pid;
 use parking_lot::Mutex;
 use wavebreak_gpu::Gpu;
@@ -42,9 +41,7 @@ pub enum Event {
 pub struct Job {
     pid: Pid,
     program: PidFd,
-    keeper: Pid,
     keeper_socket: UnixStream,
-    hand_back: Arc<EventFd>,
     server: Mutex<Option<JoinHandle<()>>>,
 }
 
@@ -73,7 +70,9 @@ impl Job {
         attach: impl FnOnce(i32, Box<dyn Fn() + Send>) -> std::io::Result<()> + Send,
     ) -> Result<Job, LaunchError> {
         Self::serve(gpu, purpose, inventory, on_event, |hand_back| {
-            launch::start_traced(program, purpose, |pid| attach(pid, Box::new(move || _ = hand_back.write(1))))
+            launch::start_traced(program, purpose, |pid| {
+                attach(pid, Box::new(move || _ = hand_back.write(1)))
+            })
         })
     }
 
@@ -90,16 +89,13 @@ impl Job {
         let flags = EfdFlags::EFD_CLOEXEC | EfdFlags::EFD_NONBLOCK;
         let hand_back = Arc::new(EventFd::from_flags(flags).map_err(std::io::Error::from)?);
         let started = start(hand_back.clone())?;
-        let keeper = started.keeper.pid();
         let keeper_socket = started.keeper.socket().try_clone()?;
-        let server = Server::new(machine, started.listener, started.keeper, hand_back.clone());
+        let server = Server::new(machine, started.listener, started.keeper, hand_back);
         let server = std::thread::Builder::new().name("driver".into()).spawn(|| server.run())?;
         Ok(Job {
             pid: started.pid,
             program: started.program,
-            keeper,
             keeper_socket,
-            hand_back,
             server: Mutex::new(Some(server)),
         })
     }
@@ -111,29 +107,6 @@ impl Job {
     /// Sends a signal to the program itself, if it has not ended.
     pub fn signal(&self, signal: i32) {
         self.program.signal(signal);
-    }
-
-    /// Asks every thread of every process to stop. It does not wait until they have.
-    pub fn stop_host(&self) {
-        self.signal_all(Signal::SIGSTOP);
-        self.hand_back_waits();
-    }
-
-    pub fn continue_host(&self) {
-        self.signal_all(Signal::SIGCONT);
-    }
-
-    fn signal_all(&self, signal: Signal) {
-        // Once the server has ended, the keeper's id may be someone else's.
-        if self.server.lock().as_ref().is_some_and(|server| !server.is_finished()) {
-            launch::signal_descendants(self.keeper, signal);
-        }
-    }
-
-    /// Ends with `EINTR` each wait that the driver holds, since a thread can be neither stopped
-    /// nor signalled in one. The runtimes ask again.
-    pub fn hand_back_waits(&self) {
-        let _ = self.hand_back.write(1);
     }
 
     /// Kills every process, and returns when all are gone and [`Event::Ended`] has been sent.

@@ -103,13 +103,6 @@ pub(crate) fn is_linkage_stub(file: &object::File, address: u64) -> bool {
     tables.any(|table| address.wrapping_sub(table.address()) < table.size())
 }
 
-pub(crate) fn mentions(file: &object::File, identifier: &str) -> bool {
-    let mut tables = [".dynstr", ".strtab"]
-        .into_iter()
-        .filter_map(|name| file.section_by_name(name)?.data().ok());
-    tables.any(|names| memchr::memmem::find(names, identifier.as_bytes()).is_some())
-}
-
 /// A loadable part of the file.
 pub(crate) struct Segment {
     pub addresses: Range<u64>,

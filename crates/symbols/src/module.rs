@@ -83,16 +83,28 @@ impl Module {
     /// False if no name in the file can hold this identifier. It is far quicker than reading the
     /// symbols of a large library.
     pub fn mentions(&self, identifier: &str) -> bool {
-        self.has_debug_info || self.files().any(|file| elf::mentions(&file, identifier))
+        // gcc keeps the shortest names out of the string table.
+        self.has_debug_info && identifier.len() < 4
+            || [".dynstr", ".strtab", ".debug_str"]
+                .into_iter()
+                .any(|table| self.section_holds(table, identifier.as_bytes()) == Some(true))
     }
 
-    /// False if no line table names this file. Only DWARF 5 lets that be seen without reading them.
+    /// False if no line table names this file. DWARF 5 keeps such names in a section of their own.
     pub fn mentions_source(&self, file_name: &[u8]) -> bool {
-        let file = object::File::parse(self.debug_file.bytes()).ok();
-        let names = file
-            .as_ref()
-            .and_then(|file| file.section_by_name(".debug_line_str")?.uncompressed_data().ok());
-        names.map_or(self.has_debug_info, |names| memchr::memmem::find(&names, file_name).is_some())
+        [".debug_line_str", ".debug_line"]
+            .into_iter()
+            .find_map(|table| self.section_holds(table, file_name))
+            == Some(true)
+    }
+
+    /// None if there is no such section.
+    fn section_holds(&self, section: &str, text: &[u8]) -> Option<bool> {
+        let holds = |file: object::File| {
+            let bytes = file.section_by_name(section)?.uncompressed_data().ok()?;
+            Some(memchr::memmem::find(&bytes, text).is_some())
+        };
+        self.files().filter_map(holds).max()
     }
 
     fn files(&self) -> impl Iterator<Item = object::File<'_>> {

@@ -21,6 +21,7 @@ const WARNINGS: [&str; 4] = ["-Wall", "-Wextra", "-Werror", "-Wno-sign-compare"]
 ///
 /// - `.hip` gives a program.
 /// - `.c` gives a program, linked with the stack's OpenCL and HSA libraries if it uses them.
+/// - `.cpp` gives a program, from clang on stack C and from g++ on the others.
 /// - `.cl` gives a code object for one target.
 #[derive(Clone)]
 pub struct Program {
@@ -105,6 +106,8 @@ impl Program {
         let language = self.source.extension().and_then(OsStr::to_str);
         let (mut command, libraries) = match (language, stack, &targets[..]) {
             (Some("c"), ..) => (c_compiler(stack)?, c_libraries(stack)),
+            (Some("cpp"), Stack::C, _) => (stack.command("clang++-22")?, &[][..]),
+            (Some("cpp"), ..) => (stack.command("g++")?, &[][..]),
             (Some("hip"), Stack::A | Stack::B | Stack::C, _) => {
                 (hip_compiler(stack, &targets)?, hip_libraries(stack))
             }
@@ -135,7 +138,7 @@ fn c_compiler(stack: Stack) -> Result<Command> {
 
 fn c_libraries(stack: Stack) -> &'static [&'static str] {
     match stack {
-        Stack::A | Stack::C => &["-lhsa-runtime64", "-lm"],
+        Stack::A | Stack::C | Stack::Mpi => &["-lhsa-runtime64", "-lm"],
         Stack::B => &["-lhsa-runtime64", "-lOpenCL", "-lm"],
         Stack::Pocl => &["-lOpenCL", "-lm"],
     }

@@ -1,12 +1,13 @@
 //! The stacks, and commands that run on them.
 
 use std::ffi::OsStr;
+use std::path::PathBuf;
 use std::process::Command;
 
 use anyhow::{Result, ensure};
 
 use crate::folders;
-use crate::install::{POCL_7, ROCM_52, ROCM_57, ROCM_63, Recipe, System, TOOLS};
+use crate::install::{AMD_LLVM, GROMACS, GDB, OPEN_MPI, POCL_7, ROCM_52, ROCM_57, ROCM_63, Recipe, System, TOOLS};
 use crate::view::{self, User};
 
 /// A compiler and the runtime that goes with it.
@@ -20,11 +21,13 @@ pub enum Stack {
     C,
     /// PoCL 7, which runs OpenCL on the CPU: the reference for results and speed.
     Pocl,
+    /// Debian 12's Open MPI, which runs HSA programs that were built on A.
+    Mpi,
 }
 
 impl Stack {
     pub const ROCM: [Self; 3] = [Self::A, Self::B, Self::C];
-    pub const ALL: [Self; 4] = [Self::A, Self::B, Self::C, Self::Pocl];
+    pub const ALL: [Self; 5] = [Self::A, Self::B, Self::C, Self::Pocl, Self::Mpi];
 
     /// A command that runs on this stack. The checkout, Cargo's build folder and the temporary
     /// folder are at their usual paths, and the child's process id is the program's own.
@@ -51,13 +54,23 @@ impl Stack {
         match self {
             Self::A => &ROCM_52,
             Self::B => &ROCM_57,
+            Self::Mpi => &OPEN_MPI,
             Self::C | Self::Pocl => &TOOLS,
+        }
+    }
+
+    /// What is installed with the stack for a few tests, but is no part of it.
+    pub(crate) fn extra(self) -> Option<&'static dyn Recipe> {
+        match self {
+            Self::B => Some(&GROMACS),
+            Self::C => Some(&AMD_LLVM),
+            _ => None,
         }
     }
 
     pub(crate) fn recipes(self) -> Vec<&'static dyn Recipe> {
         match self {
-            Self::A | Self::B => vec![self.system()],
+            Self::A | Self::B | Self::Mpi => vec![self.system()],
             // conda-forge's HIP has no headers, so C borrows B's.
             Self::C => vec![self.system(), &ROCM_63, &ROCM_57],
             Self::Pocl => vec![self.system(), &POCL_7],
@@ -69,6 +82,22 @@ impl Stack {
 pub fn tool(program: &str) -> Result<Command> {
     require(&TOOLS)?;
     view::command(&TOOLS, User::Current, program.as_ref())
+}
+
+/// A command for gdb, which sees the same C library as stack A.
+pub fn gdb() -> Result<Command> {
+    require(&GDB)?;
+    view::command(&GDB, User::Current, "gdb".as_ref())
+}
+
+/// GROMACS's `gmx`, for stack B.
+pub fn gromacs() -> Result<PathBuf> {
+    require(&GROMACS).and(Ok(GROMACS.folder()?.join("bin/gmx")))
+}
+
+/// The shared library of AMD's fork of LLVM, which reads what stack C's clang emits.
+pub fn amd_llvm() -> Result<PathBuf> {
+    require(&AMD_LLVM).and(Ok(AMD_LLVM.folder()?.join("rocm/llvm/librocmllvm.so")))
 }
 
 fn require(recipe: &dyn Recipe) -> Result<()> {

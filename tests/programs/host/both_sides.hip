@@ -1,6 +1,7 @@
 // Host code before and after a kernel, and a function that both sides call.
 #include <hip/hip_runtime.h>
 
+#include <algorithm>
 #include <cstdio>
 
 __host__ __device__ int square(int value) {
@@ -15,6 +16,7 @@ __global__ void fill(int *out) {
 
 int main() {
     int results[64], *device = nullptr;
+    std::fill(results, results + 64, -1);
     int expected = square(9); // BEFORE
     if (hipMalloc(&device, sizeof results) != hipSuccess)
         return 2;

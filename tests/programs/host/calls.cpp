@@ -36,7 +36,7 @@ int length(const char *text) { return std::strlen(text); }
 int load(const int *from) { return *from; }
 
 double many(int a, int b, int c, int d, int e, int f, int g, double h, long i) {
-    return a + 2 * b + 3 * c + 4 * d + 5 * e + 6 * f + 7 * g + 8 * h + 9 * i; // MANY
+    return a + 2 * b + 3 * c + 4 * d + 5 * e + 6 * f + 7 * g + 8 * h + 9 * i;
 }
 
 int main() {

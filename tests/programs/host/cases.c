@@ -20,7 +20,7 @@ static int total;
 static char **words;
 
 static int twice(int value) {
-    return 2 * value; // TWICE
+    return 2 * value;
 }
 
 static void *crash_in_thread(void *argument) {
@@ -37,7 +37,7 @@ static int crash(void) {
 
 static int wild_call(void) {
     void (*volatile nowhere)(void) = NULL;
-    nowhere(); // WILD
+    nowhere();
     return 0;
 }
 
@@ -65,24 +65,24 @@ static int threads(void) {
 static int steps(void) {
     int value = scaled(6, 7); // FIRST
     value += scaled(1, 2); // SECOND
-    usleep(1000); // SLEEP
+    usleep(1000);
     total = twice(value); // THIRD
-    total += 1; // FOURTH
-    return total != 89; // LAST
+    total += 1;
+    return total != 89;
 }
 
 static int plugin(void) {
     for (int round = 1; round <= 2; round++) {
-        void *library = dlopen(words[2], RTLD_NOW); // OPEN
+        void *library = dlopen(words[2], RTLD_NOW);
         int (*entry)(int) = (int (*)(int))dlsym(library, "plugin_entry");
         total += entry(round);
         dlclose(library);
     }
-    return total != 33; // CLOSED
+    return total != 33;
 }
 
 static void note_signal(int number) {
-    received = number; // HANDLER
+    received = number;
 }
 
 static int signals(void) {
@@ -90,7 +90,7 @@ static int signals(void) {
     signal(SIGUSR2, note_signal);
     signal(SIGALRM, note_signal);
     raise(SIGALRM);
-    raise(SIGUSR1); // RAISE
+    raise(SIGUSR1);
     printf("received %d\n", received);
     return 0;
 }
@@ -103,7 +103,7 @@ static int opens(void) {
     sigaction(SIGALRM, &action, NULL);
     setitimer(ITIMER_REAL, &often, NULL);
     for (int count = 0; count < 5000; count++) {
-        int file = open("/dev/null", O_RDONLY);
+        int file = open("/dev/null", O_RDONLY); // OPENING
         failures += file < 0;
         close(file);
     }
@@ -153,8 +153,9 @@ static int wait_with_child(void) {
         puts("waiting");
         fflush(stdout);
     }
-    for (;;)
-        pause(); // PAUSE
+    while (!received)
+        pause();
+    return 0;
 }
 
 int main(int count, char **arguments) {

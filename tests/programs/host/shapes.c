@@ -7,11 +7,11 @@ static const struct polygon *compared;
 
 int count_call(void) {
     calls_in_thread += 1;
-    return calls_in_thread; // COUNTED
+    return calls_in_thread;
 }
 
 int scaled(int value, int factor) {
-    int product = value * factor; // SCALED
+    int product = value * factor;
     return product;
 }
 

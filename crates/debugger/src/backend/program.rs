@@ -23,11 +23,20 @@ pub struct Invocation {
 impl Invocation {
     /// What to launch, and how many times that calls `exec` to become the program.
     pub(super) fn apply(&self, program: &Program) -> (Program, u32) {
-        let changes = self.environment.iter().map(|(name, value)| (name.into(), value.as_ref().map(Into::into)));
+        let changes = self
+            .environment
+            .iter()
+            .map(|(name, value)| (name.into(), value.as_ref().map(Into::into)));
         let path = std::path::absolute(&program.path).unwrap_or_else(|_| program.path.clone());
-        let program = Program { path, environment: changes.collect(), folder: self.folder.clone(), ..program.clone() };
+        let program = Program {
+            path,
+            environment: changes.collect(),
+            folder: self.folder.clone(),
+            ..program.clone()
+        };
         let Some(text) = &self.arguments else { return (program, 1) };
-        let arguments = vec!["-c".into(), format!("exec \"$0\" {text}").into(), program.path.clone().into()];
+        let arguments =
+            vec!["-c".into(), format!("exec \"$0\" {text}").into(), program.path.clone().into()];
         (Program { name: "sh".into(), path: "/bin/sh".into(), arguments, ..program }, 2)
     }
 }

@@ -22,7 +22,7 @@ use crate::data::{
     BreakpointInfo, BreakpointKind, BreakpointLocation, BreakpointRequest, Disposition, AwaitedLane,
 };
 use crate::expression::{Binder, Bound, Environment, ExpressionError, Place};
-use crate::images::{Image, Images};
+use crate::images::{Image, Images, Role};
 use crate::sources::Sources;
 
 /// The number of the debugger's own breakpoint, which lasts until the next stop.
@@ -151,10 +151,30 @@ impl Breakpoint {
         std::mem::replace(&mut self.condition, condition)
     }
 
+    /// Leaves out the host's locations that only look like what the user asked for: a system
+    /// library's function with the name of one of the program's, `std::fill` beside a kernel called
+    /// `fill`, or the line after some GPU code.
+    fn meant_locations(&self) -> impl Iterator<Item = &Arc<Location>> {
+        let current = || self.locations.iter().filter(|location| !location.image.is_replaced());
+        let on_gpu = || current().filter(|location| !location.image.is_host());
+        let is_line = matches!(self.subject, Subject::Code(Target::Named(PlaceSpec::Line { .. })));
+        let gpu_line = on_gpu().filter_map(|location| location.line()).min().filter(|_| is_line);
+        let kernel = on_gpu().find(|location| !is_line && location.is_in_kernel());
+        let has_own = current().any(|location| location.image.role != Role::SystemLibrary);
+        current().filter(move |location| match location.image.role {
+            Role::Gpu => true,
+            Role::SystemLibrary => !has_own,
+            Role::Program | Role::Library => {
+                (gpu_line.is_none() || location.line() <= gpu_line)
+                    && kernel.is_none_or(|kernel| kernel.function() == location.function())
+            }
+        })
+    }
+
     /// What is wrong with the condition, if it makes sense at none of the locations.
     pub fn condition_error(&self) -> Option<&ExpressionError> {
         let errors: Option<Vec<_>> =
-            self.locations.iter().map(|location| location.error()).collect();
+            self.meant_locations().map(|location| location.error()).collect();
         errors?.first().copied()
     }
 
@@ -162,7 +182,7 @@ impl Breakpoint {
     /// nowhere, a stop says so.
     fn armed_locations(&self) -> impl Iterator<Item = &Arc<Location>> {
         let keeps_all = self.condition_error().is_some();
-        self.locations.iter().filter(move |location| keeps_all || location.error().is_none())
+        self.meant_locations().filter(move |location| keeps_all || location.error().is_none())
     }
 
     pub fn is_at(&self, image: &Arc<Image>, spot: &Spot, by_line: bool) -> bool {
@@ -211,6 +231,22 @@ impl Location {
         let place = Some(Place { image, scope: spot.scope.clone(), span: [spot.address; 2] });
         let condition = condition.map(|text| Binder { place, environment }.condition(text));
         Arc::new(Self { image: image.clone(), spot, condition })
+    }
+
+    fn line(&self) -> Option<u32> {
+        self.spot.position.as_ref().map(|position| position.line)
+    }
+
+    fn function(&self) -> Option<String> {
+        let named = self.spot.scope.as_ref().map(|scope| scope.subroutine().name.clone());
+        named.or_else(|| Some(self.image.module.symbol_at(self.spot.address)?.short_name()))
+    }
+
+    /// False in a function that was inlined into a kernel.
+    fn is_in_kernel(&self) -> bool {
+        let symbol = self.image.module.symbol_at(self.spot.address);
+        self.spot.scope.as_ref().is_none_or(|scope| scope.caller().is_none())
+            && symbol.is_some_and(|symbol| self.image.architecture.entry_points().contains(&symbol.range.start))
     }
 
     fn error(&self) -> Option<&ExpressionError> {

@@ -80,7 +80,11 @@ impl PlaceSpec {
         let is_the_systems = image.role == Role::SystemLibrary;
         let mut spots = match self {
             Self::Line { file, .. }
-                if is_the_systems && !file.iter().filter_map(|file| file.file_name()).any(|name| image.module.mentions_source(name.as_encoded_bytes())) =>
+                if is_the_systems
+                    && !file
+                        .iter()
+                        .filter_map(|file| file.file_name())
+                        .any(|name| image.module.mentions_source(name.as_encoded_bytes())) =>
             {
                 Vec::new()
             }
@@ -151,7 +155,8 @@ pub(super) fn body_of(module: &Module, function: &Scope) -> Spot {
 
 /// A word that the linker's name for a function must hold. It is empty for an operator.
 fn plain_word(name: &str) -> &str {
-    let before_arguments = name.rsplit(')').next().filter(|_| name.starts_with('(')).unwrap_or(name);
+    let before_arguments =
+        name.rsplit(')').next().filter(|_| name.starts_with('(')).unwrap_or(name);
     let path = before_arguments.split(['(', '<']).next().unwrap_or_default();
     let word = path.rsplit([':', '~', ' ']).next().unwrap_or_default();
     // The names of the standard library's streams and strings are abbreviated.
@@ -177,7 +182,11 @@ fn function_spots(module: &Module, name: &str) -> Vec<Spot> {
 fn exactly_named_spots(module: &Module, name: &str) -> Vec<Spot> {
     let (name, word) = (name.trim_start_matches("::"), plain_word(name));
     let spellings = match name.split('(').next() == Some(word) {
-        true => vec![format!("{word}\0"), format!("_Z{}{word}", word.len()), format!("_ZL{}{word}", word.len())],
+        true => vec![
+            format!("{word}\0"),
+            format!("_Z{}{word}", word.len()),
+            format!("_ZL{}{word}", word.len()),
+        ],
         false => vec![word.into()],
     };
     match spellings.iter().any(|spelling| module.mentions(spelling)) {
@@ -190,7 +199,10 @@ fn symbol_spots(module: &Module, name: &str, pattern: &str) -> Vec<Spot> {
     let word = plain_word(name);
     let is_it = |symbol: &&Symbol| {
         let is_candidate = symbol.is_function && !symbol.is_indirect && symbol.name.contains(word);
-        let is_spelled_so = || name_matches(pattern, &symbol.short_name()) || name_matches(pattern, &symbol.demangled());
+        let is_spelled_so = || {
+            name_matches(pattern, &symbol.short_name())
+                || name_matches(pattern, &symbol.demangled())
+        };
         is_candidate && (symbol.name == name || is_spelled_so())
     };
     let spot = |symbol: &Symbol| match module.function_at(symbol.range.start) {

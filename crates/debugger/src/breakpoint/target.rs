@@ -43,6 +43,7 @@ impl Target {
                 instruction(image, *address).into_iter().collect()
             }
             Self::Address(..) => Vec::new(),
+            Self::Kernels(_) if image.is_host() => Vec::new(),
             Self::Kernels(name) => (image.architecture.entry_points().into_iter())
                 .filter_map(|entry| image.module.symbol_at(entry))
                 .filter(|symbol| match name {

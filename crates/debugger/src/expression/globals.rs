@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use wavebreak_symbols::location::{Location, Unavailable};
-use wavebreak_symbols::types::{Type, TypeKind};
+use wavebreak_symbols::types::{Type, TypeKind, UNKNOWN_RESULT};
 use wavebreak_symbols::{Scope, Symbol, Variable, enclosing_scope, name_matches};
 
 use super::bound::Node;
@@ -38,7 +38,7 @@ impl Source<'_> {
         let unknown = |name: &str| Type::new(TypeKind::Opaque { name: name.into() });
         let ty = match symbol.is_function {
             true => {
-                let result = unknown(primitive::UNKNOWN_RESULT);
+                let result = unknown(UNKNOWN_RESULT);
                 Type::new(TypeKind::Function { result, parameters: Vec::new() })
             }
             false => unknown(primitive::UNKNOWN_DATA),
@@ -177,7 +177,9 @@ impl Binder<'_> {
 /// The functions that are just so named, or else those that the name abbreviates.
 fn overloads(source: Source, name: &str) -> Vec<Bound> {
     let mut functions = source.image.module.functions_named(name);
-    functions.retain(|function| function.caller().is_none());
+    // An assembler describes its functions without their types, and their symbols say as much.
+    let is_typed = |function: &Scope| !matches!(function.return_type().kind(), TypeKind::Opaque { name } if name == "DW_TAG_unspecified_type");
+    functions.retain(|function| function.caller().is_none() && is_typed(function));
     let is_exact =
         |function: &Scope| name_matches(&format!("::{name}"), &function.subroutine().name);
     if functions.iter().any(is_exact) {

@@ -1,12 +1,14 @@
 //! GPUs, their queues and dispatches, and the code that is loaded.
 
+use rustc_hash::FxHashSet;
+use wavebreak_symbols::SourceFrame;
 use wavebreak_symbols::amdgpu::space;
 use wavebreak_symbols::location::AddressSpace;
 
 use super::Debugger;
 use crate::backend::devices::{Agent, Dispatch, Queue};
 use crate::data::{AddressSpaceInfo, Call, DispatchInfo, Library, Listed};
-use crate::images::Loaded;
+use crate::images::{Loaded, Role};
 
 /// DWARF's number for the space that we treat as the default one.
 const GENERIC: u8 = 1;
@@ -51,21 +53,30 @@ impl Debugger {
         let calls = |&pc: &u64| {
             // A call is the instruction before its return address.
             let inside = pc.wrapping_sub(1);
-            let frames = self.code_at(inside).map(|code| code.describe(inside));
-            let calls = frames.map(|all| all.iter().map(|at| self.call_at(at, pc)).collect());
-            calls.unwrap_or_else(|| vec![Call { function: None, position: Err(pc) }])
+            let code = self.code_at(inside);
+            let unknown = || vec![SourceFrame { function: None, position: None, scope: None }];
+            let frames = code.map_or_else(unknown, |code| code.describe(inside));
+            frames.into_iter().map(move |at| self.call_at(&at, pc, code.map(|code| code.name)))
         };
-        // The first frames are those of our own probe, and nameless ones within the runtime.
-        let is_ours =
-            |pc: &&u64| self.code_at(**pc).is_none_or(|code| code.name.contains("memfd:"));
-        let all = dispatch.launched_by.iter().skip_while(is_ours).flat_map(calls);
-        all.skip_while(|call| call.function.is_none()).collect()
+        // It starts within our own probe and the runtime, which say nothing about the program.
+        let is_systems = |pc: &u64| {
+            self.code_at(*pc).is_none_or(|code| code.image.role == Role::SystemLibrary)
+        };
+        let stack = &dispatch.launched_by;
+        let own = stack.iter().position(|pc| !is_systems(pc)).unwrap_or(0);
+        let mut calls: Vec<_> = stack[own..].iter().flat_map(calls).collect();
+        let main = calls.iter().position(|call| call.function.as_deref() == Some("main"));
+        calls.truncate(main.map_or(usize::MAX, |level| level + 1));
+        calls
     }
 
     /// The host's libraries, then the code objects.
     pub fn libraries(&self) -> Vec<Library> {
         let mut loaded: Vec<_> = self.images.all_loaded().collect();
-        loaded.retain(|loaded| *self.backend.program() != *loaded.name);
+        loaded.retain(|loaded| loaded.image.role != crate::images::Role::Program);
+        // A child of a fork has the same libraries in the same places.
+        let mut seen = FxHashSet::default();
+        loaded.retain(|loaded| seen.insert((&loaded.name, loaded.load_bias)));
         loaded.sort_by_key(|loaded| !loaded.image.is_host());
         let describe = |loaded: &Loaded| {
             let module = &loaded.image.module;

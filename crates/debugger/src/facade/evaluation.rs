@@ -155,7 +155,7 @@ impl Debugger {
     pub(super) fn evaluate(&mut self, text: &str) -> Result<Snapshot> {
         let bound = self.with_selection(true, |at| Ok(at.binder().expression(text)?))?;
         let mut snapshot = self.reduce(&bound, |viewer, location| {
-            Snapshot::take(viewer, bound.ty.clone(), location)
+            Snapshot::take(viewer, viewer.type_of(&bound), location)
         })?;
         snapshot.register = bound.register();
         Ok(snapshot)
@@ -293,7 +293,7 @@ impl Debugger {
             let binder = at.binder();
             Ok(match binder.named_type(text) {
                 Some(ty) => (ty?, true),
-                None => (binder.expression(text)?.ty, false),
+                None => (at.viewer().type_of(&binder.expression(text)?), false),
             })
         })
     }

@@ -42,10 +42,19 @@ impl Debugger {
     pub(super) fn implementation_of(&self, frame: &Frame, function: u64) -> Result<u64> {
         let chooser = self.images.at(frame.thread.process(), function).filter(|code| {
             let address = function.wrapping_sub(code.load_bias);
-            code.image.module.symbols().iter().any(|symbol| symbol.is_indirect && symbol.range.start == address)
+            code.image
+                .module
+                .symbols()
+                .iter()
+                .any(|symbol| symbol.is_indirect && symbol.range.start == address)
         });
         let Some(code) = chooser else { return Ok(function) };
-        let bytes = code.image.architecture.call(frame, function, &[], &Type::void().pointer(AddressSpace::DEFAULT, 8))?;
+        let bytes = code.image.architecture.call(
+            frame,
+            function,
+            &[],
+            &Type::void().pointer(AddressSpace::DEFAULT, 8),
+        )?;
         Ok(bytes.first_chunk().copied().map_or(function, u64::from_le_bytes))
     }
 

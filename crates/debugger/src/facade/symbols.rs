@@ -10,7 +10,7 @@ use super::Debugger;
 use crate::breakpoint::PlaceSpec;
 use crate::data::{Address, LineInfo, ShownAddress, Storage, SymbolEntry, SymbolPlace};
 use crate::error::{Error, Result};
-use crate::images::{Image, Loaded};
+use crate::images::{Image, Loaded, Role};
 
 /// An image at the addresses that users see: where it is loaded, or else those of its file.
 #[derive(Clone, Copy)]
@@ -25,6 +25,10 @@ impl<'a> Code<'a> {
     fn loaded(loaded: &'a Loaded) -> Self {
         let Loaded { image, name, load_bias, .. } = loaded;
         Self { image, name, is_loaded: true, load_bias: *load_bias }
+    }
+
+    pub fn is_library(&self) -> bool {
+        matches!(self.image.role, Role::Library | Role::SystemLibrary)
     }
 
     fn in_file(&self, address: u64) -> u64 {
@@ -93,24 +97,12 @@ impl<'a> Code<'a> {
 impl Debugger {
     /// The GPU's code comes before the host's, where a kernel has only a stub that launches it.
     pub(super) fn all_code(&self) -> Vec<Code<'_>> {
-        // A library of an earlier run is no part of the program's file.
-        let is_absent = |image: &&std::sync::Arc<Image>| {
-            self.images.instances(image).next().is_none()
-                && (!image.is_host() || image.module.is_program())
-        };
-        let absent = self
-            .images
-            .known()
-            .iter()
-            .rev()
-            .filter(is_absent)
-            .filter(|image| !image.is_replaced())
-            .map(|image| Code {
-                image,
-                name: self.backend.program().to_str().unwrap_or_default(),
-                is_loaded: false,
-                load_bias: 0,
-            });
+        let name = self.backend.program().to_str().unwrap_or_default();
+        let absent = (self.images.known().iter().rev())
+            .filter(|image| !image.is_replaced() && self.images.instances(image).next().is_none())
+            .map(|image| Code { image, name, is_loaded: false, load_bias: 0 })
+            // That was loaded in an earlier run.
+            .filter(|code| !code.is_library());
         let mut all: Vec<_> = self.images.all_loaded().map(Code::loaded).chain(absent).collect();
         all.sort_by_key(|code| code.image.is_host());
         all

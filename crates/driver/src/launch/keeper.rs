@@ -29,10 +29,6 @@ impl Keeper {
         Self { child, socket }
     }
 
-    pub fn pid(&self) -> Pid {
-        Pid::from_raw(self.child.id() as i32)
-    }
-
     /// Readable when [`Keeper::receive`] has an answer. Shutting it down kills every process.
     pub fn socket(&self) -> &UnixStream {
         &self.socket
@@ -121,13 +117,4 @@ fn children(parent: Pid) -> Vec<Pid> {
     let lists: String =
         threads.flat_map(|thread| fs::read_to_string(thread.path().join("children"))).collect();
     lists.split_whitespace().flat_map(str::parse).map(Pid::from_raw).collect()
-}
-
-/// Signals parents before their children, so that a stopped parent can start no more.
-pub fn signal_descendants(ancestor: Pid, signal: Signal) {
-    let mut pending = children(ancestor);
-    while let Some(process) = pending.pop() {
-        let _ = kill(process, signal);
-        pending.extend(children(process));
-    }
 }

@@ -14,7 +14,7 @@ use std::os::unix::process::CommandExt;
 use std::process::Command;
 
 pub use environment::{PROBE_PATH, served_library};
-pub use keeper::{Keeper, signal_descendants};
+pub use keeper::Keeper;
 use nix::sys::socket::{ControlMessage, ControlMessageOwned, MsgFlags, recvmsg, sendmsg};
 use nix::unistd::Pid;
 pub use pidfd::PidFd;
@@ -40,7 +40,8 @@ pub fn start_traced(
     let (gate, far_end) = UnixStream::pair()?;
     // Starting returns only after the `exec`, so another thread must open the gate.
     std::thread::scope(|scope| {
-        let gatekeeper = std::thread::Builder::new().spawn_scoped(scope, || gate::keep(gate, attach))?;
+        let gatekeeper =
+            std::thread::Builder::new().spawn_scoped(scope, || gate::keep(gate, attach))?;
         let started = start(program, purpose, Some(far_end));
         match gatekeeper.join() {
             Ok(Err(error)) => Err(LaunchError::Untraceable(error)),
@@ -49,7 +50,11 @@ pub fn start_traced(
     })
 }
 
-pub fn start(program: &Program, purpose: Purpose, gate: Option<UnixStream>) -> Result<Started, LaunchError> {
+pub fn start(
+    program: &Program,
+    purpose: Purpose,
+    gate: Option<UnixStream>,
+) -> Result<Started, LaunchError> {
     let mut command = Command::new(&program.path);
     command.arg0(&program.name).args(&program.arguments);
     for (name, value) in &program.environment {

@@ -36,7 +36,15 @@ impl Program {
         let mut refusal = None;
         for path in candidates {
             match check_executable(&path) {
-                Ok(()) => return Ok(Program { name: name.into(), path, arguments, environment: Vec::new(), folder: None }),
+                Ok(()) => {
+                    return Ok(Program {
+                        name: name.into(),
+                        path,
+                        arguments,
+                        environment: Vec::new(),
+                        folder: None,
+                    });
+                }
                 Err(error) if error.kind() == io::ErrorKind::NotFound => {}
                 Err(source) => {
                     _ = refusal.get_or_insert(LaunchError::NotExecutable { path, source })

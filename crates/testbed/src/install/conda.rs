@@ -25,6 +25,10 @@ pub(crate) static ROCM_63: Environment = Environment {
 
 pub(crate) static POCL_7: Environment = Environment { name: "pocl-7", packages: &["pocl-cpu=7"] };
 
+/// The build whose GPU support is OpenCL.
+pub(crate) static GROMACS: Environment =
+    Environment { name: "gromacs", packages: &["gromacs=2026.3=nompi_h26635d9_100"] };
+
 impl Recipe for Environment {
     fn name(&self) -> &'static str {
         self.name

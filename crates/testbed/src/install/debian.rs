@@ -73,6 +73,16 @@ pub(crate) static TOOLS: System = System {
     ],
 };
 
+/// Open MPI, with the runtime that stack A's HSA programs need.
+pub(crate) static OPEN_MPI: System = System {
+    name: "open-mpi",
+    release: DEBIAN_12,
+    packages: &["libhsa-runtime64-1", "openmpi-bin"],
+};
+
+/// The reference for debugging host code.
+pub(crate) static GDB: System = System { name: "gdb", release: DEBIAN_12, packages: &["gdb"] };
+
 impl System {
     /// Only a Debian 12 host serves as it is. Debian 13's OpenCL driver would displace the user's.
     pub(crate) fn is_host(&self) -> bool {

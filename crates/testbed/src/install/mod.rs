@@ -2,6 +2,7 @@
 
 mod conda;
 mod debian;
+mod wheel;
 
 use std::fs::{self, File};
 use std::path::PathBuf;
@@ -11,8 +12,9 @@ use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 
-pub(crate) use conda::{POCL_7, ROCM_63};
-pub(crate) use debian::{ROCM_52, ROCM_57, System, TOOLS};
+pub(crate) use conda::{GROMACS, POCL_7, ROCM_63};
+pub(crate) use debian::{GDB, OPEN_MPI, ROCM_52, ROCM_57, System, TOOLS};
+pub(crate) use wheel::AMD_LLVM;
 
 use crate::{Stack, folders};
 
@@ -20,6 +22,10 @@ use crate::{Stack, folders};
 pub fn install_while<T>(stacks: &[Stack], other_work: impl FnOnce() -> Result<T>) -> Result<T> {
     ensure!(cfg!(target_arch = "x86_64"), "the ROCm stacks need an x86-64 machine");
     let mut recipes: Vec<_> = stacks.iter().flat_map(|stack| stack.recipes()).collect();
+    if stacks.contains(&Stack::A) {
+        recipes.push(&GDB);
+    }
+    recipes.extend(stacks.iter().filter_map(|stack| stack.extra()));
     recipes.sort_by_key(|recipe| recipe.name());
     recipes.dedup_by_key(|recipe| recipe.name());
     if !recipes.iter().all(|recipe| recipe.is_installed().unwrap_or(false)) {

@@ -50,17 +50,26 @@ fn mark(ty: &Type, offset: u64, classes: &mut [Class], budget: &mut u32) -> Opti
             return record.members().iter().try_for_each(|member| {
                 let start = offset.checked_add(member.bit_offset? / 8)?;
                 match member.bit_size {
-                    Some(_) => classes.get_mut(start as usize / 8).map(|class| *class = Class::Integer),
+                    Some(_) => {
+                        classes.get_mut(start as usize / 8).map(|class| *class = Class::Integer)
+                    }
                     None => mark(&member.ty, start, classes, budget),
                 }
             });
         }
         TypeKind::Array(array) if !array.is_vector => {
             let stride = array.element.size()?;
-            return (0..array.count.unwrap_or(0)).try_for_each(|index| mark(&array.element, offset + index * stride, classes, budget));
+            return (0..array.count.unwrap_or(0)).try_for_each(|index| {
+                mark(&array.element, offset + index * stride, classes, budget)
+            });
         }
-        TypeKind::Base { name, encoding: Encoding::Float, .. } if name == "long double" => (Class::X87, Class::Upper),
-        TypeKind::Array(_) | TypeKind::Base { encoding: Encoding::Float | Encoding::BrainFloat, .. } => (Class::Vector, Class::Upper),
+        TypeKind::Base { name, encoding: Encoding::Float, .. } if name == "long double" => {
+            (Class::X87, Class::Upper)
+        }
+        TypeKind::Array(_)
+        | TypeKind::Base { encoding: Encoding::Float | Encoding::BrainFloat, .. } => {
+            (Class::Vector, Class::Upper)
+        }
         _ => (Class::Integer, Class::Integer),
     };
     let size = ty.size().filter(|size| offset.is_multiple_of(*size))?;
@@ -96,7 +105,9 @@ fn returned_bytes(thread: &dyn Thread, ty: &Type) -> Option<Vec<u8>> {
     let word = |register| Some(thread.register(register)?.get(0));
     let mut bytes = vec![0; (size <= MAX_RESULT_BYTES).then_some(size)? as usize];
     let Some(classes) = classify(ty) else {
-        return thread.read(AddressSpace::DEFAULT, word(Register(RAX))?, 0, &mut bytes).then_some(bytes);
+        return thread
+            .read(AddressSpace::DEFAULT, word(Register(RAX))?, 0, &mut bytes)
+            .then_some(bytes);
     };
     let registers = assign(&classes, &mut INTEGER_RESULTS.into_iter(), &mut (XMM0..XMM0 + 2))?;
     for (part, register) in bytes.chunks_mut(8).zip(registers) {
@@ -106,10 +117,14 @@ fn returned_bytes(thread: &dyn Thread, ty: &Type) -> Option<Vec<u8>> {
 }
 
 pub(super) fn return_location(thread: &dyn Thread, ty: &Type) -> Location {
-    let in_memory = thread.register(Register(RAX)).filter(|_| ty.size().is_some() && classify(ty).is_none());
+    let in_memory =
+        thread.register(Register(RAX)).filter(|_| ty.size().is_some() && classify(ty).is_none());
     match in_memory {
         Some(address) => Location::Memory { space: AddressSpace::DEFAULT, address },
-        None => returned_bytes(thread, ty).map_or(Location::Unavailable(Unavailable::NotSaved), |bytes| Location::Bytes { bytes: bytes.into(), offset: 0 }),
+        None => returned_bytes(thread, ty).map_or(
+            Location::Unavailable(Unavailable::NotSaved),
+            |bytes| Location::Bytes { bytes: bytes.into(), offset: 0 },
+        ),
     }
 }
 
@@ -135,25 +150,45 @@ fn word(bytes: &[u8]) -> u64 {
     bytes.iter().rfold(0, |all, &byte| all << 8 | u64::from(byte))
 }
 
-pub(super) fn call(thread: &dyn Thread, function: u64, arguments: &[CallArgument], result: &Type) -> Result<Vec<u8>, ExpressionError> {
+pub(super) fn call(
+    thread: &dyn Thread,
+    function: u64,
+    arguments: &[CallArgument],
+    result: &Type,
+) -> Result<Vec<u8>, ExpressionError> {
     let top = thread.register(STACK_POINTER).ok_or(CallFailure::Impossible)?.get(0);
-    let mut temporaries = Temporaries { lowest: top.wrapping_sub(RED_ZONE) & !63, bytes: Vec::new() };
-    let (mut integers, mut vectors) = (INTEGER_ARGUMENTS.into_iter(), XMM0..XMM0 + VECTOR_ARGUMENTS);
+    let mut temporaries =
+        Temporaries { lowest: top.wrapping_sub(RED_ZONE) & !63, bytes: Vec::new() };
+    let (mut integers, mut vectors) =
+        (INTEGER_ARGUMENTS.into_iter(), XMM0..XMM0 + VECTOR_ARGUMENTS);
     let (mut registers, mut on_stack) = (Vec::new(), Vec::new());
     match result.size() {
-        None if !matches!(result.kind(), TypeKind::Void) => return Err(ExpressionError::UnknownSize(result.to_string())),
+        None if !matches!(result.kind(), TypeKind::Void) => {
+            return Err(ExpressionError::UnknownSize(result.to_string()));
+        }
         Some(MAX_RESULT_BYTES..) => return Err(CallFailure::ResultTooLarge.into()),
         Some(size) if classify(result).is_none() => {
-            registers.extend(integers.next().map(|first| (Register(first), temporaries.push(&vec![0; size as usize]))));
+            registers.extend(
+                integers
+                    .next()
+                    .map(|first| (Register(first), temporaries.push(&vec![0; size as usize]))),
+            );
         }
         _ => {}
     }
     for CallArgument { ty, bytes, by_address } in arguments {
         let (bytes, classes) = match ty.kind() {
-            _ if *by_address => (temporaries.push(bytes).to_le_bytes().into(), Some(vec![Class::Integer])),
-            TypeKind::Record(record) if record.is_passed_by_reference() => return Err(CallFailure::NeedsCopy(ty.to_string()).into()),
+            _ if *by_address => {
+                (temporaries.push(bytes).to_le_bytes().into(), Some(vec![Class::Integer]))
+            }
+            TypeKind::Record(record) if record.is_passed_by_reference() => {
+                return Err(CallFailure::NeedsCopy(ty.to_string()).into());
+            }
             // Functions may count on a narrow number having been widened.
-            _ if ty.is_signed() && bytes.len() < 8 => (extend(word(bytes), bytes.len() as u32 * 8, true).to_le_bytes().into(), classify(ty)),
+            _ if ty.is_signed() && bytes.len() < 8 => (
+                extend(word(bytes), bytes.len() as u32 * 8, true).to_le_bytes().into(),
+                classify(ty),
+            ),
             _ => (bytes.clone(), classify(ty)),
         };
         // A value that does not fit whole leaves the registers to later ones.
@@ -162,7 +197,12 @@ pub(super) fn call(thread: &dyn Thread, function: u64, arguments: &[CallArgument
         match classes.and_then(|classes| assign(&classes, &mut integers_left, &mut vectors_left)) {
             Some(assigned) => {
                 (integers, vectors) = (integers_left, vectors_left);
-                registers.extend(assigned.into_iter().zip(bytes.chunks(8)).filter_map(|(register, part)| Some((register?, word(part)))));
+                registers.extend(
+                    assigned
+                        .into_iter()
+                        .zip(bytes.chunks(8))
+                        .filter_map(|(register, part)| Some((register?, word(part)))),
+                );
             }
             None => {
                 let alignment = if *by_address { 8 } else { ty.alignment().clamp(8, 64) };
@@ -174,6 +214,7 @@ pub(super) fn call(thread: &dyn Thread, function: u64, arguments: &[CallArgument
     // A function with a variable number of arguments wants to know how many are in vector registers.
     registers.push((Register(RAX), (vectors.start - XMM0).into()));
     let stack_pointer = temporaries.push(&on_stack);
-    let after = thread.call(Call { function, registers, stack_pointer, stack: temporaries.bytes })?;
+    let after =
+        thread.call(Call { function, registers, stack_pointer, stack: temporaries.bytes })?;
     returned_bytes(&*after, result).ok_or(Unavailable::NotSaved.into())
 }

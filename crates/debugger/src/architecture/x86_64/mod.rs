@@ -4,7 +4,9 @@ mod convention;
 
 use std::sync::Arc;
 
-use iced_x86::{Decoder, DecoderOptions, FlowControl, Formatter, GasFormatter, Instruction, OpKind};
+use iced_x86::{
+    Decoder, DecoderOptions, FlowControl, Formatter, GasFormatter, Instruction, OpKind,
+};
 use wavebreak_symbols::lanes::LaneMask;
 use wavebreak_symbols::location::{AddressSpace, Location, Register, Unavailable, VariableId};
 use wavebreak_symbols::types::Type;
@@ -37,22 +39,31 @@ impl X86_64 {
 
     /// Compilers move a function's unlikely code apart, under a symbol such as `f.cold`.
     fn is_same_function(&self, one: u64, other: u64) -> bool {
-        let name = |address| self.module.symbol_at(address).and_then(|symbol| symbol.name.split(".cold").next());
-        name(one) == name(other) && self.module.symbol_at(other).is_none_or(|symbol| symbol.range.start != other || symbol.name.contains(".cold"))
+        let name = |address| {
+            self.module.symbol_at(address).and_then(|symbol| symbol.name.split(".cold").next())
+        };
+        name(one) == name(other)
+            && self
+                .module
+                .symbol_at(other)
+                .is_none_or(|symbol| symbol.range.start != other || symbol.name.contains(".cold"))
     }
 }
 
 fn decode(bytes: &[u8], address: u64) -> Option<Instruction> {
-    Some(Decoder::with_ip(64, bytes, address, DecoderOptions::NONE).decode()).filter(|found| !found.is_invalid())
+    Some(Decoder::with_ip(64, bytes, address, DecoderOptions::NONE).decode())
+        .filter(|found| !found.is_invalid())
 }
 
 /// The caller of a host thread that has called an address where there is no memory.
 pub(crate) fn unwind_wild_call(frame: &Frame) -> Option<Unwound> {
-    (frame.thread.wave().is_none() && frame.is_interrupted() && frame.word_at(frame.pc).is_none()).then_some(())?;
+    (frame.thread.wave().is_none() && frame.is_interrupted() && frame.word_at(frame.pc).is_none())
+        .then_some(())?;
     let top = frame.word_in(STACK_POINTER)?;
     let mut registers = std::array::from_fn(|number| frame.word_in(Register(number as u16)));
     let frame_address = top.wrapping_add(8);
-    (registers[usize::from(STACK_POINTER.0)], registers[usize::from(PC.0)]) = (Some(frame_address), frame.word_at(top));
+    (registers[usize::from(STACK_POINTER.0)], registers[usize::from(PC.0)]) =
+        (Some(frame_address), frame.word_at(top));
     unwound(HostCaller { frame_address, registers, is_missing: false, is_interrupted: false })
 }
 
@@ -68,15 +79,25 @@ impl Architecture for X86_64 {
     /// As in gdb, nothing is shown beyond `main`.
     fn unwind(&self, frame: &Frame) -> Unwound {
         let address = frame.lookup_address();
-        if self.is_program && self.module.symbol_at(address).is_some_and(|symbol| symbol.name == "main") {
+        if self.is_program
+            && self.module.symbol_at(address).is_some_and(|symbol| symbol.name == "main")
+        {
             return Unwound::Outermost;
         }
         // A stack grows downwards, unless a handler has one of its own.
         let is_further_out = |caller: &HostCaller| {
-            let is_level = frame.is_interrupted() && Some(caller.frame_address) == frame.word_in(STACK_POINTER);
-            caller.is_interrupted || caller.is_missing || is_level || Some(caller.frame_address) > frame.word_in(STACK_POINTER)
+            let is_level = frame.is_interrupted()
+                && Some(caller.frame_address) == frame.word_in(STACK_POINTER);
+            caller.is_interrupted
+                || caller.is_missing
+                || is_level
+                || Some(caller.frame_address) > frame.word_in(STACK_POINTER)
         };
-        self.module.unwind_host(address, frame).filter(is_further_out).and_then(unwound).unwrap_or(Unwound::Lost)
+        self.module
+            .unwind_host(address, frame)
+            .filter(is_further_out)
+            .and_then(unwound)
+            .unwrap_or(Unwound::Lost)
     }
 
     fn frame_base(&self, frame: &Frame, register: Option<Register>) -> Option<(AddressSpace, u64)> {
@@ -84,7 +105,10 @@ impl Architecture for X86_64 {
     }
 
     fn call_frame_address(&self, frame: &Frame) -> Option<(AddressSpace, u64)> {
-        Some((AddressSpace::DEFAULT, self.module.unwind_host(frame.lookup_address(), frame)?.frame_address))
+        Some((
+            AddressSpace::DEFAULT,
+            self.module.unwind_host(frame.lookup_address(), frame)?.frame_address,
+        ))
     }
 
     /// The stack pointer moves within a function, but its frame's address does not.
@@ -96,7 +120,13 @@ impl Architecture for X86_64 {
         convention::return_location(frame.thread, ty)
     }
 
-    fn call(&self, frame: &Frame, function: u64, arguments: &[CallArgument], result: &Type) -> Result<Vec<u8>, ExpressionError> {
+    fn call(
+        &self,
+        frame: &Frame,
+        function: u64,
+        arguments: &[CallArgument],
+        result: &Type,
+    ) -> Result<Vec<u8>, ExpressionError> {
         convention::call(frame.thread, function, arguments, result)
     }
 
@@ -119,12 +149,19 @@ impl Architecture for X86_64 {
     fn transfer(&self, address: u64) -> Option<(Transfer, u64)> {
         let instruction = decode(self.module.bytes_at(address)?, address)?;
         let transfer = match instruction.flow_control() {
-            _ if instruction.is_call_near() || instruction.is_call_near_indirect() => Transfer::Call,
+            _ if instruction.is_call_near() || instruction.is_call_near_indirect() => {
+                Transfer::Call
+            }
             FlowControl::Return => Transfer::Leave,
             FlowControl::UnconditionalBranch | FlowControl::ConditionalBranch
-                if !self.is_same_function(address, instruction.near_branch_target()) => Transfer::Leave,
+                if !self.is_same_function(address, instruction.near_branch_target()) =>
+            {
+                Transfer::Leave
+            }
             // Through the global offset table. Any other indirect jump is taken for a `switch`.
-            FlowControl::IndirectBranch if instruction.is_ip_rel_memory_operand() => Transfer::Leave,
+            FlowControl::IndirectBranch if instruction.is_ip_rel_memory_operand() => {
+                Transfer::Leave
+            }
             _ => Transfer::WithinFunction,
         };
         Some((transfer, instruction.next_ip()))
@@ -139,11 +176,13 @@ impl Architecture for X86_64 {
         options.set_small_hex_numbers_in_decimal(false);
         options.set_branch_leading_zeros(false);
         options.set_rip_relative_addresses(true);
-        options.set_always_show_scale(true);
+        options.set_always_show_scale(instruction.memory_index() != iced_x86::Register::None);
         formatter.format(&instruction, &mut text);
-        let mut refers_to = (instruction.op0_kind() == OpKind::NearBranch64).then(|| instruction.near_branch_target());
+        let mut refers_to = (instruction.op0_kind() == OpKind::NearBranch64)
+            .then(|| instruction.near_branch_target());
         if instruction.is_ip_rel_memory_operand() {
-            text += &format!("        # {:#x}", refers_to.insert(instruction.ip_rel_memory_address()));
+            text +=
+                &format!("        # {:#x}", refers_to.insert(instruction.ip_rel_memory_address()));
         }
         Some(Disassembled { text, size: instruction.len(), refers_to })
     }
@@ -188,7 +227,9 @@ impl HostFrame for Frame<'_> {
 
     fn word_at(&self, address: u64) -> Option<u64> {
         let mut bytes = [0; 8];
-        self.thread.read(AddressSpace::DEFAULT, address, 0, &mut bytes).then_some(u64::from_le_bytes(bytes))
+        self.thread
+            .read(AddressSpace::DEFAULT, address, 0, &mut bytes)
+            .then_some(u64::from_le_bytes(bytes))
     }
 }
 

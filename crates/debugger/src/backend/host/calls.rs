@@ -31,14 +31,20 @@ impl Tracer {
     /// Gives the registers as the function left them.
     pub(super) fn call(&self, tid: Tid, call: Call) -> Outcome {
         let (sender, receiver) = channel();
-        self.ask(move |tracees| tracees.begin_call(tid, call, sender)).flatten().ok_or(CallFailure::Impossible)?;
+        self.ask(move |tracees| tracees.begin_call(tid, call, sender))
+            .flatten()
+            .ok_or(CallFailure::Impossible)?;
         let start = Instant::now();
         let outcome = loop {
             match receiver.recv_timeout(CANCEL_PERIOD) {
                 Ok(outcome) => break outcome,
                 Err(RecvTimeoutError::Disconnected) => break Err(CallFailure::Ended),
-                Err(_) if self.is_interrupted.lock().swap(false, Ordering::SeqCst) => break Err(CallFailure::Interrupted),
-                Err(_) if start.elapsed() > TIME_ALONE => self.change(|tracees| tracees.mode = Mode::All),
+                Err(_) if self.is_interrupted.lock().swap(false, Ordering::SeqCst) => {
+                    break Err(CallFailure::Interrupted);
+                }
+                Err(_) if start.elapsed() > TIME_ALONE => {
+                    self.change(|tracees| tracees.mode = Mode::All)
+                }
                 Err(_) => {}
             }
         };

@@ -23,7 +23,9 @@ impl Tracees {
                 self.forget(tid);
                 return ptrace::restart(tid, Go::Freely, 0);
             }
-            Status::Event { event: libc::PTRACE_EVENT_EXEC, .. } => return self.replace_program(tid),
+            Status::Event { event: libc::PTRACE_EVENT_EXEC, .. } => {
+                return self.replace_program(tid);
+            }
             Status::Event { event, signal } => (event, signal),
             Status::Signal(signal) => (0, signal),
             Status::SystemCall => (libc::PTRACE_EVENT_STOP, libc::SIGTRAP),
@@ -42,11 +44,15 @@ impl Tracees {
             }
             libc::PTRACE_EVENT_STOP if signal != libc::SIGTRAP => thread.state = State::Suspended,
             // Our request to stop overtakes the signal of a breakpoint that has just been hit.
-            libc::PTRACE_EVENT_STOP if is_after_breakpoint(thread) && ptrace::is_pending(tid, libc::SIGTRAP) => {
+            libc::PTRACE_EVENT_STOP
+                if is_after_breakpoint(thread) && ptrace::is_pending(tid, libc::SIGTRAP) =>
+            {
                 ptrace::restart(tid, Go::Freely, 0);
                 self.absorb(tid, ptrace::wait_for(tid));
             }
-            libc::PTRACE_EVENT_CLONE | libc::PTRACE_EVENT_FORK | libc::PTRACE_EVENT_VFORK => _ = self.adopt_child_of(tid),
+            libc::PTRACE_EVENT_CLONE | libc::PTRACE_EVENT_FORK | libc::PTRACE_EVENT_VFORK => {
+                _ = self.adopt_child_of(tid)
+            }
             _ => {}
         }
     }
@@ -59,20 +65,26 @@ impl Tracees {
         }
         if self.threads.is_empty() {
             // Their parents were killed before they could tell us of them.
-            std::mem::take(&mut self.early).into_iter().for_each(|tid| ptrace::restart(tid, Go::Untraced, 0));
+            std::mem::take(&mut self.early)
+                .into_iter()
+                .for_each(|tid| ptrace::restart(tid, Go::Untraced, 0));
         }
     }
 
     fn adopt_child_of(&mut self, tid: Tid) -> Option<()> {
         let (parent, child) = (self.threads.get(&tid)?, ptrace::event_thread(tid)?);
-        let (parent_pid, is_followed, mut space) = (parent.pid, parent.is_followed, parent.space.clone());
+        let (parent_pid, is_followed, mut space) =
+            (parent.pid, parent.is_followed, parent.space.clone());
         let is_thread = Path::new(&format!("/proc/{parent_pid}/task/{child}")).exists();
         let shares_memory = is_thread || shares_memory_with_child(parent);
-        let follows_child = is_followed && (is_thread || self.rules.follow_fork != FollowFork::Parent && parent.call.is_none());
+        let follows_child = is_followed
+            && (is_thread || self.rules.follow_fork != FollowFork::Parent && parent.call.is_none());
         let first_stop = Status::Event { event: libc::PTRACE_EVENT_STOP, signal: libc::SIGTRAP };
         let status = if self.early.remove(&child) { first_stop } else { ptrace::wait_for(child) };
         if !shares_memory {
-            space = space.and_then(|old| Some(self.new_space(old.memory.forked(child).ok()?, old.loader.clone())));
+            space = space.and_then(|old| {
+                Some(self.new_space(old.memory.forked(child).ok()?, old.loader.clone()))
+            });
             self.must_plant = true;
         }
         self.add(if is_thread { parent_pid } else { child }, child, space.clone(), follows_child);
@@ -82,7 +94,9 @@ impl Tracees {
                 let abandoned = self.threads.values_mut().filter(|thread| thread.pid == parent_pid);
                 abandoned.for_each(|thread| (thread.is_followed, thread.errand) = (false, None));
             }
-            self.report(Report::Notice(format!("[Attaching after process {parent_pid} fork to child process {child}]")));
+            self.report(Report::Notice(format!(
+                "[Attaching after process {parent_pid} fork to child process {child}]"
+            )));
             self.report_and_hold(child, Report::CodeLoaded(space?.key));
         }
         Some(())
@@ -91,7 +105,8 @@ impl Tracees {
     /// The thread that called `exec` has taken its process's id, and the others are gone.
     fn replace_program(&mut self, pid: Tid) {
         let former = self.threads.get(&ptrace::event_thread(pid).unwrap_or(pid));
-        let (key, is_followed) = (former.map(|thread| thread.key), former.is_some_and(|thread| thread.is_followed));
+        let (key, is_followed) =
+            (former.map(|thread| thread.key), former.is_some_and(|thread| thread.is_followed));
         self.threads.retain(|_, thread| thread.pid != pid);
         // The first process is the only one that is followed until it has become the program.
         let to_come = self.session.as_mut().filter(|_| is_followed).map_or(0, |session| {
@@ -100,13 +115,19 @@ impl Tracees {
             to_come
         });
         let loader = (is_followed && to_come <= 1).then(|| Loader::inspect(pid)).flatten();
-        let space = Memory::open(pid).ok().map(|memory| self.new_space(memory, loader.clone().unwrap_or_default()));
+        let space = Memory::open(pid)
+            .ok()
+            .map(|memory| self.new_space(memory, loader.clone().unwrap_or_default()));
         let thread = self.add(pid, pid, space.clone(), is_followed);
-        (thread.key, thread.state, thread.registers) = (key.unwrap_or(thread.key), State::Stopped, Registers::read(pid));
+        (thread.key, thread.state, thread.registers) =
+            (key.unwrap_or(thread.key), State::Stopped, Registers::read(pid));
         self.must_plant = true;
         if let Some((space, loader)) = space.zip(loader) {
             if to_come == 0 {
-                self.report(Report::Notice(format!("process {pid} is executing new program: {}", loader.program.display())));
+                self.report(Report::Notice(format!(
+                    "process {pid} is executing new program: {}",
+                    loader.program.display()
+                )));
             }
             self.report_and_hold(pid, Report::CodeLoaded(space.key));
         }
@@ -114,9 +135,12 @@ impl Tracees {
 
     fn signalled(&mut self, tid: Tid, info: SignalInfo) {
         let signal = info.signal();
-        let is_from_outside = info.sender().is_some_and(|sender| !self.threads.values().any(|thread| thread.pid == sender));
+        let is_from_outside = info
+            .sender()
+            .is_some_and(|sender| !self.threads.values().any(|thread| thread.pid == sender));
         let Some(thread) = self.threads.get_mut(&tid) else { return };
-        if signal == libc::SIGTRAP && info.code() == libc::SI_KERNEL && is_after_breakpoint(thread) {
+        if signal == libc::SIGTRAP && info.code() == libc::SI_KERNEL && is_after_breakpoint(thread)
+        {
             thread.registers.general.rip -= 1;
             thread.registers.store(tid);
             self.arrived_at_breakpoint(tid);
@@ -127,9 +151,11 @@ impl Tracees {
             return;
         }
         // The terminal sends Ctrl-C and Ctrl-Z to the debugger too, and they are meant for it alone.
-        let is_from_terminal = info.code() == libc::SI_KERNEL && matches!(signal, libc::SIGINT | libc::SIGTSTP);
+        let is_from_terminal =
+            info.code() == libc::SI_KERNEL && matches!(signal, libc::SIGINT | libc::SIGTSTP);
         let is_spare_interrupt = signal == libc::SIGINT
-            && (self.already_interrupted.remove(&thread.pid) || is_from_outside && !thread.is_followed);
+            && (self.already_interrupted.remove(&thread.pid)
+                || is_from_outside && !thread.is_followed);
         if is_from_terminal || is_spare_interrupt {
             return;
         }
@@ -146,7 +172,10 @@ impl Tracees {
         if handling.stops {
             self.report_and_hold(tid, Report::Signal { thread: key, signal });
         } else if handling.prints {
-            self.report(Report::Notice(format!("\nProgram received signal {}, {}.", signal.name, signal.description)));
+            self.report(Report::Notice(format!(
+                "\nProgram received signal {}, {}.",
+                signal.name, signal.description
+            )));
         }
     }
 
@@ -155,7 +184,8 @@ impl Tracees {
         let view = thread.view()?;
         let (key, pc, space) = (view.key, view.pc(), &view.space);
         let was_passed = thread.passes.replace(pc) == Some(pc);
-        let (is_calling, errand) = (thread.call.is_some(), thread.errand.filter(|errand| errand.address == pc));
+        let (is_calling, errand) =
+            (thread.call.is_some(), thread.errand.filter(|errand| errand.address == pc));
         if !thread.is_followed {
             return None;
         } else if is_calling && pc == space.loader.entry {
@@ -163,7 +193,11 @@ impl Tracees {
             return None;
         }
         self.check_libraries(tid);
-        let is_wanted = || self.breakpoints.as_ref().is_some_and(|all| all.is_at(space.key, pc) && all.should_stop(&view));
+        let is_wanted = || {
+            self.breakpoints
+                .as_ref()
+                .is_some_and(|all| all.is_at(space.key, pc) && all.should_stop(&view))
+        };
         match errand {
             Some(errand) if errand.then_steps => {}
             Some(_) => self.end_errand(tid),
@@ -178,7 +212,9 @@ impl Tracees {
     pub fn check_libraries(&mut self, tid: Tid) -> Option<()> {
         let thread = self.threads.get(&tid)?;
         let space = thread.space.clone()?;
-        (space.loader.hook()? == thread.registers.pc() && space.loader.is_consistent(&space.memory)).then_some(())?;
+        (space.loader.hook()? == thread.registers.pc()
+            && space.loader.is_consistent(&space.memory))
+        .then_some(())?;
         space.memory.forget_unmapped();
         match thread.call {
             Some(_) => self.report(Report::CodeLoaded(space.key)),
@@ -189,7 +225,10 @@ impl Tracees {
 }
 
 fn is_after_breakpoint(thread: &Tracee) -> bool {
-    thread.space.as_ref().is_some_and(|space| space.memory.is_planted(thread.registers.pc().wrapping_sub(1)))
+    thread
+        .space
+        .as_ref()
+        .is_some_and(|space| space.memory.is_planted(thread.registers.pc().wrapping_sub(1)))
 }
 
 fn shares_memory_with_child(parent: &Tracee) -> bool {
@@ -217,7 +256,8 @@ fn restart_interrupted_open(thread: &mut Tracee) {
         libc::AT_FDCWD => format!("/proc/{tid}/cwd"),
         descriptor => format!("/proc/{tid}/fd/{descriptor}"),
     };
-    let name = thread.space.as_ref().and_then(|space| space.memory.string(name)).unwrap_or_default();
+    let name =
+        thread.space.as_ref().and_then(|space| space.memory.string(name)).unwrap_or_default();
     let file = Path::new(&folder).join(OsString::from_vec(name)).metadata();
     if !file.is_ok_and(|file| file.file_type().is_fifo()) {
         general.rax = RESTART_ALWAYS as u64;

@@ -57,7 +57,8 @@ impl Memory {
 
     pub fn write(&self, address: u64, bytes: &[u8]) -> bool {
         let (mut planted, mut bytes) = (self.planted.lock(), bytes.to_vec());
-        for (at, original) in planted.range_mut(address..address.saturating_add(bytes.len() as u64)) {
+        for (at, original) in planted.range_mut(address..address.saturating_add(bytes.len() as u64))
+        {
             *original = std::mem::replace(&mut bytes[(at - address) as usize], INT3);
         }
         self.file.write_all_at(&bytes, address).is_ok()
@@ -73,7 +74,8 @@ impl Memory {
 
     /// Leaves breakpoints at these addresses and nowhere else.
     pub fn plant_just(&self, addresses: &BTreeSet<u64>) {
-        let stale: Vec<_> = self.planted.lock().keys().copied().filter(|at| !addresses.contains(at)).collect();
+        let stale: Vec<_> =
+            self.planted.lock().keys().copied().filter(|at| !addresses.contains(at)).collect();
         stale.into_iter().for_each(|address| _ = self.lift(address));
         addresses.iter().for_each(|address| self.plant(*address));
     }

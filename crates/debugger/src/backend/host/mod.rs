@@ -17,9 +17,9 @@ mod watches;
 
 use std::io::{self, Read, Write};
 use std::os::unix::net::UnixStream;
-use std::sync::{Arc, OnceLock};
 use std::sync::atomic::AtomicBool;
 use std::sync::mpsc::{Receiver, Sender, TryRecvError, channel};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use nix::sys::signal::{SigSet, Signal as SignalName};
@@ -100,13 +100,18 @@ impl Tracer {
         let (bell, (requests, inbox)) = (Arc::new(Bell::new()?), channel());
         let (tracees, own_bell) = (self.tracees.clone(), bell.clone());
         tracees.lock().bell = Some(bell.clone());
-        std::thread::Builder::new().name("tracer".into()).spawn(move || serve(&tracees, &inbox, &own_bell))?;
+        std::thread::Builder::new()
+            .name("tracer".into())
+            .spawn(move || serve(&tracees, &inbox, &own_bell))?;
         self.line.get_or_init(|| (requests, bell));
         Ok(())
     }
 
     /// Runs `request` on the tracer's thread, and waits for its answer.
-    fn ask<T: Send + 'static>(&self, request: impl FnOnce(&mut Tracees) -> T + Send + 'static) -> Option<T> {
+    fn ask<T: Send + 'static>(
+        &self,
+        request: impl FnOnce(&mut Tracees) -> T + Send + 'static,
+    ) -> Option<T> {
         let ((requests, bell), (sender, answer)) = (self.line.get()?, channel());
         requests.send(Box::new(move |tracees| _ = sender.send(request(tracees)))).ok()?;
         bell.ring();
@@ -124,7 +129,12 @@ impl Tracer {
 
     /// Takes hold of a process that is waiting to become the program. A call that the debugger has
     /// made in it is abandoned once `is_interrupted` is set.
-    pub fn attach(&self, pid: i32, session: Session, is_interrupted: Arc<AtomicBool>) -> io::Result<()> {
+    pub fn attach(
+        &self,
+        pid: i32,
+        session: Session,
+        is_interrupted: Arc<AtomicBool>,
+    ) -> io::Result<()> {
         if self.line.get().is_none() {
             self.start_thread()?;
         }
@@ -182,7 +192,8 @@ impl Tracer {
     /// Oldest first.
     pub fn threads(&self) -> Vec<ThreadKey> {
         let tracees = self.tracees.lock();
-        let shown = tracees.threads.values().filter(|thread| thread.is_followed && thread.space.is_some());
+        let shown =
+            tracees.threads.values().filter(|thread| thread.is_followed && thread.space.is_some());
         let mut keys: Vec<_> = shown.map(|thread| thread.key).collect();
         keys.sort();
         keys
@@ -190,7 +201,11 @@ impl Tracer {
 
     /// Stops the host if the thread is running.
     pub fn thread(&self, key: ThreadKey) -> Option<Box<dyn Thread + '_>> {
-        let is_running = self.tracees.lock().find(key).map(|thread| thread.held_for.is_none() || thread.state == State::Running)?;
+        let is_running = self
+            .tracees
+            .lock()
+            .find(key)
+            .map(|thread| thread.held_for.is_none() || thread.state == State::Running)?;
         if is_running {
             self.come_to_rest();
         }
@@ -198,21 +213,31 @@ impl Tracer {
     }
 
     pub fn step(&self, key: ThreadKey) -> Stepped {
-        let step = move |tracees: &mut Tracees| tracees.find(key).map(|thread| thread.tid).map(|tid| tracees.step(tid));
+        let step = move |tracees: &mut Tracees| {
+            tracees.find(key).map(|thread| thread.tid).map(|tid| tracees.step(tid))
+        };
         self.ask(step).flatten().unwrap_or(Stepped::Ended)
     }
 
     pub fn pass_breakpoint(&self, key: ThreadKey) {
-        self.tracees.lock().find(key).into_iter().for_each(|thread| thread.passes = Some(thread.registers.pc()));
+        self.tracees
+            .lock()
+            .find(key)
+            .into_iter()
+            .for_each(|thread| thread.passes = Some(thread.registers.pc()));
     }
 
     pub fn set_breakpoints(&self, breakpoints: Arc<dyn Breakpoints>) {
-        self.change(|tracees| (tracees.breakpoints, tracees.must_plant) = (Some(breakpoints), true));
+        self.change(|tracees| {
+            (tracees.breakpoints, tracees.must_plant) = (Some(breakpoints), true)
+        });
     }
 
     pub fn write(&self, key: ThreadKey, address: u64, bytes: &[u8]) -> bool {
         let bytes = bytes.to_vec();
-        let write = move |tracees: &mut Tracees| Some(tracees.find(key)?.space.as_ref()?.memory.write(address, &bytes));
+        let write = move |tracees: &mut Tracees| {
+            Some(tracees.find(key)?.space.as_ref()?.memory.write(address, &bytes))
+        };
         self.ask(write).flatten() == Some(true)
     }
 
@@ -257,7 +282,8 @@ impl HostControl for Tracer {
     fn set_signal(&self, key: ThreadKey, signal: Option<Signal>) {
         if let Some(thread) = self.tracees.lock().find(key) {
             let own = |number| thread.signal.filter(|info| info.signal() == number);
-            thread.signal = signal.map(|signal| own(signal.number).unwrap_or(SignalInfo::plain(signal.number)));
+            thread.signal =
+                signal.map(|signal| own(signal.number).unwrap_or(SignalInfo::plain(signal.number)));
             thread.is_signal_undecided = false;
         }
     }

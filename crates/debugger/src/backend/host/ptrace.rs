@@ -30,7 +30,10 @@ pub(super) enum Status {
     Signal(i32),
     /// It has entered a system call.
     SystemCall,
-    Event { event: i32, signal: i32 },
+    Event {
+        event: i32,
+        signal: i32,
+    },
 }
 
 /// What a signal says about its origin.
@@ -75,7 +78,9 @@ fn request(request: c_uint, tid: Tid, address: usize, data: usize) -> nix::Resul
 unsafe fn get<T>(request: c_uint, tid: Tid, address: usize) -> Option<T> {
     let mut value = MaybeUninit::<T>::uninit();
     // SAFETY: the caller vouches for the type.
-    unsafe { (libc::ptrace(request, tid, address, value.as_mut_ptr()) == 0).then(|| value.assume_init()) }
+    unsafe {
+        (libc::ptrace(request, tid, address, value.as_mut_ptr()) == 0).then(|| value.assume_init())
+    }
 }
 
 /// # Safety
@@ -125,7 +130,8 @@ fn wait_with(tid: Tid, flags: i32) -> Option<(Tid, Status)> {
     let found = loop {
         // Without __WNOTHREAD we would also reap the children of the debugger's other threads.
         // SAFETY: the pointer is to a local.
-        let found = unsafe { libc::waitpid(tid, &mut status, flags | libc::__WALL | libc::__WNOTHREAD) };
+        let found =
+            unsafe { libc::waitpid(tid, &mut status, flags | libc::__WALL | libc::__WNOTHREAD) };
         if Errno::result(found) != Err(Errno::EINTR) {
             break found;
         }
@@ -177,9 +183,15 @@ pub(super) fn registers(tid: Tid) -> Option<(user_regs_struct, user_fpregs_struc
     unsafe { Some((get(libc::PTRACE_GETREGS, tid, 0)?, get(libc::PTRACE_GETFPREGS, tid, 0)?)) }
 }
 
-pub(super) fn set_registers(tid: Tid, general: &user_regs_struct, float: &user_fpregs_struct) -> bool {
+pub(super) fn set_registers(
+    tid: Tid,
+    general: &user_regs_struct,
+    float: &user_fpregs_struct,
+) -> bool {
     // SAFETY: those are the requests' types.
-    unsafe { set(libc::PTRACE_SETREGS, tid, 0, general) && set(libc::PTRACE_SETFPREGS, tid, 0, float) }
+    unsafe {
+        set(libc::PTRACE_SETREGS, tid, 0, general) && set(libc::PTRACE_SETFPREGS, tid, 0, float)
+    }
 }
 
 fn transfer_extended_state(request: c_uint, tid: Tid, bytes: &mut [u8]) -> Option<usize> {
@@ -206,7 +218,8 @@ fn debug_register_offset(number: usize) -> usize {
 
 pub(super) fn debug_register(tid: Tid, number: usize) -> u64 {
     // SAFETY: the C library gives the word as its result, and takes no pointer.
-    let word = unsafe { libc::ptrace(libc::PTRACE_PEEKUSER, tid, debug_register_offset(number), 0usize) };
+    let word =
+        unsafe { libc::ptrace(libc::PTRACE_PEEKUSER, tid, debug_register_offset(number), 0usize) };
     word.max(0) as u64
 }
 

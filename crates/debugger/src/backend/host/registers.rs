@@ -32,7 +32,11 @@ impl Registers {
     }
 
     pub fn read(tid: Tid) -> Self {
-        ptrace::registers(tid).map_or(Self::unknown(), |(general, float)| Self { general, float, is_whole: true })
+        ptrace::registers(tid).map_or(Self::unknown(), |(general, float)| Self {
+            general,
+            float,
+            is_whole: true,
+        })
     }
 
     pub fn of_blocked_thread(tid: Tid) -> Self {
@@ -62,9 +66,9 @@ impl Registers {
         if !self.is_whole && register != PC && register != HOST_STACK_POINTER {
             return None;
         }
-        let dwords = self.dwords(register).map(|dwords| {
-            dwords.iter().rfold(0, |all, &dword| all << 32 | u64::from(dword))
-        });
+        let dwords = self
+            .dwords(register)
+            .map(|dwords| dwords.iter().rfold(0, |all, &dword| all << 32 | u64::from(dword)));
         dwords.or_else(|| self.word(register).copied())
     }
 
@@ -74,7 +78,10 @@ impl Registers {
             self.general.orig_rax = u64::MAX;
         }
         match self.dwords(register) {
-            Some(dwords) => dwords.iter_mut().zip([value, value >> 32]).for_each(|(dword, bits)| *dword = bits as u32),
+            Some(dwords) => dwords
+                .iter_mut()
+                .zip([value, value >> 32])
+                .for_each(|(dword, bits)| *dword = bits as u32),
             None => *self.word(register)? = value,
         }
         Some(())

@@ -11,16 +11,20 @@ use crate::backend::{Report, Stepped};
 const SYSCALL: [u8; 2] = [0x0f, 0x05];
 
 /// Those that an instruction can raise by itself. The rest can wait until it is over.
-const FAULTS: [i32; 6] = [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE, libc::SIGTRAP, libc::SIGSYS];
+const FAULTS: [i32; 6] =
+    [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE, libc::SIGTRAP, libc::SIGSYS];
 
 impl Tracee {
     fn is_at_system_call(&self) -> bool {
-        self.space.as_ref().is_some_and(|space| space.memory.bytes(self.registers.pc()) == Some(SYSCALL))
+        self.space
+            .as_ref()
+            .is_some_and(|space| space.memory.bytes(self.registers.pc()) == Some(SYSCALL))
     }
 
     /// The errand that takes the place of a step, if one must.
     fn errand_for_step(&self) -> Option<Errand> {
-        let (pc, returns_from_handler) = (self.registers.pc(), self.registers.general.rax == libc::SYS_rt_sigreturn as u64);
+        let (pc, returns_from_handler) =
+            (self.registers.pc(), self.registers.general.rax == libc::SYS_rt_sigreturn as u64);
         if !self.is_stopped() || self.registers.is_in_system_call() {
             Some(Errand { address: pc, then_steps: false })
         } else if self.is_at_system_call() && !returns_from_handler {
@@ -37,12 +41,15 @@ impl Tracees {
         self.assign_watches();
         self.threads.entry(tid).and_modify(|thread| thread.decide_signal(&self.rules));
         let reports_before = self.reports_sent;
-        let has_moved = self.threads.get(&tid).is_some_and(|thread| thread.errand_for_step().is_none()) && self.run_instruction(tid);
+        let has_moved =
+            self.threads.get(&tid).is_some_and(|thread| thread.errand_for_step().is_none())
+                && self.run_instruction(tid);
         let Some(thread) = self.threads.get_mut(&tid) else { return Stepped::Ended };
         let pc = thread.registers.pc();
         thread.passes = Some(pc);
         if !has_moved {
-            thread.errand = thread.errand_for_step().or(Some(Errand { address: pc, then_steps: true }));
+            thread.errand =
+                thread.errand_for_step().or(Some(Errand { address: pc, then_steps: true }));
             self.must_plant = true;
             return Stepped::Blocked;
         }
@@ -100,8 +107,12 @@ impl Tracees {
         if was_planted {
             space.memory.plant(pc);
         }
-        let is_own_trap = |info: ptrace::SignalInfo| (libc::TRAP_BRKPT..=libc::TRAP_HWBKPT).contains(&info.code());
-        if status == Status::Signal(libc::SIGTRAP) && ptrace::signal_info(tid).is_some_and(is_own_trap) {
+        let is_own_trap = |info: ptrace::SignalInfo| {
+            (libc::TRAP_BRKPT..=libc::TRAP_HWBKPT).contains(&info.code())
+        };
+        if status == Status::Signal(libc::SIGTRAP)
+            && ptrace::signal_info(tid).is_some_and(is_own_trap)
+        {
             (thread.state, thread.registers) = (State::AtSignal, Registers::read(tid));
             self.check_watches(tid);
             return true;

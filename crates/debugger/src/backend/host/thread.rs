@@ -58,7 +58,11 @@ impl Thread for HostThread<'_> {
     }
 
     fn thread_local_block(&self, load_bias: u64) -> Option<u64> {
-        self.space.loader.thread_block(&self.space.memory, self.registers.general.fs_base, load_bias)
+        self.space.loader.thread_block(
+            &self.space.memory,
+            self.registers.general.fs_base,
+            load_bias,
+        )
     }
 
     fn call(&self, call: Call) -> Result<Box<dyn Thread + '_>, CallFailure> {

@@ -143,7 +143,8 @@ impl Tracee {
 
     fn must_step_first(&self) -> bool {
         let pc = self.registers.pc();
-        self.passes == Some(pc) && self.space.as_ref().is_some_and(|space| space.memory.is_planted(pc))
+        self.passes == Some(pc)
+            && self.space.as_ref().is_some_and(|space| space.memory.is_planted(pc))
     }
 
     pub fn decide_signal(&mut self, rules: &HostRules) {
@@ -177,7 +178,13 @@ impl Tracees {
         self.last_serial
     }
 
-    pub fn add(&mut self, pid: Tid, tid: Tid, space: Option<Arc<Space>>, is_followed: bool) -> &mut Tracee {
+    pub fn add(
+        &mut self,
+        pid: Tid,
+        tid: Tid,
+        space: Option<Arc<Space>>,
+        is_followed: bool,
+    ) -> &mut Tracee {
         let tracee = Tracee {
             key: ThreadKey::host(self.next_serial()),
             pid,
@@ -229,14 +236,18 @@ impl Tracees {
     /// Stops the chosen threads, and hears whatever they have to say on the way.
     pub fn stop(&mut self, is_chosen: impl Fn(&Tracee) -> bool) {
         let is_awaited = |thread: &&mut Tracee| thread.state == State::Running && is_chosen(thread);
-        self.threads.values_mut().filter(is_awaited).for_each(|thread| ptrace::interrupt(thread.tid));
+        self.threads
+            .values_mut()
+            .filter(is_awaited)
+            .for_each(|thread| ptrace::interrupt(thread.tid));
         let deadline = Instant::now() + STOP_PATIENCE;
         loop {
             self.absorb_all();
             let mut awaited = self.threads.values_mut().filter(is_awaited).peekable();
             if awaited.peek().is_none() || Instant::now() > deadline {
                 for thread in awaited {
-                    (thread.state, thread.registers) = (State::Blocked, Registers::of_blocked_thread(thread.tid));
+                    (thread.state, thread.registers) =
+                        (State::Blocked, Registers::of_blocked_thread(thread.tid));
                 }
                 return;
             }
@@ -257,23 +268,32 @@ impl Tracees {
             if std::mem::take(&mut self.must_plant) {
                 self.assign_watches();
                 self.plant();
-            } else if let Some(tid) = ready.find(|thread| thread.must_step_first()).map(|thread| thread.tid) {
+            } else if let Some(tid) =
+                ready.find(|thread| thread.must_step_first()).map(|thread| thread.tid)
+            {
                 self.step_past_breakpoint(tid);
             } else {
                 let mode = self.mode;
-                return self.threads.values_mut().filter(|thread| thread.may_run(mode)).for_each(|thread| thread.resume(&self.slots));
+                return self
+                    .threads
+                    .values_mut()
+                    .filter(|thread| thread.may_run(mode))
+                    .for_each(|thread| thread.resume(&self.slots));
             }
         }
     }
 
     fn wanted_breakpoints(&self, space: &Space) -> BTreeSet<u64> {
         let mut wanted = BTreeSet::new();
-        let followed = || self.threads.values().filter(|thread| thread.is_followed && thread.is_in(space));
+        let followed =
+            || self.threads.values().filter(|thread| thread.is_followed && thread.is_in(space));
         if followed().next().is_some() {
             wanted.extend(self.breakpoints.iter().flat_map(|all| all.addresses(space.key)));
             wanted.extend(space.loader.hook());
             wanted.extend(followed().filter_map(|thread| Some(thread.errand?.address)));
-            wanted.extend(followed().filter(|thread| thread.call.is_some()).map(|_| space.loader.entry));
+            wanted.extend(
+                followed().filter(|thread| thread.call.is_some()).map(|_| space.loader.entry),
+            );
         }
         wanted
     }

@@ -24,10 +24,12 @@ pub(super) struct Slot {
 /// One more than there are registers, at most.
 fn slots_for(watched: &Watched) -> Vec<Slot> {
     let slot = |address: u64| {
-        let fits = |size: &u64| address.is_multiple_of(*size) && *size <= watched.range.end - address;
+        let fits =
+            |size: &u64| address.is_multiple_of(*size) && *size <= watched.range.end - address;
         Some(Slot { address, size: [8, 4, 2, 1].into_iter().find(fits)?, watched: watched.clone() })
     };
-    let slots = std::iter::successors(slot(watched.range.start), |last| slot(last.address + last.size));
+    let slots =
+        std::iter::successors(slot(watched.range.start), |last| slot(last.address + last.size));
     slots.take(REGISTERS + 1).collect()
 }
 
@@ -61,8 +63,13 @@ impl Tracees {
     /// Shares out the registers anew if what is watched has changed. Threads take them up as they go on.
     pub fn assign_watches(&mut self) {
         let watched = self.breakpoints.as_ref().map_or(&[][..], |all| all.watched());
-        let Some(tid) = self.threads.values().find(|thread| thread.is_followed).map(|thread| thread.tid) else { return };
-        let is_hosts = |one: &&Watched| one.memory == Memory::Global && is_reachable(tid, one.range.start);
+        let Some(tid) =
+            self.threads.values().find(|thread| thread.is_followed).map(|thread| thread.tid)
+        else {
+            return;
+        };
+        let is_hosts =
+            |one: &&Watched| one.memory == Memory::Global && is_reachable(tid, one.range.start);
         let watched: Vec<_> = watched.iter().filter(is_hosts).cloned().collect();
         if watched == self.watched {
             return;
@@ -86,7 +93,10 @@ impl Tracees {
 
     /// For a thread that has just had a debug trap.
     pub fn check_watches(&mut self, tid: Tid) -> Option<()> {
-        let (thread, breakpoints) = (self.threads.get(&tid).filter(|thread| !thread.slots.is_empty())?, self.breakpoints.as_ref()?);
+        let (thread, breakpoints) = (
+            self.threads.get(&tid).filter(|thread| !thread.slots.is_empty())?,
+            self.breakpoints.as_ref()?,
+        );
         let status = ptrace::debug_register(tid, STATUS);
         let fired = thread.slots.iter().enumerate().filter(|(number, _)| status >> number & 1 != 0);
         let mut fired: Vec<_> = fired.map(|(_, slot)| slot.watched.clone()).collect();
@@ -94,7 +104,12 @@ impl Tracees {
         fired.first()?;
         for watched in fired {
             let access = if watched.reads { Access::Unknown } else { Access::Write };
-            breakpoints.touched(Touch { watched, by: Some((thread.key, thread.registers.pc())), lanes: 1, access });
+            breakpoints.touched(Touch {
+                watched,
+                by: Some((thread.key, thread.registers.pc())),
+                lanes: 1,
+                access,
+            });
         }
         self.report_and_hold(tid, Report::Watched);
         Some(())

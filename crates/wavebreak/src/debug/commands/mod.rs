@@ -6,10 +6,13 @@ mod breakpoints;
 mod data;
 mod display;
 mod devices;
+mod files;
 mod machine;
+mod program;
 mod running;
 mod scripts;
 mod settings;
+mod signals;
 mod source;
 mod stack;
 mod support;
@@ -21,6 +24,7 @@ use self::arguments::{
     flags, number, optional, optional_number, path, pattern, ranges, required, selects,
     split_at_comma, words,
 };
+pub use self::files::Log;
 pub use self::machine::Examining;
 pub use self::scripts::Definition;
 pub use self::settings::Settings;
@@ -108,8 +112,10 @@ impl Command {
     }
 }
 
-const TOPICS: &[(&str, &[Command])] = &[
+static TOPICS: &[(&str, &[Command])] = &[
+    ("Starting", program::COMMANDS),
     ("Running", running::COMMANDS),
+    ("Running", signals::COMMANDS),
     ("Breakpoints", breakpoints::COMMANDS),
     ("Waves and lanes", threads::COMMANDS),
     ("Waves and lanes", apply::COMMANDS),
@@ -120,6 +126,7 @@ const TOPICS: &[(&str, &[Command])] = &[
     ("Memory and registers", machine::COMMANDS),
     ("Source", source::COMMANDS),
     ("Scripts", scripts::COMMANDS),
+    ("Scripts", files::COMMANDS),
     ("The debugger", support::COMMANDS),
     ("The debugger", settings::COMMANDS),
 ];
@@ -194,6 +201,23 @@ fn find_word<'a>(parent: &str, text: &'a str) -> Result<(&'static Command, &'a s
             let mut names: Vec<_> = abbreviated.iter().map(|found| found.split_name().1).collect();
             names.sort();
             bail!("Ambiguous {} \"{word}\": {}.", kind.trim(), names.join(", "))
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_name_and_alias_finds_its_own_command() {
+        for command in TOPICS.iter().flat_map(|(_, commands)| *commands) {
+            let (parent, own) = command.split_name();
+            for word in command.aliases.iter().chain([&own]) {
+                let line = format!("{parent} {word}");
+                let found = find(line.trim()).map(|(found, _)| std::ptr::from_ref(found));
+                assert_eq!(found.ok(), Some(std::ptr::from_ref(command)), "{line}");
+            }
         }
     }
 }

@@ -10,8 +10,6 @@ use crate::debug::console::Console;
 use crate::debug::render;
 
 pub const COMMANDS: &[Command] = &[
-    Command::new("run", run, "Start the program, from the beginning if it is running.")
-        .aliases(&["r"]),
     Command::new("continue", resume, "Let the host and the GPU run until the next stop.\nWith COUNT, stop at the current breakpoint only at that hit from now.")
         .usage("[COUNT]")
         .aliases(&["c", "fg"])
@@ -49,15 +47,6 @@ pub const COMMANDS: &[Command] = &[
     Command::new("show amdgpu precise-memory", show_precise_memory, "Show whether accesses are reported at their instruction."),
     Command::new("kill", kill, "End the program.").aliases(&["k"]),
 ];
-
-fn run(console: &mut Console, _: &str) -> Result<()> {
-    let arguments = console.program.arguments.iter().map(|word| format!(" {}", word.display()));
-    let line = format!("{}{}", console.program.path.display(), arguments.collect::<String>());
-    console.say(format_args!("Starting program: {line}"));
-    console.debugger.start()?;
-    console.follow();
-    Ok(())
-}
 
 fn resume(console: &mut Console, count: &str) -> Result<()> {
     let mut promise = String::new();

@@ -7,7 +7,9 @@ use super::{Command, optional};
 use crate::debug::console::Console;
 
 pub const COMMANDS: &[Command] = &[
-    Command::new("info signals", list, "Show what is done when a host thread is sent a signal.").aliases(&["handle"]).usage("[SIGNAL]"),
+    Command::new("info signals", list, "Show what is done when a host thread is sent a signal.")
+        .aliases(&["handle"])
+        .usage("[SIGNAL]"),
     Command::new(
         "handle",
         handle,
@@ -26,7 +28,8 @@ pub const COMMANDS: &[Command] = &[
 ];
 
 fn named(word: &str) -> Result<Signal> {
-    let found = Signal::all().find(|signal| signal.name == word || word.parse() == Ok(signal.number));
+    let found =
+        Signal::all().find(|signal| signal.name == word || word.parse() == Ok(signal.number));
     found.ok_or_else(|| anyhow!("Unknown signal \"{word}\".  Try \"info signals\"."))
 }
 
@@ -34,14 +37,18 @@ fn show_table(console: &mut Console, signals: Vec<Signal>) {
     console.say("Signal        Stop\tPrint\tPass to program\tDescription");
     for signal @ Signal { name, description, .. } in signals {
         let Handling { stops, prints, passes } = console.debugger.host_rules().handling(signal);
-        let [stops, prints, passes] = [stops, prints, passes].map(|is_so| if is_so { "Yes" } else { "No" });
+        let [stops, prints, passes] =
+            [stops, prints, passes].map(|is_so| if is_so { "Yes" } else { "No" });
         console.say(format_args!("{name:14}{stops}\t{prints}\t{passes}\t\t{description}"));
     }
 }
 
 fn list(console: &mut Console, word: &str) -> Result<()> {
     let chosen = optional(word).map(named).transpose()?;
-    show_table(console, Signal::all().filter(|signal| chosen.is_none_or(|chosen| chosen == *signal)).collect());
+    show_table(
+        console,
+        Signal::all().filter(|signal| chosen.is_none_or(|chosen| chosen == *signal)).collect(),
+    );
     Ok(())
 }
 
@@ -51,13 +58,17 @@ fn handle(console: &mut Console, text: &str) -> Result<()> {
         match word {
             // A stop is always announced.
             "stop" => actions.push(|handling| (handling.stops, handling.prints) = (true, true)),
-            "noprint" => actions.push(|handling| (handling.stops, handling.prints) = (false, false)),
+            "noprint" => {
+                actions.push(|handling| (handling.stops, handling.prints) = (false, false))
+            }
             "nostop" => actions.push(|handling| handling.stops = false),
             "print" => actions.push(|handling| handling.prints = true),
             "pass" | "noignore" => actions.push(|handling| handling.passes = true),
             "nopass" | "ignore" => actions.push(|handling| handling.passes = false),
             "all" => signals.extend(Signal::all().filter(|signal| !signal.is_the_debuggers())),
-            _ if word.starts_with(char::is_lowercase) => bail!("Unrecognized flag word: \"{word}\"."),
+            _ if word.starts_with(char::is_lowercase) => {
+                bail!("Unrecognized flag word: \"{word}\".")
+            }
             _ => signals.push(named(word)?),
         }
     }
@@ -77,7 +88,9 @@ fn continue_with(console: &mut Console, word: &str) -> Result<()> {
     ensure!(!word.is_empty(), "Argument required (signal number).");
     let signal = (word != "0").then(|| named(word)).transpose()?;
     console.debugger.continue_with(signal)?;
-    console.say(signal.map_or("Continuing with no signal.".into(), |signal| format!("Continuing with signal {}.", signal.name)));
+    console.say(signal.map_or("Continuing with no signal.".into(), |signal| {
+        format!("Continuing with signal {}.", signal.name)
+    }));
     console.follow();
     Ok(())
 }

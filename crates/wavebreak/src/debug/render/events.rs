@@ -1,13 +1,12 @@
 //! Stops and other events.
 
-use std::ffi::CStr;
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 
-use wavebreak_debugger::data::{Event, Focus, Stop, StopReason};
+use wavebreak_debugger::data::{Event, Focus, Signal, Stop, StopReason};
 
 use super::frames::{frame, source_line, switch, with_source_line};
-use super::hits::{condition_errors, hits};
+use super::hits::{condition_errors, hits, watchpoint_ended};
 use super::{new_breakpoint, recorded};
 
 pub fn event(event: &Event) -> String {
@@ -21,6 +20,7 @@ pub fn event(event: &Event) -> String {
             format!("{}\nwarning: no kernel of the program ran on the GPU", exit(*pid, *status))
         }
         Event::BreakpointResolved(breakpoint) => new_breakpoint(breakpoint),
+        Event::WatchpointEnded(number) => watchpoint_ended(*number),
         Event::Printed(text) => String::from_utf8_lossy(text).into(),
         Event::Notice(text) => text.clone(),
     }
@@ -28,7 +28,7 @@ pub fn event(event: &Event) -> String {
 
 fn stop(Stop { reason, focus, switched }: &Stop) -> Vec<String> {
     let name = |focus: &Focus| format!("Thread {} \"{}\"", focus.thread, focus.name);
-    let who = focus.as_ref().map_or("Program".into(), name);
+    let who = focus.as_ref().filter(|focus| !focus.is_only_thread).map_or("Program".into(), name);
     let switch = focus.as_ref().filter(|_| *switched).map(switch);
     let place = focus.as_ref().map(|focus| with_source_line(frame(&focus.frame), &focus.frame));
     let lines = match reason {
@@ -57,7 +57,7 @@ fn stop(Stop { reason, focus, switched }: &Stop) -> Vec<String> {
             Some(format!("\n{who} received signal {}, {}.", signal.name, signal.description)),
             cause.as_ref().map(|cause| format!("Cause: {cause}.")),
             switch,
-            place.or_else(|| Some("No wave is on the GPU.".into())),
+            place,
         ],
     };
     lines.into_iter().flatten().collect()
@@ -66,10 +66,7 @@ fn stop(Stop { reason, focus, switched }: &Stop) -> Vec<String> {
 fn exit(pid: u32, status: ExitStatus) -> String {
     match (status.signal(), status.code().unwrap_or(0)) {
         (Some(signal), _) => {
-            let name = signal_hook::low_level::signal_name(signal)
-                .map_or(format!("SIG{signal}"), Into::into);
-            // SAFETY: for any number it gives a C string, valid until this thread calls it again.
-            let description = unsafe { CStr::from_ptr(libc::strsignal(signal)) }.to_string_lossy();
+            let Signal { name, description, .. } = Signal::numbered(signal);
             format!(
                 "\nProgram terminated with signal {name}, {description}.\nThe program no longer exists."
             )

@@ -2,9 +2,12 @@
 
 mod expressions;
 mod faults;
+mod host;
 mod input;
+mod looking;
 mod opencl;
 mod optimized;
+mod running;
 mod shared_memory;
 mod stepping;
 mod transcript;
