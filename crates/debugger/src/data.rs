@@ -43,6 +43,8 @@ pub enum Event {
     },
     /// A pending breakpoint has found its code.
     BreakpointResolved(BreakpointInfo),
+    /// It has been deleted, since its frame or its memory is gone.
+    WatchpointEnded(u32),
     /// By a breakpoint that prints.
     Printed(Vec<u8>),
     Notice(String),

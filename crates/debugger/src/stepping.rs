@@ -38,11 +38,17 @@ pub(crate) struct Plan {
 
 enum Goal {
     /// Statements of the function that lie before this address do not count.
-    Line { floor: u64 },
+    Line {
+        floor: u64,
+    },
     Instruction,
     Return,
     /// Any of `places` that is no deeper in the stack than `depth`, or else the frame's end.
-    Places { places: Vec<u64>, depth: Option<u64>, exits: Vec<u64> },
+    Places {
+        places: Vec<u64>,
+        depth: Option<u64>,
+        exits: Vec<u64>,
+    },
     /// Only something else stops the thread.
     Never,
 }
@@ -67,7 +73,8 @@ impl Destination {
     }
 
     fn is_reached(self, frame: &Frame) -> bool {
-        frame.pc == self.pc && self.stack_depth.is_none_or(|depth| stack_depth(frame) <= Some(depth))
+        frame.pc == self.pc
+            && self.stack_depth.is_none_or(|depth| stack_depth(frame) <= Some(depth))
     }
 }
 
@@ -82,7 +89,9 @@ fn stack_depth(frame: &Frame) -> Option<u64> {
 }
 
 fn is_in_stub(frame: &Frame) -> bool {
-    frame.code.is_some_and(|code| code.image.is_host() && code.image.module.is_linkage_stub(frame.address()))
+    frame.code.is_some_and(|code| {
+        code.image.is_host() && code.image.module.is_linkage_stub(frame.address())
+    })
 }
 
 /// Where to, if a host thread has left its function by a jump and kept the frame that was `depth` deep.
@@ -158,7 +167,9 @@ impl Plan {
         };
         if let Goal::Line { .. } = goal {
             let architecture = from.machine.architecture();
-            architecture.and_then(|found| found.transfer(address)).ok_or(Error::OutsideKnownCode)?;
+            architecture
+                .and_then(|found| found.transfer(address))
+                .ok_or(Error::OutsideKnownCode)?;
         }
         let (function, line) = (function_of(&from.source), from.source.position.clone());
         Ok(Self { function, line, ..Self::new(motion, lane, goal) })
@@ -183,7 +194,8 @@ impl Plan {
     pub fn finish(lane: usize, frame: &StackFrame, caller: &StackFrame) -> Result<Self> {
         let mut plan = Self::step(Motion::Finish, lane, frame)?;
         if frame.is_inlined() {
-            plan.destination = (!frame.machine.is_innermost()).then(|| Destination::of(&frame.machine));
+            plan.destination =
+                (!frame.machine.is_innermost()).then(|| Destination::of(&frame.machine));
             return Ok(plan);
         }
         plan.destination = Some(Destination::of(&caller.machine));
@@ -213,7 +225,8 @@ impl Plan {
     pub fn before(&mut self, frame: &Frame) {
         self.transfer = frame.code.filter(|_| self.destination.is_none()).and_then(|code| {
             let (transfer, next) = code.image.architecture.transfer(frame.address())?;
-            let stack_depth = if transfer == Transfer::WithinFunction { None } else { stack_depth(frame) };
+            let stack_depth =
+                if transfer == Transfer::WithinFunction { None } else { stack_depth(frame) };
             Some((transfer, Destination { pc: next.wrapping_add(code.load_bias), stack_depth }))
         });
     }
@@ -228,7 +241,8 @@ impl Plan {
                 let here = Destination { pc: frame.pc, stack_depth: *depth };
                 let is_there =
                     places.contains(&frame.pc) && here.is_reached(frame) && self.is_running(frame);
-                return (has_returned || is_there).then_some(Arrival { hidden: 0, changed_function: true });
+                return (has_returned || is_there)
+                    .then_some(Arrival { hidden: 0, changed_function: true });
             }
             _ => {}
         }
@@ -237,7 +251,9 @@ impl Plan {
             (Some((Transfer::Call, back)), Some(_)) => self.destination = Some(back),
             (Some((Transfer::Call, back)), None) => self.follow_call(frame, back),
             (Some((_, next)), Some(Stub { back, stack_pointer })) => {
-                if frame.pc != next.pc && frame.register_in_lane(HOST_STACK_POINTER, 0) == stack_pointer {
+                if frame.pc != next.pc
+                    && frame.register_in_lane(HOST_STACK_POINTER, 0) == stack_pointer
+                {
                     self.follow_call(frame, back);
                 }
             }
@@ -266,7 +282,9 @@ impl Plan {
         if self.motion == Motion::Finish {
             return self.finished(frame, image);
         }
-        if std::mem::take(&mut self.is_in_tail_call) || matches!(transfer, Some((Transfer::Leave, _))) {
+        if std::mem::take(&mut self.is_in_tail_call)
+            || matches!(transfer, Some((Transfer::Leave, _)))
+        {
             if image.is_host() && image.module.line_at(address).is_none() {
                 return Some(Arrival { hidden: 0, changed_function: true });
             }
@@ -282,8 +300,10 @@ impl Plan {
             self.statement = Some((image.architecture.stopping_point(address), address));
         }
         let (_, start) = self.statement.take_if(|(stop, _)| *stop == address)?;
-        let is_behind = !self.changed_function && matches!(self.goal, Goal::Line { floor } if start < floor);
-        (self.is_running(frame) && !is_behind).then(|| self.at_statement(image.module.describe(start)))?
+        let is_behind =
+            !self.changed_function && matches!(self.goal, Goal::Line { floor } if start < floor);
+        (self.is_running(frame) && !is_behind)
+            .then(|| self.at_statement(image.module.describe(start)))?
     }
 
     pub fn is_running(&self, frame: &Frame) -> bool {
@@ -292,7 +312,8 @@ impl Plan {
 
     fn follow_call(&mut self, frame: &Frame, back: Destination) {
         let stack_pointer = || frame.register_in_lane(HOST_STACK_POINTER, 0);
-        self.stub = (self.motion == Motion::Step && is_in_stub(frame)).then(|| Stub { back, stack_pointer: stack_pointer() });
+        self.stub = (self.motion == Motion::Step && is_in_stub(frame))
+            .then(|| Stub { back, stack_pointer: stack_pointer() });
         if self.stub.is_none() {
             self.destination = Some(self.enter(frame).unwrap_or(back));
         }
@@ -365,7 +386,8 @@ impl Plan {
         let Some(code) = frame.code else { return Vec::new() };
         let module = &code.image.module;
         let Some(function) = module.symbol_at(frame.address()) else { return Vec::new() };
-        let transfers = transfers(frame).into_iter().filter(|(_, to)| *to != Transfer::WithinFunction);
+        let transfers =
+            transfers(frame).into_iter().filter(|(_, to)| *to != Transfer::WithinFunction);
         let rows = module.lines_in(function.range.clone()).into_iter();
         let statements = rows
             .filter(|row| row.is_statement && row.position != self.line)

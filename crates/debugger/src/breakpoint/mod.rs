@@ -19,7 +19,7 @@ pub(crate) use self::target::{Target, kernel_body};
 pub(crate) use self::watch::{Inspector, Update, Watch};
 use crate::backend::{ThreadKey, Wave};
 use crate::data::{
-    BreakpointInfo, BreakpointKind, BreakpointLocation, BreakpointRequest, Disposition, AwaitedLane,
+    AwaitedLane, BreakpointInfo, BreakpointKind, BreakpointLocation, BreakpointRequest, Disposition,
 };
 use crate::expression::{Binder, Bound, Environment, ExpressionError, Place};
 use crate::images::{Image, Images, Role};
@@ -246,7 +246,9 @@ impl Location {
     fn is_in_kernel(&self) -> bool {
         let symbol = self.image.module.symbol_at(self.spot.address);
         self.spot.scope.as_ref().is_none_or(|scope| scope.caller().is_none())
-            && symbol.is_some_and(|symbol| self.image.architecture.entry_points().contains(&symbol.range.start))
+            && symbol.is_some_and(|symbol| {
+                self.image.architecture.entry_points().contains(&symbol.range.start)
+            })
     }
 
     fn error(&self) -> Option<&ExpressionError> {

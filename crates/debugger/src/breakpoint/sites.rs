@@ -11,7 +11,7 @@ use wavebreak_symbols::lanes::LaneMask;
 
 use super::{Breakpoint, Location, Tally};
 use crate::backend::{Breakpoints, Launch, ProcessKey, Thread, ThreadKey, Touch, Watched};
-use crate::data::{BreakpointKind, AwaitedLane};
+use crate::data::{AwaitedLane, BreakpointKind};
 use crate::expression::{Bound, Evaluation, ExpressionError};
 use crate::frame::Frame;
 use crate::images::{Images, Loaded};

@@ -188,7 +188,8 @@ impl Watch {
         let function = self.scope.as_ref().map(|scope| scope.function().root());
         let is_optimized = function.is_none_or(|function| function.subroutine().is_optimized);
         // Otherwise registers only served to find the frame.
-        let may_be_in_register = is_optimized || text.contains('$') || reading.regions().count() == 0;
+        let may_be_in_register =
+            is_optimized || text.contains('$') || reading.regions().count() == 0;
         let ends = self.origin.iter().flat_map(|origin| origin.ends.iter().copied());
         match reading.trace.used_registers && may_be_in_register {
             true => ends.chain(instructions(frame)).collect(),
@@ -342,7 +343,11 @@ impl Watch {
             let viewer = Viewer { frame: Some(frame), lane, ..inspector.viewer };
             let snapshot = viewer.capture(&Bound::fixed(ty, location))?;
             let trace = tracer.trace.take();
-            return Ok(Reading { trace, value: Some(viewer.show(&snapshot)), ..Reading::default() });
+            return Ok(Reading {
+                trace,
+                value: Some(viewer.show(&snapshot)),
+                ..Reading::default()
+            });
         };
         let size = ty.size().filter(|size| (1..=MAX_BYTES).contains(size));
         let size = size.ok_or(Error::UnwatchableSize { limit: MAX_BYTES })?;

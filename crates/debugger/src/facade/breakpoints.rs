@@ -7,10 +7,11 @@ use super::Debugger;
 use crate::backend::{Halted, ProcessKey};
 use crate::breakpoint::{Breakpoint, INTERNAL, PlaceSpec, Subject, Target, kernel_body};
 use crate::data::{
-    BreakpointChange, BreakpointInfo, BreakpointKind, BreakpointRequest, Event, AwaitedLane,
+    AwaitedLane, BreakpointChange, BreakpointInfo, BreakpointKind, BreakpointRequest, Event,
 };
 use crate::error::{Error, Result};
 use crate::expression::check_syntax;
+use crate::value::Snapshot;
 
 impl Debugger {
     /// A place that no code has yet gives a pending breakpoint.
@@ -33,6 +34,7 @@ impl Debugger {
         check_condition(&breakpoint)?;
         let info = breakpoint.info(&self.images, &self.sources);
         self.last_breakpoint = breakpoint.number;
+        self.history.set("bpnum", Snapshot::integer(breakpoint.number.into()));
         self.breakpoints.push(breakpoint);
         self.reinstall_breakpoints();
         Ok(info)
@@ -203,7 +205,9 @@ impl Debugger {
         for breakpoint in &mut breakpoints {
             let was_pending = breakpoint.is_pending();
             breakpoint.resolve(&self.images, &self.sources, &self.session());
-            if was_pending && !breakpoint.is_pending() && breakpoint.kind != BreakpointKind::Dispatch
+            if was_pending
+                && !breakpoint.is_pending()
+                && breakpoint.kind != BreakpointKind::Dispatch
             {
                 self.events.push_back(Event::BreakpointResolved(
                     breakpoint.info(&self.images, &self.sources),

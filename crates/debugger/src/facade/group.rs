@@ -12,7 +12,9 @@ fn mates_of(halted: &dyn Halted, own: ThreadKey) -> Vec<ThreadKey> {
     let wave_of = |key| halted.thread(key)?.wave();
     let Some(wave) = wave_of(own) else { return Vec::new() };
     let is_mate = |key: &ThreadKey| {
-        *key != own && !key.is_host() && wave_of(*key).is_some_and(|other| other.shares_group_with(&wave))
+        *key != own
+            && !key.is_host()
+            && wave_of(*key).is_some_and(|other| other.shares_group_with(&wave))
     };
     halted.threads().into_iter().filter(is_mate).collect()
 }
@@ -86,9 +88,9 @@ impl Debugger {
                         halted.pass_breakpoint(mate)
                     }
                     Stepped::Faulted(_) => {
- halted.drop_fault(mate);
- break;
-}
+                        halted.drop_fault(mate);
+                        break;
+                    }
                     _ => break,
                 }
             }

@@ -38,7 +38,11 @@ impl Debugger {
             } else if is_wanted(breakpoint.last_thread) {
                 self.breakpoints[index].last_thread = Some(key);
                 hidden.get_or_insert(inlined);
-                hits.push(self.hit(index, verdict, Cause::Reached { launch: self.launch_of(&*thread) }));
+                hits.push(self.hit(
+                    index,
+                    verdict,
+                    Cause::Reached { launch: self.launch_of(&*thread) },
+                ));
             }
         }
         drop(thread);
@@ -83,6 +87,17 @@ impl Debugger {
         hidden: usize,
     ) -> Option<Halt> {
         let (lanes, mut has_changed) = (hits.first()?.lanes, false);
+        // At a watchpoint the mates stay put, so that memory holds the value that is reported. So they
+        // do where a launch or a work-item begins.
+        let is_plain = |hit: &Hit| {
+            hit.breakpoint.kind == BreakpointKind::Stop && hit.breakpoint.number != INTERNAL
+        };
+        if let Some(key) = thread
+            && hits.iter().all(is_plain)
+            && self.locking == SchedulerLocking::Off
+        {
+            self.let_mates_catch_up(halted, key);
+        }
         for Hit { breakpoint, cause, .. } in &hits {
             let Ok(index) = self.index_of(breakpoint.number) else { continue };
             match (breakpoint.disposition, cause) {
@@ -97,11 +112,6 @@ impl Debugger {
         if has_changed {
             self.install_breakpoints(halted);
         }
-        // At a watchpoint the mates stay put, so that memory holds the value that is reported.
-        let is_at_place = hits.iter().all(|hit| matches!(hit.cause, Cause::Reached { .. }));
-        if let Some(key) = thread.filter(|_| is_at_place && self.locking == SchedulerLocking::Off) {
-            self.let_mates_catch_up(halted, key);
-        }
         hits.retain(|hit| hit.breakpoint.number != INTERNAL);
         let reason = match hits.is_empty() {
             true => StopReason::Stepped { changed_frame: true },
@@ -115,19 +125,16 @@ impl Debugger {
         let before = self.breakpoints.len();
         self.breakpoints.retain(|breakpoint| {
             let number = breakpoint.number;
-            let notice = match (breakpoint.thread, breakpoint.watch()) {
+            let event = match (breakpoint.thread, breakpoint.watch()) {
                 _ if number == INTERNAL => return false,
-                (Some((key, thread)), _) if halted.thread(key).is_none() => format!(
+                (Some((key, thread)), _) if halted.thread(key).is_none() => Event::Notice(format!(
                     "Thread-specific breakpoint {number} deleted - \
                      thread {thread} no longer in the thread list."
-                ),
-                (_, Some(watch)) if watch.has_outlived(halted) => format!(
-                    "Watchpoint {number} deleted because the program has left the block in\n\
-                     which its expression is valid."
-                ),
+                )),
+                (_, Some(watch)) if watch.has_outlived(halted) => Event::WatchpointEnded(number),
                 _ => return true,
             };
-            self.events.push_back(Event::Notice(notice));
+            self.events.push_back(event);
             false
         });
         if self.breakpoints.len() != before {

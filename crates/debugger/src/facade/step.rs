@@ -87,7 +87,9 @@ impl Debugger {
     pub(super) fn begin_motion(&mut self, motion: Motion) -> Result<()> {
         self.before_resuming();
         match motion {
-            Motion::UntilWave { dispatch, group, index_in_group, lane } => self.await_work_item(AwaitedLane { dispatch, group, index_in_group, lane })?,
+            Motion::UntilWave { dispatch, group, index_in_group, lane } => {
+                self.await_work_item(AwaitedLane { dispatch, group, index_in_group, lane })?
+            }
             Motion::Continue if self.locking != SchedulerLocking::On => {}
             Motion::Continue => {
                 return self.begin_step(false, |_, _, lane, _, _| Ok(Plan::endless(lane)));
@@ -188,7 +190,8 @@ impl Debugger {
         if step.budget <= 0 && step.holds_others {
             step.budget = INSTRUCTION_BUDGET;
         }
-        let is_long = step.single_steps == 0 || step.thread.is_host() && step.plan.is_far_from_goal();
+        let is_long =
+            step.single_steps == 0 || step.thread.is_host() && step.plan.is_far_from_goal();
         let stepped = if !(is_long || step.budget <= 0) || !step.plan.can_run_freely() {
             step.single_steps = step.single_steps.saturating_sub(1);
             step.budget -= 1;
@@ -227,7 +230,7 @@ impl Debugger {
 
     /// For a wave that sleeps.
     pub(super) fn let_host_run(&mut self, budget: &mut i64) {
-        self.set_host_stopped(false);
+        self.backend.continue_host();
         std::thread::sleep(SLEEP);
         *budget -= SLEEP_COST;
     }
@@ -250,8 +253,10 @@ impl Debugger {
                 let returned = halted.thread(step.thread).and_then(|thread| {
                     let frame = Frame::of(&*thread, &self.images);
                     let ty = step.plan.result.clone().filter(|_| step.plan.is_running(&frame))?;
-                    let value =
-                        Bound::fixed(ty.clone(), frame.architecture()?.return_location(&frame, &ty));
+                    let value = Bound::fixed(
+                        ty.clone(),
+                        frame.architecture()?.return_location(&frame, &ty),
+                    );
                     let viewer = self.viewer(Some(&frame), step.plan.lane);
                     viewer.capture(&value).map(|snapshot| (viewer.show(&snapshot), snapshot)).ok()
                 });

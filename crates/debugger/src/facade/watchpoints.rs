@@ -4,7 +4,7 @@ use super::Debugger;
 use super::execution::Halt;
 use crate::backend::{Access, Halted, ThreadKey, Touch};
 use crate::breakpoint::{Inspector, Subject, Update, Verdict, Watch};
-use crate::data::{Accessor, BreakpointRequest, Cause, Hit, WatchKind};
+use crate::data::{Accessor, BreakpointRequest, Cause, Event, Hit, WatchKind};
 use crate::error::{Error, Result};
 
 impl Debugger {
@@ -33,7 +33,7 @@ impl Debugger {
         near: Option<ThreadKey>,
     ) -> Option<Update> {
         if near.is_none() || !self.breakpoints[index].watch()?.was_set_in_wave() {
-            self.set_host_stopped(true);
+            self.backend.stop_host();
         }
         let mut breakpoint = self.breakpoints.remove(index);
         let update = match &mut breakpoint.subject {
@@ -54,13 +54,17 @@ impl Debugger {
 
     /// Takes in changes that no access made: the user's own, and new code with its variables.
     pub(super) fn refresh_watches(&mut self, halted: &mut dyn Halted, only_unreadable: bool) {
-        for index in 0..self.breakpoints.len() {
+        for index in (0..self.breakpoints.len()).rev() {
             let breakpoint = &self.breakpoints[index];
             let is_due = |touch: &Touch| touch.watched.number == breakpoint.number;
             if breakpoint.watch().is_some_and(|watch| !(only_unreadable && watch.is_readable()))
                 && !self.sites.touches.lock().iter().any(is_due)
+                && let Some(Update::LeftScope) = self.update_watch(halted, index, None)
+                // One that is enabled stops when its frame ends.
+                && !self.breakpoints[index].is_enabled
             {
-                self.update_watch(halted, index, None);
+                self.events
+                    .push_back(Event::WatchpointEnded(self.breakpoints.remove(index).number));
             }
         }
     }
@@ -77,7 +81,11 @@ impl Debugger {
     }
 
     /// The watchpoints that a thread, or else the copy engine, has just set off.
-    pub(super) fn watch_hits(&mut self, halted: &mut dyn Halted, by: Option<ThreadKey>) -> Vec<Hit> {
+    pub(super) fn watch_hits(
+        &mut self,
+        halted: &mut dyn Halted,
+        by: Option<ThreadKey>,
+    ) -> Vec<Hit> {
         let is_own = |touch: &mut Touch| touch.by.map(|(key, _)| key) == by;
         let touches: Vec<_> = self.sites.touches.lock().extract_if(.., is_own).collect();
         let thread = by.and_then(|key| halted.thread(key));

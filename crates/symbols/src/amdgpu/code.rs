@@ -201,29 +201,30 @@ impl Code {
 
     /// An instruction with the line of the lanes that the one at `address` makes inactive.
     ///
-    /// The block that switches to an `else`, or drops lanes from a loop, has no line of its own. The
+    /// The block that switches to an `else`, or drops lanes from a loop, has no line, or that of the `if`. The
     /// first kind is entered from the end of the side that has run, and the second from the test.
     pub fn departure(&self, address: u64) -> Option<u64> {
         const MAX_BLOCKS: usize = 8;
         let body = self.body_at(address)?;
         let steps = &body.steps;
         let mut index = body.index_of(address)?;
-        let leaves_loop = ["s_andn2_b", "s_and_not1_b"]
-            .iter()
-            .any(|name| steps[index].instruction.name.starts_with(name));
+        let is_any = |names: [&str; 2]| names.iter().any(|it| steps[index].instruction.name.starts_with(it));
+        let leaves_loop = is_any(["s_andn2_b", "s_and_not1_b"]);
+        let mut must_leave_block = is_any(["s_andn2_saveexec", "s_and_not1_saveexec"]) || is_any(["s_xor_b32", "s_xor_b64"]);
         let sources = |index: usize, is_conditional: bool| {
             let target = steps[index].address;
             let wanted = if is_conditional { Flow::Branch(target) } else { Flow::Jump(target) };
             (0..steps.len()).filter(move |source| steps[*source].flow == wanted)
         };
         let mut blocks = 0;
-        while self.module.line_at(steps[index].address)?.position.is_none() {
+        while must_leave_block || self.module.line_at(steps[index].address)?.position.is_none() {
             let falls_in = |before: &usize| {
                 matches!(steps[*before].flow, Flow::Next | Flow::Call(_) | Flow::Branch(_))
             };
             let plain: Vec<_> =
                 sources(index, false).chain(index.checked_sub(1).filter(falls_in)).collect();
             let tests: Vec<_> = sources(index, true).collect();
+            must_leave_block &= tests.is_empty();
             let ways =
                 if leaves_loop && !tests.is_empty() || plain.is_empty() { tests } else { plain };
             let [source] = ways[..] else { return None };

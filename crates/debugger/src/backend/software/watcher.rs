@@ -6,7 +6,9 @@ use std::sync::mpsc::Sender;
 use parking_lot::{Mutex, RwLock};
 use rustc_hash::FxHashMap;
 use wavebreak_driver::{Inventory, LoadedObject};
-use wavebreak_gpu::{Dispatch, DmaCopy, FaultCause, Observer, SpaceId, Verdict, WaveAccess, WaveView};
+use wavebreak_gpu::{
+    Dispatch, DmaCopy, FaultCause, Observer, SpaceId, Verdict, WaveAccess, WaveView,
+};
 
 use super::accesses;
 use super::wave::{WaveThread, key_of};
@@ -81,10 +83,17 @@ impl Observer for Watcher {
             *run.launch_counts.entry(name).and_modify(|count| *count += 1).or_insert(1)
         });
         let process = ProcessKey(space.0);
-        run.running.extend(number.map(|number| Launch { dispatch: *id, number, process, entry: *entry }));
-        let is_new = run.code.insert(space, code.clone()).is_none_or(|old| !Arc::ptr_eq(&old, &code));
+        run.running.extend(number.map(|number| Launch {
+            dispatch: *id,
+            number,
+            process,
+            entry: *entry,
+        }));
+        let is_new =
+            run.code.insert(space, code.clone()).is_none_or(|old| !Arc::ptr_eq(&old, &code));
         drop(run);
-        let is_awaited = |number| self.breakpoints.read().as_ref().is_some_and(|all| all.awaits_launch(number));
+        let is_awaited =
+            |number| self.breakpoints.read().as_ref().is_some_and(|all| all.awaits_launch(number));
         if is_new {
             self.run.lock().report(Report::CodeLoaded(process))
         } else if number.is_some_and(is_awaited) {

@@ -6,7 +6,8 @@ use wavebreak_debugger::data::{
     BreakpointChange, BreakpointInfo, BreakpointKind, BreakpointRequest, Disposition, WatchKind,
 };
 
-use super::{Command, Complete, number, optional, ranges, selects};
+use super::threads::{number_list, ordinal};
+use super::{Command, Complete, number, optional, selects};
 use crate::debug::console::Console;
 use crate::debug::render;
 
@@ -18,7 +19,7 @@ const NUMBERS: &str = "[NUMBER|FIRST-LAST]...";
 pub const COMMANDS: &[Command] = &[
     Command::new(
         "break",
-        |console, text| add(console, request(BreakpointKind::Stop, text)?),
+        |console, text| add(console, of_kind(BreakpointKind::Stop), text),
         "Stop at a function, line or address.\n\
          PLACE is FUNCTION, LINE, FILE:LINE, FILE:FUNCTION or *ADDRESS, by default the current line.\n\
          CONDITION is tested in each active lane, and the first for which it holds is selected.\n\
@@ -38,7 +39,7 @@ pub const COMMANDS: &[Command] = &[
     Command::new("catch", needs_event, "Stop at an event."),
     Command::new(
         "catch dispatch",
-        |console, text| add(console, request(BreakpointKind::Dispatch, text)?),
+        |console, text| add(console, of_kind(BreakpointKind::Dispatch), text),
         "Stop once in each launch of a kernel, by default any, where its body begins.",
     )
     .usage(KERNEL).completing(Complete::Place),
@@ -107,26 +108,36 @@ fn first_word(text: &str) -> (&str, &str) {
     text.split_once(char::is_whitespace).map_or((text, ""), |(word, rest)| (word, rest.trim()))
 }
 
-/// Reads `SUBJECT [thread N] [launch N] [if CONDITION]`.
-fn request(kind: BreakpointKind, text: &str) -> Result<BreakpointRequest> {
+fn of_kind(kind: BreakpointKind) -> BreakpointRequest {
+    BreakpointRequest { kind, ..Default::default() }
+}
+
+/// The text is `SUBJECT [thread N] [launch N] [if CONDITION]`.
+fn add(console: &mut Console, mut request: BreakpointRequest, text: &str) -> Result<()> {
     let is_keyword = |&at: &usize| {
         let (before, after) = (text[..at].chars().next_back(), text[at + 2..].chars().next());
         before.is_none_or(char::is_whitespace)
             && after.is_none_or(|c| c.is_whitespace() || c == '(')
     };
-    let mut request = BreakpointRequest { kind, ..Default::default() };
     let mut subject = text;
     if let Some(at) = text.match_indices("if").map(|(at, _)| at).find(is_keyword) {
-        let condition = take_limits(&mut request, &text[at + 2..])?;
+        let condition = take_limits(console, &mut request, &text[at + 2..])?;
         ensure!(!condition.is_empty(), "Argument required (boolean expression).");
         (subject, request.condition) = (&text[..at], Some(condition.into()));
     }
-    request.place = optional(take_limits(&mut request, subject)?).map(Into::into);
-    Ok(request)
+    request.place = optional(take_limits(console, &mut request, subject)?).map(Into::into);
+    request.must_resolve = !console.settings.allows_pending;
+    let breakpoint = console.debugger.add_breakpoint(&request)?;
+    console.say(render::new_breakpoint(&breakpoint));
+    Ok(())
 }
 
 /// Takes `thread N` and `launch N` off the end of a text.
-fn take_limits<'a>(request: &mut BreakpointRequest, text: &'a str) -> Result<&'a str> {
+fn take_limits<'a>(
+    console: &mut Console,
+    request: &mut BreakpointRequest,
+    text: &'a str,
+) -> Result<&'a str> {
     let last_word = |text: &'a str| {
         let text = text.trim();
         text.rsplit_once(char::is_whitespace).unwrap_or(("", text))
@@ -134,23 +145,18 @@ fn take_limits<'a>(request: &mut BreakpointRequest, text: &'a str) -> Result<&'a
     let (head, value) = last_word(text);
     let (rest, keyword) = last_word(head);
     match keyword {
-        "thread" if request.thread.is_none() => request.thread = Some(number(value)?),
-        "launch" if request.launch.is_none() => request.launch = Some(number(value)?),
+        "thread" if request.thread.is_none() => request.thread = Some(ordinal(console, value)?),
+        "launch" if request.launch.is_none() => {
+            request.launch = Some(ordinal(console, value)?.into())
+        }
         _ => return Ok(text.trim()),
     }
     ensure!(request.launch != Some(0), "Launches are counted from 1.");
-    take_limits(request, rest)
-}
-
-fn add(console: &mut Console, request: BreakpointRequest) -> Result<()> {
-    let request = BreakpointRequest { must_resolve: !console.settings.allows_pending, ..request };
-    let breakpoint = console.debugger.add_breakpoint(&request)?;
-    console.say(render::new_breakpoint(&breakpoint));
-    Ok(())
+    take_limits(console, request, rest)
 }
 
 fn add_temporary(console: &mut Console, kind: BreakpointKind, text: &str) -> Result<()> {
-    add(console, BreakpointRequest { is_temporary: true, ..request(kind, text)? })
+    add(console, BreakpointRequest { is_temporary: true, ..of_kind(kind) }, text)
 }
 
 fn needs_event(_: &mut Console, _: &str) -> Result<()> {
@@ -161,7 +167,7 @@ fn dprintf(console: &mut Console, text: &str) -> Result<()> {
     let is_before_format = |&at: &usize| text[at + 1..].trim_start().starts_with('"');
     let comma = text.match_indices(',').map(|(at, _)| at).find(is_before_format);
     let (place, format) = text.split_at(comma.context("Format string required")?);
-    add(console, request(BreakpointKind::Print(format[1..].trim().into()), place)?)
+    add(console, of_kind(BreakpointKind::Print(format[1..].trim().into())), place)
 }
 
 fn watch(console: &mut Console, kind: WatchKind, text: &str) -> Result<()> {
@@ -169,26 +175,27 @@ fn watch(console: &mut Console, kind: WatchKind, text: &str) -> Result<()> {
         ("-l" | "-location", rest) => (true, rest),
         _ => (false, text),
     };
-    add(console, BreakpointRequest { fixes_location, ..request(BreakpointKind::Watch(kind), text)? })
+    add(console, BreakpointRequest { fixes_location, ..of_kind(BreakpointKind::Watch(kind)) }, text)
 }
 
-fn breakpoint_number(word: &str) -> Result<u32> {
-    number(optional(word).context("Argument required (a breakpoint number).")?)
+fn breakpoint_number(console: &mut Console, word: &str) -> Result<u32> {
+    ordinal(console, optional(word).context("Argument required (a breakpoint number).")?)
 }
 
 fn condition(console: &mut Console, text: &str) -> Result<()> {
     let (word, condition) = first_word(text);
     let change = BreakpointChange::Condition(optional(condition).map(Into::into));
-    console.debugger.change_breakpoint(breakpoint_number(word)?, change)?;
+    let number = breakpoint_number(console, word)?;
+    console.debugger.change_breakpoint(number, change)?;
     if condition.is_empty() {
-        console.say(format_args!("Breakpoint {word} now unconditional."));
+        console.say(format_args!("Breakpoint {number} now unconditional."));
     }
     Ok(())
 }
 
 fn ignore(console: &mut Console, text: &str) -> Result<()> {
     let (word, count) = first_word(text);
-    let breakpoint = breakpoint_number(word)?;
+    let breakpoint = breakpoint_number(console, word)?;
     let count = optional(count).context("Second argument (specified ignore-count) is missing.")?;
     let promise = set_ignore_count(console, breakpoint, number(count)?)?;
     console.say(promise);
@@ -211,7 +218,7 @@ fn for_each(
     list: &str,
     act: impl Fn(&mut Console, u32) -> Result<(), Error>,
 ) -> Result<()> {
-    let list = ranges(list)?;
+    let list = number_list(console, list)?;
     let existing: Vec<_> =
         console.debugger.breakpoints().iter().map(|found| found.number).collect();
     let missing = list.iter().find(|range| !existing.iter().any(|number| range.contains(number)));
@@ -257,7 +264,8 @@ fn delete(console: &mut Console, text: &str) -> Result<()> {
 fn clear(console: &mut Console, place: &str) -> Result<()> {
     let numbers = console.debugger.clear_breakpoints(optional(place))?;
     let list: String = numbers.iter().map(|number| format!(" {number}")).collect();
-    console.say(format_args!("Deleted breakpoint{}{list}", if numbers.len() > 1 { "s" } else { "" }));
+    console
+        .say(format_args!("Deleted breakpoint{}{list}", if numbers.len() > 1 { "s" } else { "" }));
     Ok(())
 }
 
@@ -278,7 +286,7 @@ fn show(
     text: &str,
     [plural, singular]: [&str; 2],
 ) -> Result<()> {
-    let list = ranges(text)?;
+    let list = number_list(console, text)?;
     breakpoints.retain(|breakpoint| selects(&list, breakpoint.number));
     console.say(match (breakpoints.is_empty(), list.is_empty()) {
         (true, true) => format!("No {plural}."),

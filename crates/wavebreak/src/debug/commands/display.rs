@@ -13,6 +13,8 @@ pub const COMMANDS: &[Command] = &[
         "Print an expression now, and at each stop where its names mean something.\n\
          With format i or s, or a size, examine the memory that it points to, as in display/i $pc.",
     )
+    .aliases(&["disp"])
+    .completing(super::Complete::Expression)
     .usage("[/FORMAT] [EXPRESSION]"),
     Command::new("undisplay", remove, "Stop displaying expressions, by default all.")
         .usage("[NUMBER|FIRST-LAST]..."),

@@ -63,13 +63,13 @@ impl LaneFilter {
 }
 
 /// The value of an expression that numbers something.
-fn ordinal(console: &mut Console, expression: &str) -> Result<u32> {
+pub(super) fn ordinal(console: &mut Console, expression: &str) -> Result<u32> {
     let value = console.debugger.integer_value(expression)?;
     value.try_into().map_err(|_| anyhow!("Invalid number \"{}\".", expression.trim()))
 }
 
 /// As [`ranges`], but a `$variable` may stand for a number.
-fn number_list(console: &mut Console, text: &str) -> Result<Vec<RangeInclusive<u32>>> {
+pub(super) fn number_list(console: &mut Console, text: &str) -> Result<Vec<RangeInclusive<u32>>> {
     let mut list = Vec::new();
     for word in text.split_whitespace() {
         let end = |end: &str| match end.starts_with('$') {

@@ -33,11 +33,19 @@ fn stop(Stop { reason, focus, switched }: &Stop) -> Vec<String> {
     let place = focus.as_ref().map(|focus| with_source_line(frame(&focus.frame), &focus.frame));
     let lines = match reason {
         StopReason::Breakpoint(all) => {
-            let text = hits(all, focus.as_ref(), focus.as_ref().filter(|it| !it.is_only_thread).map(|_| who.as_str()), &place.unwrap_or_default());
+            let text = hits(
+                all,
+                focus.as_ref(),
+                focus.as_ref().filter(|it| !it.is_only_thread).map(|_| who.as_str()),
+                &place.unwrap_or_default(),
+            );
             condition_errors(all).map(Some).chain([switch, Some(text)]).collect()
         }
         StopReason::Held => {
-            vec![Some("The wave waits at a barrier for others that scheduler-locking holds.".into()), place]
+            vec![
+                Some("The wave waits at a barrier for others that scheduler-locking holds.".into()),
+                place,
+            ]
         }
         StopReason::Stepped { changed_frame } => {
             let frame = focus.as_ref().filter(|_| !changed_frame).map(|focus| &focus.frame);

@@ -1,6 +1,6 @@
 //! Stops at breakpoints, catchpoints and watchpoints.
 
-use wavebreak_debugger::data::{Accessor, BreakpointKind, Cause, Focus, Hit, CodePlace};
+use wavebreak_debugger::data::{Accessor, BreakpointKind, Cause, CodePlace, Focus, Hit};
 
 use super::breakpoints::title;
 use super::{lane_list, value};
@@ -13,11 +13,7 @@ pub(super) fn hits(hits: &[Hit], focus: Option<&Focus>, who: Option<&str>, place
     for Hit { breakpoint, lanes, cause, .. } in hits {
         let title = title(breakpoint);
         text += &match cause {
-            Cause::LeftScope => format!(
-                "\nWatchpoint {} deleted because the program has left the block in\n\
-                 which its expression is valid.\n",
-                breakpoint.number
-            ),
+            Cause::LeftScope => format!("\n{}\n", watchpoint_ended(breakpoint.number)),
             Cause::Watched { old, new, by } => {
                 let values = match old {
                     Some(old) => format!("Old value = {}\nNew value", value(old)),
@@ -33,13 +29,21 @@ pub(super) fn hits(hits: &[Hit], focus: Option<&Focus>, who: Option<&str>, place
                     }
                     _ => String::new(),
                 };
-                let lanes = if is_wave { format!("with {}, ", lane_list(*lanes)) } else { "".into() };
+                let lanes =
+                    if is_wave { format!("with {}, ", lane_list(*lanes)) } else { "".into() };
                 // Watchpoints come first, and as in gdb only the first breakpoint is named.
                 return format!("{text}\n{subject}{title}{launch}, {lanes}{place}");
             }
         };
     }
     text + place
+}
+
+pub(super) fn watchpoint_ended(number: u32) -> String {
+    format!(
+        "Watchpoint {number} deleted because the program has left the block in\n\
+         which its expression is valid."
+    )
 }
 
 fn accessor(by: &Accessor, lanes: u64) -> String {
