@@ -151,6 +151,8 @@ pub enum WorkItem {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Call {
     pub function: Option<String>,
+    /// The program, library or code object that its code is in.
+    pub image: Option<String>,
     /// A file and line, or else an address.
     pub position: Result<(String, u32), u64>,
 }
@@ -222,4 +224,3 @@ pub struct SymbolEntry {
     /// A file and line.
     pub declared_at: Option<(String, u32)>,
 }
-

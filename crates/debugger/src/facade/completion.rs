@@ -1,6 +1,7 @@
 //! The names that a half-typed expression or place could go on with. Each request gives the offset
 //! in its text at which they start, and the names in no order.
 
+use wavebreak_symbols::Symbol;
 use wavebreak_symbols::types::{Type, TypeKind};
 
 use super::Debugger;
@@ -56,8 +57,8 @@ impl Debugger {
         } else if word.starts_with('$') {
             names = self.dollar_names();
         } else {
-            names = self.symbol_names(word, false);
-            names.extend(self.names_in_frame());
+            names = self.names_in_frame();
+            self.add_symbols(&mut names, word, false);
         }
         names.retain(|name| name.starts_with(word));
         (before.len(), names)
@@ -67,37 +68,38 @@ impl Debugger {
         // After a file's name only a function can follow.
         let colon = text.find(':').filter(|at| !text[*at..].starts_with("::"));
         let start = colon.map_or(0, |at| at + 1);
-        let mut names = self.symbol_names(&text[start..], true);
+        let mut names = Vec::new();
         if colon.is_none() {
-            let is_own = |code: &Code| !self.is_library(code);
+            let is_own = |code: &Code| !code.is_library();
             for code in self.all_code().into_iter().filter(is_own) {
                 let paths = code.image.module.source_files().map(|file| self.sources.path_of(file));
                 names.extend(paths.filter_map(|path| Some(path.file_name()?.to_str()?.to_owned())));
             }
         }
-        names.retain(|name| name.starts_with(&text[start..]));
+        self.add_symbols(&mut names, &text[start..], true);
         (start, names)
     }
 
-    fn is_library(&self, code: &Code) -> bool {
-        code.image.is_host() && *self.backend.program() != *code.name
-    }
-
-    fn symbol_names(&self, start: &str, only_functions: bool) -> Vec<String> {
+    /// Keeps the names with this start. The libraries' are added only if the program has none.
+    fn add_symbols(&self, names: &mut Vec<String>, start: &str, only_functions: bool) {
         let identifier = start.rsplit("::").find(|part| !part.is_empty()).unwrap_or_default();
-        let may_have = |code: &Code| {
-            !self.is_library(code)
-                || start.len() >= MIN_LETTERS_FOR_LIBRARIES
-                    && code.image.module.mentions(identifier)
-        };
-        (self.all_code().into_iter().filter(may_have))
-            .flat_map(|code| code.image.module.symbols())
-            .filter(|symbol| symbol.is_function || !only_functions)
+        let names_in = |code: Code| {
+            let symbols = code.image.module.symbols().iter();
             // Demangling is slow, and most identifiers appear as they are.
-            .filter(|symbol| symbol.name.contains(identifier))
-            .map(|symbol| symbol.short_name())
-            .filter(|name| !name.contains('.'))
-            .collect()
+            let likely = symbols.filter(|symbol| symbol.name.contains(identifier));
+            let wanted = likely.filter(|symbol| symbol.is_function || !only_functions);
+            let names = wanted.map(Symbol::short_name).filter(|name| !name.contains(['.', '@']));
+            names.filter(|name| name.starts_with(start)).collect::<Vec<_>>()
+        };
+        let (libraries, own): (Vec<_>, Vec<_>) =
+            self.all_code().into_iter().partition(|code| code.is_library());
+        names.retain(|name| name.starts_with(start));
+        names.extend(own.into_iter().flat_map(names_in));
+        if names.is_empty() && start.len() >= MIN_LETTERS_FOR_LIBRARIES {
+            let likely =
+                libraries.into_iter().filter(|code| code.image.module.mentions(identifier));
+            names.extend(likely.flat_map(names_in));
+        }
     }
 
     fn names_in_frame(&self) -> Vec<String> {

@@ -68,6 +68,13 @@ impl Describer {
         )
     }
 
+    /// Where the function that the wave is in will return to.
+    pub fn return_address(&mut self, wave: WaveView) -> Option<u64> {
+        let thread = self.thread_of(wave);
+        let mut stack = Stack::new(&thread, &self.debugger.images, 0);
+        Some(stack.find(|frame| !frame.machine.is_innermost())?.machine.pc)
+    }
+
     /// A finding that says where one lane is, and nothing yet of what is wrong.
     pub fn describe(&mut self, wave: WaveView, lane: usize) -> Finding {
         let thread = self.thread_of(wave);

@@ -59,9 +59,8 @@ impl Debugger {
             frames.into_iter().map(move |at| self.call_at(&at, pc, code.map(|code| code.name)))
         };
         // It starts within our own probe and the runtime, which say nothing about the program.
-        let is_systems = |pc: &u64| {
-            self.code_at(*pc).is_none_or(|code| code.image.role == Role::SystemLibrary)
-        };
+        let is_systems =
+            |pc: &u64| self.code_at(*pc).is_none_or(|code| code.image.role == Role::SystemLibrary);
         let stack = &dispatch.launched_by;
         let own = stack.iter().position(|pc| !is_systems(pc)).unwrap_or(0);
         let mut calls: Vec<_> = stack[own..].iter().flat_map(calls).collect();

@@ -132,8 +132,9 @@ impl Debugger {
     pub(super) fn frame_info(&self, frame: &StackFrame, lane: usize) -> FrameInfo {
         let machine = &*frame.machine;
         let (viewer, place) = (self.viewer(Some(machine), lane), frame.place());
-        let argument = |(name, bound): (String, _)| {
-            Named { value: not_yet_stored(frame, &name).unwrap_or_else(|| viewer.brief(&bound)), name }
+        let argument = |(name, bound): (String, _)| Named {
+            value: not_yet_stored(frame, &name).unwrap_or_else(|| viewer.brief(&bound)),
+            name,
         };
         let starts_line = machine.code.filter(|_| machine.is_innermost()).is_some_and(|code| {
             let (image, address) = (&code.image, machine.address());

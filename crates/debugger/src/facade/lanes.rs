@@ -5,7 +5,7 @@ use wavebreak_symbols::lanes::LaneMask;
 use super::Debugger;
 use crate::backend::devices::Dispatch;
 use crate::backend::{Thread, Wave};
-use crate::data::{Focus, Format, LaneGroup, LaneRow, LaneState, CodePlace, Motion, WorkItem};
+use crate::data::{CodePlace, Focus, Format, LaneGroup, LaneRow, LaneState, Motion, WorkItem};
 use crate::error::{Error, Result};
 
 fn states(thread: &dyn Thread) -> Result<Vec<LaneState>> {
@@ -65,7 +65,9 @@ impl Debugger {
                 state,
                 is_selected: number == selected,
                 frame: (state == LaneState::Active).then(|| self.frame_info(&frame, number)),
-                left_off: (state == LaneState::Inactive).then(|| self.left_off(thread, number)).flatten(),
+                left_off: (state == LaneState::Inactive)
+                    .then(|| self.left_off(thread, number))
+                    .flatten(),
             };
             Ok(states(thread)?.into_iter().enumerate().map(row).collect())
         })
@@ -141,7 +143,7 @@ impl Debugger {
         if !dispatch.waiting_groups.iter().any(|waiting| waiting.contains(&group_number)) {
             return Err(Error::WorkItemEnded);
         }
-        self.proceed(Motion::Continue)?;
+        self.proceed(Motion::UntilWave { dispatch: dispatch.number, group, index_in_group, lane })?;
         Ok(None)
     }
 

@@ -48,20 +48,20 @@ impl Debugger {
             .collect())
     }
 
-    fn register_value(&self, register: &RegisterInfo, bytes: Option<Vec<u8>>) -> RegisterValue {
+    fn register_value(
+        &self,
+        register: &'static RegisterInfo,
+        bytes: Option<Vec<u8>>,
+    ) -> RegisterValue {
         let name = register.name.clone();
         let Some(bytes) = bytes else {
             let raw = Value::Unavailable("not saved".into());
             return RegisterValue { name, raw, natural: None };
         };
-        let snapshot = Snapshot::of_bytes(register.ty.clone(), bytes);
-        let natural = match register.ty.kind() {
-            TypeKind::Array(_) | TypeKind::Record(_) => None,
-            _ => Some(match snapshot.number().and_then(|bits| register.spell_flags(bits)) {
-                Some(flags) => Value::Scalar(flags),
-                None => self.show(&snapshot, Format::Natural),
-            }),
-        };
+        let mut snapshot = Snapshot::of_bytes(register.ty.clone(), bytes);
+        snapshot.register = Some(register);
+        let is_vector = matches!(register.ty.kind(), TypeKind::Array(_) | TypeKind::Record(_));
+        let natural = (!is_vector).then(|| self.show(&snapshot, Format::Natural));
         RegisterValue { name, raw: self.show(&snapshot, Format::Hexadecimal), natural }
     }
 }

@@ -47,7 +47,11 @@ impl Debugger {
         for thread in run.threads.keys().filter_map(|key| halted.thread(key)) {
             self.interrupter.check()?;
             let stack = Stack::new(&*thread, &self.images, 0);
-            let calls: Vec<_> = stack.map(|at| self.call_at(&at.source, at.machine.pc)).collect();
+            let calls: Vec<_> = stack
+                .map(|at| {
+                    self.call_at(&at.source, at.machine.pc, at.machine.code.map(|code| &*code.name))
+                })
+                .collect();
             let number = run.threads.number_of(thread.key());
             members.entry((thread.wave().is_some(), calls)).or_default().push(number);
         }
@@ -60,10 +64,11 @@ impl Debugger {
         Ok(groups)
     }
 
-    pub(super) fn call_at(&self, source: &SourceFrame, pc: u64) -> Call {
+    pub(super) fn call_at(&self, source: &SourceFrame, pc: u64, image: Option<&str>) -> Call {
         let position = source.position.as_ref().ok_or(pc);
         Call {
             function: source.function.clone(),
+            image: image.map(Into::into),
             position: position.map(|at| (self.sources.get(&at.file).name.clone(), at.line)),
         }
     }

@@ -3,6 +3,7 @@
 use wavebreak_symbols::types::TypeKind;
 
 use super::Debugger;
+use super::frames::not_yet_stored;
 use crate::data::{Format, Named, Recorded, Value};
 use crate::error::{Error, Result};
 use crate::expression::{ExpressionError, Scalar};
@@ -107,7 +108,9 @@ impl Debugger {
             let viewer = self.viewer(Some(&frame.machine), lane);
             let named = variables.into_iter().map(|(name, bound)| {
                 self.interrupter.check()?;
-                Ok(Named { name, value: viewer.variable(&bound) })
+                let value =
+                    not_yet_stored(&frame, &name).unwrap_or_else(|| viewer.variable(&bound));
+                Ok(Named { name, value })
             });
             named.collect()
         })

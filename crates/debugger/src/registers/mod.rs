@@ -9,7 +9,7 @@ use wavebreak_symbols::types::{Encoding, Type, TypeKind};
 
 pub(crate) use self::amdgpu::{MODE, SCC, STATUS, TRAPSTS, of_wave};
 pub(crate) use self::x86_64::{UPPER_HALF, of_host};
-use crate::backend::{Halted, Thread, ThreadKey};
+use crate::backend::Thread;
 use crate::frame::Frame;
 
 /// DWARF gives it this number on both architectures.
@@ -89,14 +89,6 @@ impl RegisterInfo {
             bytes.extend(&value.to_le_bytes()[..self.part_size()]);
         }
         Some(bytes)
-    }
-
-    /// Gives it a whole new value in a thread's innermost frame.
-    pub fn write(&self, halted: &mut dyn Halted, thread: ThreadKey, bytes: &[u8]) -> bool {
-        self.cells().zip(bytes.chunks(self.part_size())).all(|((lane, part), bytes)| {
-            let value = bytes.iter().rfold(0, |all, &byte| all << 8 | u64::from(byte));
-            halted.set_register(thread, part, lane, value)
-        })
     }
 
     /// Such as `[ FP_DENORM=15 IEEE ]`, for a register of flags. Fields that are zero are left out.

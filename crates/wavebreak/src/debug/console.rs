@@ -8,7 +8,7 @@ use anyhow::{Result, ensure};
 use wavebreak_debugger::Debugger;
 use wavebreak_driver::Program;
 
-use super::commands::{self, Definition, Examining, Settings};
+use super::commands::{self, Definition, Examining, Log, Settings};
 use super::input::Input;
 use super::render;
 
@@ -25,6 +25,7 @@ pub struct Console {
     pub definitions: BTreeMap<String, Definition>,
     pub examining: Examining,
     pub input: Input,
+    pub log: Log,
     /// Set when the session is to end.
     pub exit_code: Option<u8>,
     pub following: super::follow::Following,
@@ -42,6 +43,7 @@ impl Console {
             definitions: BTreeMap::new(),
             examining: Examining::default(),
             input: Input::default(),
+            log: Log::default(),
             exit_code: None,
             following: Default::default(),
             captured: None,
@@ -84,9 +86,10 @@ impl Console {
     /// Shows a command's error, if it has one. Returns whether it succeeded.
     pub fn report(&mut self, result: Result<()>) -> bool {
         if let Err(error) = &result {
+            let text = render::finished(&format!("{error}\n"), false);
+            self.log.write(&text);
             // If even this cannot be written, there is nobody left to tell.
-            let _ =
-                io::stderr().write_all(render::finished(&format!("{error}\n"), false).as_bytes());
+            let _ = io::stderr().write_all(text.as_bytes());
         }
         result.is_ok()
     }
@@ -99,6 +102,9 @@ impl Console {
     pub fn write(&mut self, text: &str) {
         if let Some(captured) = &mut self.captured {
             return captured.push_str(text);
+        }
+        if self.log.write(&render::finished(text, false)) {
+            return;
         }
         let (mut out, text) =
             (io::stdout().lock(), render::finished(text, self.settings.has_colour));

@@ -202,13 +202,6 @@ impl Console {
 }
 
 /// An error that already names its file and line.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
 struct ScriptError(String);
-
-impl std::error::Error for ScriptError {}
-
-impl std::fmt::Display for ScriptError {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
-        formatter.write_str(&self.0)
-    }
-}

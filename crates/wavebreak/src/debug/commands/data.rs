@@ -1,7 +1,7 @@
 //! Expressions, variables and types.
 
 use anyhow::{Result, bail, ensure};
-use wavebreak_debugger::data::{Format, Named};
+use wavebreak_debugger::data::{Format, Named, Value};
 
 use super::{Command, Complete, flags, number, optional, pattern, required};
 use crate::debug::console::Console;
@@ -114,7 +114,8 @@ pub(super) fn split_value_format(arguments: &str) -> Result<(Format, &str)> {
 fn print(console: &mut Console, arguments: &str) -> Result<()> {
     let (format, expression) = split_value_format(arguments)?;
     let recorded = console.debugger.print(optional(expression).unwrap_or("$"), format)?;
-    console.say(console.settings.layout.recorded(&recorded));
+    let text = formatted(console, format, &recorded.type_name, &recorded.value);
+    console.say(format_args!("${} = {text}", recorded.number));
     Ok(())
 }
 
@@ -130,7 +131,13 @@ pub(super) fn value_text(console: &mut Console, arguments: &str) -> Result<Strin
     let (format, expression) = split_value_format(arguments)?;
     let (type_name, value) =
         console.debugger.value_of(required(expression, "an expression")?, format)?;
-    Ok(console.settings.layout.typed(&type_name, &value))
+    Ok(formatted(console, format, &type_name, &value))
+}
+
+/// With a format, a pointer is shown without its type.
+fn formatted(console: &Console, format: Format, type_name: &str, value: &Value) -> String {
+    let layout = console.settings.layout;
+    if format == Format::Natural { layout.typed(type_name, value) } else { layout.value(value) }
 }
 
 fn output(console: &mut Console, arguments: &str) -> Result<()> {

@@ -34,6 +34,15 @@ pub const COMMANDS: &[Command] = &[
     Command::new("while", repeat, "Run the lines up to \"end\" for as long as a condition holds.")
         .usage("CONDITION")
         .completing(Complete::Expression),
+    Command::new("loop_break", |_, _| bail!(LoopExit::Break), "Leave the innermost \"while\"."),
+    Command::new(
+        "loop_continue",
+        |_, _| bail!(LoopExit::Continue),
+        "Go on with the next round of the innermost \"while\".",
+    ),
+    Command::new("eval", evaluate, "Run the command that printf would print.")
+        .usage("\"FORMAT\", EXPRESSION...")
+        .completing(Complete::Expression),
     Command::new("echo", echo, "Print text, in which \\n ends a line.").usage("TEXT").untrimmed(),
     Command::new("shell", shell, "Run a command of the shell.")
         .aliases(&["!"])
@@ -100,15 +109,34 @@ fn choose(console: &mut Console, condition: &str) -> Result<()> {
     console.execute_block(branches.nth(usize::from(!holds)).unwrap_or_default())
 }
 
+/// Ends the commands that are running, as any error does, until a loop takes it.
+#[derive(Debug, thiserror::Error)]
+#[error("This command works only within \"while\".")]
+enum LoopExit {
+    Break,
+    Continue,
+}
+
 fn repeat(console: &mut Console, condition: &str) -> Result<()> {
-    let lines = console.read_block()?;
+    let (lines, condition) = (console.read_block()?, required(condition, "a condition")?);
+    // A breakpoint's commands end once one of them has set the program going.
     while console.exit_code.is_none()
-        && console.debugger.holds(required(condition, "a condition")?)?
+        && !console.following.has_resumed
+        && console.debugger.holds(condition)?
     {
         console.check_interrupt()?;
-        console.execute_block(&lines)?;
+        if let Err(error) = console.execute_block(&lines)
+            && let LoopExit::Break = error.downcast()?
+        {
+            break;
+        }
     }
     Ok(())
+}
+
+fn evaluate(console: &mut Console, arguments: &str) -> Result<()> {
+    let line = console.debugger.printf(required(arguments, "a format and values")?)?;
+    console.execute(&String::from_utf8_lossy(&line))
 }
 
 fn echo(console: &mut Console, text: &str) -> Result<()> {

@@ -81,7 +81,7 @@ macro_rules! settings {
 }
 
 pub const COMMANDS: &[Command] = settings! {
-    groups: ["print", "style", "breakpoint", "amdgpu", "history", "debuginfod"],
+    groups: ["print", "style", "breakpoint", "history", "debuginfod"],
     (
         "print elements", "COUNT|unlimited", &["unlimited"],
         "how many elements of an array or characters of a string are printed.",
@@ -173,10 +173,6 @@ pub const COMMANDS: &[Command] = settings! {
             "debuginfod enabled", is_off, "Debuginfod functionality is off.",
             "Nothing is ever downloaded."
         ),
-        (
-            "amdgpu precise-memory", is_on, "AMDGPU precise memory access reporting is on.",
-            "The software GPU always stops at the exact instruction."
-        ),
     ],
 };
 
@@ -204,7 +200,7 @@ fn is_off(value: &str) -> Result<bool> {
     is_on(value).map(|is_on| !is_on)
 }
 
-fn on_off(is_on: bool) -> &'static str {
+pub(super) fn on_off(is_on: bool) -> &'static str {
     if is_on { "on" } else { "off" }
 }
 

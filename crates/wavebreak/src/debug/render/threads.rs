@@ -1,12 +1,13 @@
 //! Lanes, and stacks without their values.
 
-use wavebreak_debugger::data::{Call, LaneRow, LaneState, LeftOff, StackGroup};
+use wavebreak_debugger::data::{Call, CodePlace, LaneRow, LaneState, StackGroup};
 
+use super::Style;
 use super::frames::{address, at, frame, function};
 use super::table::{ID, id, number_list, table};
 
 /// Such as `left off in FUNCTION at FILE:LINE`.
-pub fn left_off(LeftOff { pc, function: name, place }: &LeftOff) -> String {
+pub fn left_off(CodePlace { pc, function: name, place }: &CodePlace) -> String {
     let place = match place {
         Some(place) => at(&place.file, place.line),
         None => format!(" at {}", address(*pc)),
@@ -35,7 +36,11 @@ pub fn calls(calls: &[Call]) -> String {
         let name = function(call.function.as_ref());
         match &call.position {
             Ok((file, line)) => format!("#{level:<2} {name}{}", at(file, *line)),
-            Err(pc) => format!("#{level:<2} {} in {name}", address(*pc)),
+            Err(pc) => {
+                let from =
+                    call.image.as_ref().map(|image| format!(" from {}", Style::File.paint(image)));
+                format!("#{level:<2} {} in {name}{}", address(*pc), from.unwrap_or_default())
+            }
         }
     };
     calls.iter().enumerate().map(line).collect::<Vec<_>>().join("\n")

@@ -20,7 +20,7 @@ pub const SETUPS: [(Stack, &str); 6] = [
 pub const EXITED: &str = "Continuing.\n…[Inferior 1 (process …) exited normally]";
 
 pub struct Debuggee {
-    stack: Stack,
+    pub stack: Stack,
     /// Those of `wavebreak debug`, the program and its arguments.
     pub options: Vec<String>,
     /// Its markers can be written `@MARKER` for their line numbers.
