@@ -9,7 +9,7 @@ use wavebreak_testbed::{Program, Stack};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// a, b, c or pocl
+    /// a, b, c, pocl or mpi
     #[arg(value_parser = stack)]
     stack: Stack,
     /// Never run as root
@@ -36,7 +36,7 @@ pub struct CompileArguments {
 
 fn stack(name: &str) -> Result<Stack> {
     let named = |stack: &Stack| format!("{stack:?}").eq_ignore_ascii_case(name);
-    Stack::ALL.into_iter().find(named).context("the stacks are a, b, c and pocl")
+    Stack::ALL.into_iter().find(named).context("the stacks are a, b, c, pocl and mpi")
 }
 
 pub fn run(Arguments { stack, unprivileged, command: words }: Arguments) -> Result<()> {

@@ -24,7 +24,7 @@ const RANK_VARIABLES: [&str; 5] =
 pub enum FileError {
     #[error(transparent)]
     System(#[from] io::Error),
-    #[error("it is not a report: {0}")]
+    #[error("it is not a report")]
     Malformed(#[from] serde_json::Error),
     #[error("it is a report of version {0}, and only version {VERSION} is known")]
     Version(u64),

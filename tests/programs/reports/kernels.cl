@@ -14,7 +14,7 @@
 #define SHARED local
 #define BARRIER() barrier(CLK_LOCAL_MEM_FENCE)
 // OpenCL has no pointers to functions.
-#define CALL(address) __asm__ volatile("s_swappc_b64 s[30:31], %0" : : "s"(address) : "s30", "s31")
+#define CALL(address) __asm__ volatile("v_readfirstlane_b32 s40, %0\n s_mov_b32 s41, 0\n s_swappc_b64 s[30:31], s[40:41]" : : "v"((int)address) : "s30", "s31", "s40", "s41")
 #endif
 
 #define ITEM ((int)__builtin_amdgcn_workitem_id_x())
@@ -42,9 +42,14 @@ KERNEL void read_only_page(PARAMETERS) {
     ((GLOBAL int *)far)[INDEX] = ((GLOBAL int *)far)[0] + data[0] + 1; // READ_ONLY
 }
 
-KERNEL void wild_jump(PARAMETERS) {
-    CALL(far); // JUMP
+DEVICE void leap(GLOBAL int *data, long target) {
+    CALL(target); // JUMP
     data[0] = 1;
+}
+
+KERNEL void wild_jump(PARAMETERS) {
+    leap(data, far);
+    data[1] = 1;
 }
 
 DEVICE int descend(GLOBAL int *data, int depth) {

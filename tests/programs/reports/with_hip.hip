@@ -9,6 +9,7 @@
 
 KERNEL void insist(PARAMETERS) {
     assert(INDEX != 300 || data[0]); // ASSERT
+    __syncthreads();
 }
 
 KERNEL void greet(PARAMETERS) {

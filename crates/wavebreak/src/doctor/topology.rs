@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::{fs, io};
 
-/// Linux gives no file of sysfs more than a page.
+/// Far more than a node has to say.
 const MAX_FILE_SIZE: u64 = 1 << 20;
 
 pub struct Node {
@@ -49,9 +49,10 @@ pub fn read(folder: &Path) -> io::Result<Vec<Node>> {
     if folder.join("properties").is_file() {
         return Ok(vec![Node::read(number_of(folder).unwrap_or(0), folder)]);
     }
-    let mut within = ["nodes", "topology/nodes"].iter().map(|nodes| folder.join(nodes));
+    let within =
+        ["nodes", "topology/nodes"].iter().find_map(|at| fs::read_dir(folder.join(at)).ok());
     let mut nodes = Vec::new();
-    for entry in fs::read_dir(within.find(|nodes| nodes.is_dir()).as_deref().unwrap_or(folder))? {
+    for entry in within.map_or_else(|| fs::read_dir(folder), Ok)? {
         let path = entry?.path();
         nodes.extend(number_of(&path).map(|number| Node::read(number, &path)));
     }
@@ -65,7 +66,9 @@ fn number_of(folder: &Path) -> Option<u32> {
 
 /// An archive of sysfs pads its files with zeros.
 fn text(path: &Path) -> Option<String> {
-    path.metadata().ok().filter(|file| file.is_file() && file.len() <= MAX_FILE_SIZE)?;
+    if path.metadata().is_ok_and(|file| !file.is_file() || file.len() > MAX_FILE_SIZE) {
+        return None;
+    }
     let text = String::from_utf8_lossy(&fs::read(path).ok()?).replace(['\0', '\u{feff}'], "");
     Some(text.trim().into())
 }

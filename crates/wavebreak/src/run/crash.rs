@@ -2,9 +2,7 @@
 
 use std::mem::discriminant;
 
-use wavebreak_gpu::{
-    Access, Fault, FaultCause, MemoryFault, Paused, Step, WaveId, WaveState, WaveView,
-};
+use wavebreak_gpu::{Access, Fault, FaultCause, MemoryFault, Paused, WaveId, WaveState, WaveView};
 use wavebreak_isa::{Flow, Operand};
 use wavebreak_report::{Finding, Frame, Kind, counted};
 
@@ -178,12 +176,24 @@ fn wild_jump(scene: &mut Scene, paused: &mut Paused, id: WaveId, lanes: u64) -> 
     };
     let is_the_jump = matches!(call.src[0], Some(Operand::Scalar { first, .. })
         if pair(first) & !3 == target & !3);
-    paused.edit(id)?.set_pc(call_site);
+    let place = |paused: &mut Paused, pc, return_address: u64| {
+        let mut editor = paused.edit(id)?;
+        editor.set_scalar(RETURN_ADDRESS, return_address as u32);
+        editor.set_scalar(RETURN_ADDRESS + 1, (return_address >> 32) as u32);
+        editor.set_pc(pc);
+        Some(())
+    };
+    // The call has overwritten the caller's own return address, which code after it finds elsewhere.
+    let after_call = call_site + CALL_SIZE;
+    place(paused, after_call, after_call)?;
+    let callers = scene.describer.return_address(paused.wave(id)?);
+    place(paused, call_site, callers.unwrap_or(0))?;
     let mut finding = scene.finding(paused.wave(id)?, lanes);
-    paused.edit(id)?.set_pc(target);
-    let faults_again = matches!(paused.step(id), Step::Faulted(_));
+    place(paused, target, after_call)?;
+    // The wave faults again, as it was.
+    paused.step(id);
     finding.frames.insert(0, Frame::default());
-    finding.notes.push(match is_the_jump && faults_again {
+    finding.notes.push(match is_the_jump {
         true => "frame 1 called through a bad function pointer".into(),
         false => "the jump came in or after the wave's last call, which is frame 1".into(),
     });

@@ -3,7 +3,9 @@
 mod demo;
 mod debug;
 mod disasm;
+mod doctor;
 mod kernels;
+mod reports;
 mod run;
 mod scheduling;
 mod support;

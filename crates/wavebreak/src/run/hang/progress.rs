@@ -20,7 +20,7 @@ use crate::run::scene::instruction_at;
 use crate::run::watcher::Watcher;
 
 /// The first round only learns. Further ones give waves that have just begun time to get stuck.
-const MAX_ROUNDS: usize = 4;
+const MAX_ROUNDS: usize = 5;
 const SPELL: Duration = Duration::from_millis(10);
 /// Instructions in a round: for all waves together, and the bounds for one.
 const ROUND_BUDGET: usize = 32 << 10;
@@ -79,7 +79,7 @@ pub struct Progress {
 pub fn examine<'a>(gpu: &'a Gpu, watcher: &Watcher) -> (Paused<'a>, Progress) {
     let (mut paused, mut progress) = (gpu.pause(), Progress::default());
     progress.round(&mut paused, &HashSet::new());
-    for _ in 1..MAX_ROUNDS {
+    for round in 1..MAX_ROUNDS {
         if paused.waves().any(|wave| fault_of(wave).is_some()) {
             return (paused, progress);
         }
@@ -88,10 +88,18 @@ pub fn examine<'a>(gpu: &'a Gpu, watcher: &Watcher) -> (Paused<'a>, Progress) {
         paused.resume();
         thread::sleep(SPELL);
         paused = gpu.pause();
-        let is_ready = queues.iter().any(|(_, activity)| *activity == QueueActivity::Ready);
-        progress.queues_moved = is_ready || queues != paused.queues();
+        progress.queues_moved = queues != paused.queues()
+            || queues.iter().any(|(_, activity)| {
+                matches!(activity, QueueActivity::Ready | QueueActivity::AwaitingScratch)
+            });
         progress.round(&mut paused, &watcher.stop_tracing());
-        if progress.stuck_dispatches.len() == progress.census.len() && !progress.queues_moved {
+        // The waves may be waiting for work-groups that have room to start, and have not.
+        let waves = paused.waves().count();
+        if round + 2 < MAX_ROUNDS {
+            progress.stuck_dispatches.iter().for_each(|&dispatch| paused.fill(dispatch));
+        }
+        let is_settled = !progress.queues_moved && paused.waves().count() == waves;
+        if is_settled && progress.stuck_dispatches.len() == progress.census.len() {
             break;
         }
     }

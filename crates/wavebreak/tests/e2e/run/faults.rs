@@ -11,7 +11,7 @@ fn fail(stack: Stack, case: &str) -> Result<Finished> {
 
 /// How a marked line of the HIP program appears.
 fn at(marker: &str) -> Result<String> {
-    Ok(format!("runtime.hip:{})", program("runtime.hip").line(marker)?))
+    Ok(format!("runtime.hip:{}", program("runtime.hip").line(marker)?))
 }
 
 #[test]
@@ -21,13 +21,13 @@ fn a_wild_pointer_names_the_nearest_allocation_exactly() -> Result<()> {
             &fail(stack, "wild-pointer")?,
             &[
                 "wavebreak: GPU memory fault: write to 0x",
-                "in kernel store(int*, long), work-group (2, 0, 0), wave 0, pc 0x",
-                &at("STORE")?,
+                "in kernel store(int*, long), work-group (2, 0, 0), work-item (0, 0, 0)",
                 "100 bytes past the end of the 67108764-byte allocation",
-                "allocated by wild_pointer",
-                &at("ALLOCATE")?,
+                &at("STORE")?,
                 "launched by wild_pointer",
                 &at("LAUNCH")?,
+                "allocated by wild_pointer",
+                &at("ALLOCATE")?,
                 "Memory access fault by GPU node-1",
                 "Page not present",
             ],
@@ -56,7 +56,14 @@ fn a_failed_assertion_is_printed_and_aborts() -> Result<()> {
     for stack in Stack::ROCM {
         let done = fail(stack, "assertion")?;
         says(&done, &["Device-side assertion `(int)threadIdx.x < limit' failed"])?;
-        says(&done, &["GPU trap", "in kernel insist(int)", "HSA_STATUS_ERROR_EXCEPTION"])?;
+        says(
+            &done,
+            &[
+                "GPU trap: an assertion failed",
+                "in kernel insist(int)",
+                "HSA_STATUS_ERROR_EXCEPTION",
+            ],
+        )?;
     }
     Ok(())
 }
@@ -77,8 +84,8 @@ fn an_unimplemented_instruction_is_ours() -> Result<()> {
 fn kernels_built_at_run_time_have_lines() -> Result<()> {
     let kernel = program("wild.cl");
     let done = run(Stack::B, clrun()?)?.arg(kernel.source()).run()?.exited_with(ABORTED)?;
-    let line = format!("at workload ({}:{})", kernel.source().display(), kernel.line("STORE")?);
-    says(&done, &[&line, "16777216-byte allocation"])?;
+    let (path, line) = (kernel.source().display().to_string(), kernel.line("STORE")?);
+    says(&done, &["16777216-byte allocation", &path, &format!("at wild.cl:{line}")])?;
     let done = run(Stack::C, hiprtc(Stack::C)?)?.arg("null").run()?.exited_with(ABORTED)?;
-    says(&done, &["square.hip:2)", "probably null", "the 400-byte allocation"])
+    says(&done, &["probably null", "the 400-byte allocation", "square.hip:2"])
 }

@@ -9,13 +9,12 @@ use std::ffi::OsStr;
 use std::path::PathBuf;
 use std::process::Command;
 
-use anyhow::{Result, ensure};
-use wavebreak_testbed::{Finished, Program, Stack};
+use anyhow::Result;
+use wavebreak_testbed::{Program, Stack};
 
-use crate::support::wavebreak;
+use crate::support::{ABORTED, says, wavebreak};
 
 const NO_KERNEL: &str = "wavebreak: no kernel of the program ran on the GPU\n";
-const ABORTED: i32 = 128 + libc::SIGABRT;
 
 fn program(name: &str) -> Program {
     Program::new(format!("tests/programs/driver/{name}")).flags(&["-g", "-O1"])
@@ -46,15 +45,4 @@ fn shell(stack: Stack, script: &str) -> Result<Command> {
     let mut command = run(stack, "sh")?;
     command.args(["-c", script]);
     Ok(command)
-}
-
-/// Checks that standard error has these texts, in this order.
-fn says(finished: &Finished, texts: &[&str]) -> Result<()> {
-    let mut rest = finished.stderr.as_str();
-    for text in texts {
-        let found = rest.split_once(text);
-        ensure!(found.is_some(), "expected {text:?} in {finished}");
-        rest = found.map_or("", |(_, after)| after);
-    }
-    Ok(())
 }

@@ -4,13 +4,7 @@ use anyhow::Result;
 use wavebreak_testbed::{Run, Running, Stack};
 
 use super::{NO_KERNEL, program, run, runtime, says, shell};
-use crate::support::WAVEBREAK;
-
-/// A negative id is a process group.
-fn signal(id: i32, signal: i32) {
-    // SAFETY: the call takes no pointer.
-    assert_eq!(unsafe { libc::kill(id, signal) }, 0);
-}
+use crate::support::{WAVEBREAK, signal};
 
 /// A script with a grandchild in another session, whose kernel never ends.
 fn hanging_tree() -> Result<Running> {
