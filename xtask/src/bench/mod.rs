@@ -1,5 +1,6 @@
-//! `cargo xtask bench`: times the workloads on the software GPU, PoCL and Oclgrind.
+//! `cargo xtask bench`: times the workloads on the software GPU, PoCL and Oclgrind, and the debugger.
 
+mod debugger;
 mod table;
 
 use std::num::NonZero;
@@ -17,7 +18,7 @@ const OCLGRIND_SECONDS: f64 = 0.5;
 /// Set WAVEBREAK_SIMD to time a vector path other than the best that this CPU has.
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Kernels, or folders of kernels, by name [default: all]
+    /// Kernels, folders of kernels, or `debugger` [default: all]
     kernels: Vec<String>,
     /// The GPUs to time
     #[arg(long, value_delimiter = ',', default_value = "gfx90a,gfx1100")]
@@ -25,15 +26,30 @@ pub struct Arguments {
     /// Leave out Oclgrind, which takes most of the time
     #[arg(long)]
     no_oclgrind: bool,
+    /// The size of the debugger's workload
+    #[arg(long, default_value_t = 1 << 20)]
+    work_items: u32,
 }
 
 pub fn run(arguments: Arguments) -> Result<()> {
     let workloads = choose(&arguments.kernels)?;
-    let binary =
-        install_while(&[Stack::B, Stack::Pocl], || cargo::build_wavebreak(Profile::Release))?;
+    let names = &arguments.kernels;
+    let has_debugger = names.is_empty() || names.iter().any(|name| name == debugger::NAME);
+    let mut stacks = Vec::from_iter(has_debugger.then_some(debugger::STACK));
+    if !workloads.is_empty() {
+        stacks.extend([Stack::B, Stack::Pocl]);
+    }
+    let binary = install_while(&stacks, || cargo::build_wavebreak(Profile::Release))?;
     let cores = u32::try_from(thread::available_parallelism().map_or(1, NonZero::get))?;
     print!("\n{}", crate::describe_wavebreak(&binary)?);
     println!("CPU: {}, {cores} cores", cpu_name()?);
+
+    if has_debugger {
+        debugger::run(&binary, arguments.work_items)?;
+    }
+    if workloads.is_empty() {
+        return Ok(());
+    }
 
     let table = Table { targets: &arguments.gpu, has_oclgrind: !arguments.no_oclgrind };
     let mut failures = 0;
@@ -72,7 +88,7 @@ fn choose(names: &[String]) -> Result<Vec<Workload>> {
     let mut workloads = Workload::all()?;
     let matches =
         |workload: &Workload, name: &String| [&workload.name, &workload.set].contains(&name);
-    for name in names {
+    for name in names.iter().filter(|name| *name != debugger::NAME) {
         let known = workloads.iter().any(|workload| matches(workload, name));
         ensure!(known, "bench/workloads has no kernel or folder called {name:?}");
     }

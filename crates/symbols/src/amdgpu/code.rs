@@ -199,18 +199,36 @@ impl Code {
             && rest.iter().any(|later| later.is_statement && later.position == row.position)
     }
 
+    /// Whether a row only copies registers in the middle of another line. A copy keeps the line
+    /// that first made its value.
+    pub fn is_stray_copy(&self, row: &LineRow) -> bool {
+        let position = |address: u64| self.module.line_at(address)?.position;
+        let around = position(row.range.start.wrapping_sub(1));
+        if around.is_none() || around == row.position || around != position(row.range.end) {
+            return false;
+        }
+        let Some(body) = self.body_at(row.range.start) else { return false };
+        let steps = &body.steps[body.index_of(row.range.start).unwrap_or(body.steps.len())..];
+        let is_copy =
+            |name: &str| ["v_mov_b", "v_pk_mov_b", "s_mov_b"].iter().any(|it| name.starts_with(it));
+        let mut own = steps.iter().take_while(|step| step.address < row.range.end);
+        own.all(|step| is_copy(step.instruction.name))
+    }
+
     /// An instruction with the line of the lanes that the one at `address` makes inactive.
     ///
-    /// The block that switches to an `else`, or drops lanes from a loop, has no line, or that of the `if`. The
-    /// first kind is entered from the end of the side that has run, and the second from the test.
+    /// The block that switches to an `else`, or drops lanes from a loop, has no line of its own.
+    /// The first kind is entered from the end of the side that has run, and the second from the test.
     pub fn departure(&self, address: u64) -> Option<u64> {
         const MAX_BLOCKS: usize = 8;
         let body = self.body_at(address)?;
         let steps = &body.steps;
         let mut index = body.index_of(address)?;
-        let is_any = |names: [&str; 2]| names.iter().any(|it| steps[index].instruction.name.starts_with(it));
+        let is_any =
+            |names: [&str; 2]| names.iter().any(|it| steps[index].instruction.name.starts_with(it));
         let leaves_loop = is_any(["s_andn2_b", "s_and_not1_b"]);
-        let mut must_leave_block = is_any(["s_andn2_saveexec", "s_and_not1_saveexec"]) || is_any(["s_xor_b32", "s_xor_b64"]);
+        let mut must_leave_block = is_any(["s_andn2_saveexec", "s_and_not1_saveexec"])
+            || is_any(["s_xor_b32", "s_xor_b64"]);
         let sources = |index: usize, is_conditional: bool| {
             let target = steps[index].address;
             let wanted = if is_conditional { Flow::Branch(target) } else { Flow::Jump(target) };

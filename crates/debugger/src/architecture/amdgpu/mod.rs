@@ -168,7 +168,7 @@ impl Architecture for Amdgpu {
     }
 
     fn is_statement(&self, row: &LineRow) -> bool {
-        row.is_statement && !self.code.is_hoisted(row)
+        row.is_statement && !self.code.is_hoisted(row) && !self.code.is_stray_copy(row)
     }
 
     fn stopping_point(&self, address: u64) -> u64 {

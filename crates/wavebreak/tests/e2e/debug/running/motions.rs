@@ -1,8 +1,9 @@
 //! `until`, `advance`, stepping by instruction, and stepping into traps and off the end.
 
 use anyhow::Result;
+use wavebreak_testbed::{Program, Stack};
 
-use super::super::transcript::EXITED;
+use super::super::transcript::{Debuggee, EXITED};
 use super::{VARIED, case, case_on};
 
 #[test]
@@ -44,6 +45,18 @@ fn until_leaves_a_loop_on_the_gpu_and_on_the_host() -> Result<()> {
         }
     }
     Ok(())
+}
+
+#[test]
+fn next_stops_once_on_each_line_of_a_loop() -> Result<()> {
+    // For gfx90a, clang 15 gives a copy in the body's second line to its first.
+    let program = Program::new("bench/workloads/needle.hip").flags(&["-g", "-O0"]);
+    Debuggee::new(Stack::A, "gfx90a", &program, "256")?.check(&[
+        ("tbreak @LOOP", "…"),
+        ("run", "…"),
+        ("next 30", "…@LOOP\t…"),
+        ("print round", "$1 = 10"),
+    ])
 }
 
 #[test]

@@ -1,0 +1,106 @@
+//! Times the debugger on `needle.hip`. Each figure comes from whole sessions, as a script runs them.
+
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use anyhow::{Result, ensure};
+use wavebreak_testbed::{Program, Run, Stack};
+
+pub const NAME: &str = "debugger";
+pub const STACK: Stack = Stack::A;
+
+const REPEATS: usize = 3;
+const STEPS: u32 = 1000;
+const LAUNCHES: u32 = 5000;
+const GROUP: u32 = 256;
+const EXITED: &str = "exited normally";
+
+struct Needle<'a> {
+    wavebreak: &'a Path,
+    program: PathBuf,
+    work_items: u32,
+    launches: u32,
+}
+
+impl Needle<'_> {
+    /// The best time in seconds. Each run must print all of `expected`.
+    fn time(&self, options: &[&str], expected: &[&str]) -> Result<f64> {
+        let mut best = f64::INFINITY;
+        for _ in 0..REPEATS {
+            let mut command = STACK.command(self.wavebreak)?;
+            command.args(options).arg(&self.program);
+            command.args([self.work_items, self.launches].map(|count| count.to_string()));
+            let start = Instant::now();
+            let finished = command.run()?.success()?;
+            best = best.min(start.elapsed().as_secs_f64());
+            let has_printed = |text: &&str| finished.stdout.contains(text);
+            ensure!(expected.iter().all(has_printed), "expected {expected:?} from {finished}");
+        }
+        Ok(best)
+    }
+
+    fn debug(&self, commands: &[&str], expected: &[&str]) -> Result<f64> {
+        let commands = commands.iter().flat_map(|command| ["-ex", command]);
+        self.time(&["debug", "--batch"].into_iter().chain(commands).collect::<Vec<_>>(), expected)
+    }
+
+    /// Stops once, checks a value there, and runs to the end.
+    fn stop_and_finish(&self, stop: &str, expression: &str, value: u32) -> Result<f64> {
+        let (print, answer) = (format!("print {expression}"), format!("$1 = {value}\n"));
+        self.debug(&[stop, "run", &print, "delete", "continue"], &[&answer, EXITED])
+    }
+}
+
+fn print_row(what: &str, seconds: f64, remark: &str) {
+    println!("{what:44}{:10.3} ms  {remark}", seconds * 1e3);
+}
+
+fn against(seconds: f64, base: f64, goal: Option<f64>) -> String {
+    let verdict =
+        goal.map(|goal| format!("; {}", verdict(seconds <= goal * base, &format!("{goal}x"))));
+    format!("{:.2}x{}", seconds / base, verdict.unwrap_or_default())
+}
+
+fn verdict(is_met: bool, goal: &str) -> String {
+    format!("goal {goal}: {}", if is_met { "met" } else { "MISSED" })
+}
+
+pub fn run(wavebreak: &Path, work_items: u32) -> Result<()> {
+    ensure!(work_items > 0 && work_items % GROUP == 0, "work-items come in groups of {GROUP}");
+    let source = Program::new("bench/workloads/needle.hip").flags(&["-g", "-O0"]);
+    let needle = Needle { wavebreak, program: source.build(STACK)?, work_items, launches: 1 };
+    let (outside, inside) = (source.line("HERE")?, source.line("LOOP")?);
+    println!(
+        "\nThe debugger, on needle.hip at -O0 with {work_items} work-items (best of {REPEATS})"
+    );
+
+    let stop = format!("tbreak needle.hip:{outside}");
+    let first_stop = needle.debug(&[&stop, "run"], &["Temporary breakpoint 1, "])?;
+    print_row("launch to first stop, and quit", first_stop, &verdict(first_stop <= 0.5, "500 ms"));
+    // The loop has three lines.
+    let (steps, round) = (format!("next {STEPS}"), format!("$1 = {}\n", (STEPS - 1) / 3 - 1));
+    let stepping = needle.debug(&[&stop, "run", &steps, "print round"], &[&round])?;
+    let step = (stepping - first_stop) / f64::from(STEPS);
+    print_row(&format!("next, mean of {STEPS}"), step, &verdict(step <= 1e-3, "1 ms"));
+
+    let plain = needle.debug(&["run"], &[EXITED])?;
+    print_row("whole run, no breakpoint", plain, "");
+    for (what, line, goal) in [("before the loop", outside, 2.0), ("in the loop", inside, 5.0)] {
+        let stop = format!("break needle.hip:{line} if i == {}", work_items - 1);
+        let time = needle.stop_and_finish(&stop, "i", work_items - 1)?;
+        print_row(&format!("  last work-item, {what}"), time, &against(time, plain, Some(goal)));
+    }
+
+    let needle = Needle { work_items: GROUP, launches: LAUNCHES, ..needle };
+    let plain = needle.time(&["run"], &[])?;
+    print_row(&format!("{LAUNCHES} launches of one work-group, in `run`"), plain, "");
+    let time = needle.debug(&["run"], &[EXITED])?;
+    print_row("  in `debug`, no breakpoint", time, &against(time, plain, None));
+    for command in ["break", "catch dispatch"] {
+        let stop = format!("{command} needle launch {LAUNCHES}");
+        let time =
+            needle.debug(&[&stop, "run", "delete", "continue"], &["\"needle\" hit", EXITED])?;
+        print_row(&format!("  {stop}"), time, &against(time, plain, None));
+    }
+    Ok(())
+}
