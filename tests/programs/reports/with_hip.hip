@@ -17,6 +17,12 @@ KERNEL void greet(PARAMETERS) {
     data[INDEX] = INDEX + 7;
 }
 
+// It has begun by the time that it says so.
+KERNEL void speak_then_spin(PARAMETERS) {
+    if (INDEX == 0) printf("spinning\n");
+    while (((volatile int *)data)[5] == 0) {} // SPIN_AFTER_SPEAKING
+}
+
 // Two work-groups fail, each at a line of its own.
 KERNEL void scattered(PARAMETERS) {
     if (blockIdx.x == 1) data[far] = 1; // FIRST_PLACE
@@ -26,6 +32,7 @@ KERNEL void scattered(PARAMETERS) {
 
 int main(int count, char **arguments) {
     CHECK(count >= 2);
+    setvbuf(stdout, nullptr, _IONBF, 0);
     const char *name = arguments[1];
     void (*chosen)(int *, long) = nullptr;
     CASE(add);
@@ -40,6 +47,7 @@ int main(int count, char **arguments) {
     CASE(shared_then_trap);
     CASE(insist);
     CASE(greet);
+    CASE(speak_then_spin);
     CASE(scattered);
     static int numbers[ITEMS];
     int *data, groups = count > 2 ? atoi(arguments[2]) : ITEMS / GROUP;

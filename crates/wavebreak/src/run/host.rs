@@ -139,7 +139,9 @@ impl<'a> Host<'a> {
                 && !other_program.is_empty()
                 && other_program.iter().zip(program).all(|(theirs, ours)| theirs == ours)
         };
-        program.first().is_some_and(|&call| self.callee(call).is_none_or(allocates))
+        program
+            .first()
+            .is_some_and(|&call| self.callee(call).map_or(self.process.is_alive(), allocates))
             && !all.iter().any(is_later_in_same_call)
     }
 }

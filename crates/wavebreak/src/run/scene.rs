@@ -50,6 +50,8 @@ impl Scene {
         let mut finding = self.describer.describe(wave, lane);
         if let Some(process) = self.process(wave) {
             let launch = &wave.dispatch().launch;
+            // The runtime's own kernels are not the user's to compile.
+            finding.hint.take_if(|_| process.program_kernel(launch.kernel_object).is_none());
             let stack = process.launch_stack(launch.queue_address, launch.packet_index);
             let host = Host::read(&process);
             finding.related.extend(stack.and_then(|stack| host.related("launched", &stack)));

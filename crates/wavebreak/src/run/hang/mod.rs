@@ -131,10 +131,12 @@ fn latecomers(paused: &Paused, waiting: WaveView) -> String {
     let mut late: Vec<_> =
         mates.filter(|wave| !matches!(wave.state(), WaveState::AtBarrier { .. })).collect();
     late.sort_by_key(WaveView::id);
-    let name = |wave: &WaveView| {
-        let [x, y, z] = wave.work_item(0).unwrap_or_default();
-        format!("wave {} (from work-item ({x}, {y}, {z}))", wave.index_in_group())
+    let name = |(position, wave): (usize, &WaveView)| match (position, wave.work_item(0)) {
+        (0, Some([x, y, z])) => {
+            format!("wave {} (from work-item ({x}, {y}, {z}))", wave.index_in_group())
+        }
+        _ => wave.index_in_group().to_string(),
     };
-    let names = Vec::from_iter(late.iter().map(name)).join(", ");
+    let names = Vec::from_iter(late.iter().enumerate().map(name)).join(", ");
     format!("{} of its work-group yet to arrive: {names}", counted(late.len() as u64, "wave"))
 }

@@ -23,7 +23,7 @@ use crate::run::watcher::Watcher;
 const MAX_ROUNDS: usize = 5;
 const SPELL: Duration = Duration::from_millis(10);
 /// Instructions in a round: for all waves together, and the bounds for one.
-const ROUND_BUDGET: usize = 32 << 10;
+const ROUND_BUDGET: usize = 16 << 10;
 const WAVE_BUDGET: Range<usize> = 256..4096;
 const COMPARISONS: [&str; 3] = ["v_cmp", "s_cmp", "s_bitcmp"];
 
@@ -63,8 +63,9 @@ impl Trail {
 
 #[derive(Default)]
 pub struct Progress {
-    /// By dispatch and address: all the code that has been stepped through.
-    code: FxHashMap<(u64, u64), Option<Instruction>>,
+    rounds: usize,
+    /// By dispatch and address: the code that has been stepped through, and in which round last.
+    code: FxHashMap<(u64, u64), (Option<Instruction>, usize)>,
     /// By wave and address: a hash of each set of values that a comparison has had.
     compared: FxHashMap<(WaveId, u64), FxHashSet<u64>>,
     trails: HashMap<WaveId, Trail>,
@@ -85,9 +86,7 @@ pub fn examine<'a>(gpu: &'a Gpu, watcher: &Watcher) -> (Paused<'a>, Progress) {
         }
         let queues = paused.queues();
         watcher.start_tracing();
-        paused.resume();
-        thread::sleep(SPELL);
-        paused = gpu.pause();
+        paused = spell(gpu, paused);
         progress.queues_moved = queues != paused.queues()
             || queues.iter().any(|(_, activity)| {
                 matches!(activity, QueueActivity::Ready | QueueActivity::AwaitingScratch)
@@ -103,8 +102,23 @@ pub fn examine<'a>(gpu: &'a Gpu, watcher: &Watcher) -> (Paused<'a>, Progress) {
             break;
         }
     }
+    // Stepping may have ended every wave of a dispatch that has more to come.
+    if progress.census.values().any(|(_, waves)| waves.is_empty())
+        && paused.waves().all(|wave| fault_of(wave).is_none())
+    {
+        paused = spell(gpu, paused);
+        let unseen = |id: &u64| paused.waves().all(|wave| wave.id().dispatch != *id);
+        let unseen: Vec<_> = progress.census.keys().copied().filter(unseen).collect();
+        unseen.into_iter().for_each(|dispatch| paused.fill(dispatch));
+    }
     progress.align(&mut paused);
     (paused, progress)
+}
+
+fn spell<'a>(gpu: &'a Gpu, paused: Paused) -> Paused<'a> {
+    paused.resume();
+    thread::sleep(SPELL);
+    gpu.pause()
 }
 
 impl Progress {
@@ -132,13 +146,14 @@ impl Progress {
     fn round(&mut self, paused: &mut Paused, traced: &HashSet<(u64, u64)>) {
         let mut waves: Vec<_> = paused.waves().map(|wave| wave.id()).collect();
         waves.sort();
+        self.rounds += 1;
         self.trails = waves.iter().map(|&wave| (wave, Trail::default())).collect();
-        let share = (ROUND_BUDGET / waves.len().max(1)).clamp(WAVE_BUDGET.start, WAVE_BUDGET.end);
+        let share = |waves: usize| (ROUND_BUDGET / waves).clamp(WAVE_BUDGET.start, WAVE_BUDGET.end);
         let mut last_dispatch = None;
         for group in waves.chunk_by(|a, b| (a.dispatch, a.group) == (b.dispatch, b.group)) {
             // One work-group is followed far enough to go round a long loop.
             let is_first = last_dispatch.replace(group[0].dispatch) != Some(group[0].dispatch);
-            self.step_group(paused, group, if is_first { WAVE_BUDGET.end } else { share });
+            self.step_group(paused, group, share(if is_first { group.len() } else { waves.len() }));
         }
 
         let mut census = BTreeMap::new();
@@ -147,6 +162,7 @@ impl Progress {
             let own = paused.waves().map(|wave| wave.id()).filter(|wave| wave.dispatch == id);
             census.insert(id, (running.finished_groups, own.collect::<BTreeSet<_>>()));
         }
+        let was_just_stepped = |place| self.code.get(place).is_some_and(|it| it.1 == self.rounds);
         let is_stuck = |id: &u64| {
             let (finished, waves) = &census[id];
             let is_same =
@@ -156,7 +172,7 @@ impl Progress {
                     .trails
                     .iter()
                     .all(|(wave, trail)| wave.dispatch != *id || !trail.is_advancing)
-                && traced.iter().all(|place| place.0 != *id || self.code.contains_key(place))
+                && traced.iter().all(|place| place.0 != *id || was_just_stepped(place))
         };
         self.stuck_dispatches = census.keys().copied().filter(is_stuck).collect();
         self.census = census;
@@ -179,10 +195,11 @@ impl Progress {
     fn step(&mut self, paused: &mut Paused, id: WaveId) -> Option<()> {
         let wave = paused.wave(id).filter(|wave| *wave.state() == WaveState::Ready)?;
         let (trail, pc) = (self.trails.get_mut(&id)?, wave.pc());
-        let instruction = self.code.entry((id.dispatch, pc)).or_insert_with(|| {
+        let (instruction, round) = self.code.entry((id.dispatch, pc)).or_insert_with(|| {
             trail.is_advancing = true;
-            instruction_at(wave, pc)
+            (instruction_at(wave, pc), 0)
         });
+        *round = self.rounds;
         trail.lowest_pc = Some(trail.lowest_pc.map_or(pc, |lowest| lowest.min(pc)));
         if let Some(values) = instruction.as_ref().and_then(|it| compared_values(wave, it)) {
             let seen = self.compared.entry((id, pc)).or_default();

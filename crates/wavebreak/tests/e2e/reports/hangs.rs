@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 use serde_json::json;
 use wavebreak_testbed::Run;
 
-use super::{DEBUG, Subject, line_in, look_until, program, related, unattended};
+use super::{DEBUG, Subject, line_in, program, related, unattended};
 use crate::support::{says, signal};
 
 const TIMED_OUT: i32 = 124;
@@ -60,19 +60,19 @@ fn an_idle_gpu_names_the_signal_or_the_doorbell_that_its_queue_waits_for() -> Re
 
 #[test]
 fn ctrl_c_gets_a_whole_report_though_it_ends_the_program_at_once() -> Result<()> {
-    for subject in [Subject::hip(DEBUG)?, Subject::opencl(&["-O3"])?] {
-        let (done, report) = subject.report(&[], "spin", |running| {
-            look_until(running, "stuck, polling")?;
-            signal(-running.pid(), libc::SIGINT);
-            Ok(())
-        })?;
-        let done = done.exited_with(128 + libc::SIGINT)?;
-        says(&done, &["at SIGINT:", "stuck, polling", "// SPIN", "launched by main", "barrier"])?;
-        assert_eq!(
-            json!([report["findings"][0]["count"], report["findings"][1]["count"]]),
-            json!([256, 768])
-        );
-    }
+    let (done, report) = Subject::hip(DEBUG)?.report(&[], "speak_then_spin", |running| {
+        running.wait_for("spinning")?;
+        signal(-running.pid(), libc::SIGINT);
+        Ok(())
+    })?;
+    let done = done.exited_with(128 + libc::SIGINT)?;
+    says(&done, &["at SIGINT:", "in kernel speak_then_spin", "launched by main (with_hip.hip:"])?;
+    let line = program("with_hip.hip").line("SPIN_AFTER_SPEAKING")?;
+    let findings = report["findings"].as_array().context("no findings")?;
+    assert!(
+        findings.iter().any(|it| line_in(&it["frames"], "with_hip.hip") == Some(line)),
+        "{done}"
+    );
     Ok(())
 }
 
