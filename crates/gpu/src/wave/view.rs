@@ -4,7 +4,10 @@ use wavebreak_isa::{WaveSize, sreg};
 
 use super::layout::{self, Layout};
 use super::{Group, HardwareRegister, Wave, WaveState, work_item};
-use crate::Dispatch;
+use crate::{Dispatch, Fault};
+
+const TRAPSTS_MEMORY_VIOLATION: u32 = 1 << 8;
+const TRAPSTS_ILLEGAL_INSTRUCTION: u32 = 1 << 11;
 
 /// Never reused. Ids sort in the order of the grid.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -79,9 +82,19 @@ impl<'a> WaveView<'a> {
 
     pub fn hardware(&self, register: HardwareRegister) -> u32 {
         let stored = self.scalar(register.scalar(self.layout));
-        if register != HardwareRegister::Status {
-            return stored;
+        match (register, self.state()) {
+            (HardwareRegister::Status, _) => self.status(stored),
+            (HardwareRegister::Trapsts, WaveState::Faulted(fault)) => match **fault {
+                Fault::Memory(_) => stored | TRAPSTS_MEMORY_VIOLATION,
+                Fault::IllegalInstruction => stored | TRAPSTS_ILLEGAL_INSTRUCTION,
+                _ => stored,
+            },
+            _ => stored,
         }
+    }
+
+    /// STATUS, with the bits that only mirror other state.
+    fn status(&self, stored: u32) -> u32 {
         let is_zero = |mask| self.wave().registers.read(&self.layout.mask(mask)) == 0;
         let in_barrier = matches!(self.state(), WaveState::AtBarrier { .. });
         let derived =
