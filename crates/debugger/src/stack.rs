@@ -11,7 +11,8 @@ use crate::frame::Frame;
 use crate::images::Images;
 
 /// A stack that seems deeper has been overwritten.
-const MAX_FRAMES: usize = 4096;
+const MAX_WAVE_FRAMES: usize = 4096;
+const MAX_HOST_FRAMES: usize = 1 << 20;
 
 pub(crate) struct StackFrame<'a> {
     pub level: usize,
@@ -34,7 +35,18 @@ impl<'a> StackFrame<'a> {
             image: &self.machine.code?.image,
             scope: self.source.scope.clone(),
             span: [self.machine.lookup_address(), last],
+            is_in_prologue: !is_host && self.is_in_unoptimized_prologue(),
         })
+    }
+
+    /// Such code says that a variable is in its stack slot even before it has put it there. That is
+    /// where a new wave stands, and where a stack overflows.
+    fn is_in_unoptimized_prologue(&self) -> bool {
+        let (Some(code), Some(scope)) = (self.machine.code, &self.source.scope) else { return false };
+        self.machine.is_innermost()
+            && !self.is_inlined()
+            && !scope.subroutine().is_optimized
+            && self.machine.address() < code.image.module.after_prologue(&scope.owner())
     }
 
     /// Its parameters, or else its local variables with those of the innermost block first.
@@ -100,7 +112,8 @@ impl<'a> Iterator for Stack<'a> {
 
     fn next(&mut self) -> Option<StackFrame<'a>> {
         if self.sources.len() == 0 {
-            let is_plausible = self.level < MAX_FRAMES;
+            let is_host = self.machine.thread.key().is_host();
+            let is_plausible = self.level < if is_host { MAX_HOST_FRAMES } else { MAX_WAVE_FRAMES };
             let caller = if is_plausible {
                 self.machine.caller(self.images)
             } else {

@@ -228,7 +228,7 @@ impl Location {
         condition: Option<&str>,
         environment: &dyn Environment,
     ) -> Arc<Self> {
-        let place = Some(Place { image, scope: spot.scope.clone(), span: [spot.address; 2] });
+        let place = Some(Place { is_in_prologue: false, image, scope: spot.scope.clone(), span: [spot.address; 2] });
         let condition = condition.map(|text| Binder { place, environment }.condition(text));
         Arc::new(Self { image: image.clone(), spot, condition })
     }

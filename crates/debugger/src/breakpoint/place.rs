@@ -59,6 +59,7 @@ impl FromStr for PlaceSpec {
             return Ok(Self::Line { file, line });
         }
         let is_name = rest.starts_with(|c: char| c.is_alphabetic() || "_:(".contains(c))
+            && !rest.ends_with(':')
             && (!rest.contains(' ') || rest.contains(['<', '(']) || rest.contains("operator"));
         if is_name { Ok(Self::Function { file, name: rest }) } else { Err(malformed()) }
     }

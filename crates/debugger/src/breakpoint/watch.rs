@@ -303,7 +303,7 @@ impl Watch {
     }
 
     fn binder<'a>(&'a self, inspector: &Inspector<'a>, span: [u64; 2]) -> Binder<'a> {
-        let place = Place { image: &self.image, scope: self.scope.clone(), span };
+        let place = Place { is_in_prologue: false, image: &self.image, scope: self.scope.clone(), span };
         Binder { place: Some(place), environment: inspector.environment }
     }
 

@@ -1,10 +1,11 @@
 //! What the names in an expression mean at a place in the code.
 
-use wavebreak_symbols::location::AddressSpace;
+use wavebreak_symbols::location::{AddressSpace, LocationList, Unavailable};
 use wavebreak_symbols::types::{PointerKind, Record, Type, TypeKind};
-use wavebreak_symbols::{Position, Scope, Variable, enclosing_scope};
+use wavebreak_symbols::{Length, Position, Scope, Variable, enclosing_scope};
 
 use super::bound::Node;
+use super::operators::{binary, number};
 use super::syntax::{Modifier, TypeName};
 use super::{Bound, ExpressionError, Result, primitive};
 use crate::architecture::Builtin;
@@ -17,6 +18,8 @@ pub(crate) struct Place<'a> {
     pub scope: Option<Scope>,
     /// The first and last address over which a variable's location must hold.
     pub span: [u64; 2],
+    /// Whether the stack slots that its variables are said to be in have yet to be filled.
+    pub is_in_prologue: bool,
 }
 
 /// What the session adds to the program's own names. The defaults suit an expression that is bound
@@ -67,14 +70,26 @@ pub(crate) struct Binder<'a> {
 
 impl Place<'_> {
     pub fn variable(&self, variable: &Variable) -> Bound {
+        if self.is_in_prologue {
+            return Bound::unavailable(variable.ty.clone(), Unavailable::InDoubt("not yet stored"));
+        }
         if let Some(recovered) = self.recovered(variable) {
             return recovered;
         }
+        let value = self.located(variable.ty.clone(), &variable.location);
+        let Some(Length { location, is_last_index }) = &variable.length else { return value };
+        let bound = self.located(primitive::size(), location);
+        match binary("+", bound, number((*is_last_index).into())) {
+            Ok(count) => Bound::new(value.ty.clone(), Node::Counted([value, count].into())),
+            Err(_) => value,
+        }
+    }
+
+    fn located(&self, ty: Type, location: &LocationList) -> Bound {
         let [first, last] = self.span;
         let frame_base = self.scope.as_ref().and_then(|scope| scope.function().frame_base.as_ref());
-        let locator = variable.location.over(first, last);
         let frame_base = frame_base.map(|base| base.over(first, first));
-        Bound::new(variable.ty.clone(), Node::Variable { locator, frame_base })
+        Bound::new(ty, Node::Variable { locator: location.over(first, last), frame_base })
     }
 
     fn declared(&self, name: &str) -> Option<Variable> {
@@ -171,15 +186,19 @@ impl Binder<'_> {
         if name.split(' ').all(primitive::is_keyword) {
             return primitive::named(name);
         }
-        if name.starts_with('$') || self.nearby_hides_type(name) {
-            return None;
-        }
         self.global_type(name).or_else(|| primitive::named(name))
     }
 
-    fn nearby_hides_type(&self, name: &str) -> bool {
-        self.place.as_ref().is_some_and(|place| place.declared(name).is_some())
-            || self.this().is_some_and(|this| this.member(name).is_ok())
+    /// A variable hides a type of the same name, unless the syntax calls for a type.
+    pub(super) fn means_type(&self, name: &str) -> bool {
+        let has_variable = |place: &Place| {
+            place.declared(name).is_some()
+                || place.image.module.global(&format!("::{name}"), Some(place.span[0])).is_some()
+        };
+        let is_hidden = name.starts_with('$')
+            || self.place.as_ref().is_some_and(has_variable)
+            || self.this().is_some_and(|this| this.member(name).is_ok());
+        !is_hidden && self.type_named(name).is_some()
     }
 
     pub(super) fn resolve_type(&self, name: &TypeName) -> Result<Type> {

@@ -4,21 +4,10 @@ use wavebreak_symbols::name_matches;
 
 use super::Debugger;
 use crate::backend::{Halted, Thread};
-use crate::data::{Backtrace, BacktraceEnd, Focus, FrameDetails, FrameInfo, Named, Value};
+use crate::data::{Backtrace, BacktraceEnd, Focus, FrameDetails, FrameInfo, Named};
 use crate::error::{Error, Result};
 use crate::images::Role;
 use crate::stack::{Stack, StackFrame};
-
-/// Unoptimised GPU code says that a variable is in its stack slot even before the prologue has put
-/// it there. That is where a stack overflows.
-pub(super) fn not_yet_stored(frame: &StackFrame, name: &str) -> Option<Value> {
-    let (code, function) = (frame.machine.code?, frame.source.scope.as_ref()?.owner());
-    let is_unoptimized = !code.image.is_host() && !function.subroutine().is_optimized;
-    let is_early = is_unoptimized
-        && !frame.is_inlined()
-        && frame.machine.address() < code.image.module.after_prologue(&function);
-    (is_early && !name.ends_with("@entry")).then(|| Value::Unavailable("not yet stored".into()))
-}
 
 impl Debugger {
     /// At most `limit` frames, from the innermost.
@@ -132,10 +121,7 @@ impl Debugger {
     pub(super) fn frame_info(&self, frame: &StackFrame, lane: usize) -> FrameInfo {
         let machine = &*frame.machine;
         let (viewer, place) = (self.viewer(Some(machine), lane), frame.place());
-        let argument = |(name, bound): (String, _)| Named {
-            value: not_yet_stored(frame, &name).unwrap_or_else(|| viewer.brief(&bound)),
-            name,
-        };
+        let argument = |(name, bound)| Named { name, value: viewer.brief(&bound) };
         let starts_line = machine.code.filter(|_| machine.is_innermost()).is_some_and(|code| {
             let (image, address) = (&code.image, machine.address());
             let start = image.module.line_at(address).map(|row| row.range.start);

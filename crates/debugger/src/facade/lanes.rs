@@ -5,8 +5,10 @@ use wavebreak_symbols::lanes::LaneMask;
 use super::Debugger;
 use crate::backend::devices::Dispatch;
 use crate::backend::{Thread, Wave};
+use crate::breakpoint::kernel_body;
 use crate::data::{CodePlace, Focus, Format, LaneGroup, LaneRow, LaneState, Motion, WorkItem};
 use crate::error::{Error, Result};
+use crate::stack::StackFrame;
 
 fn states(thread: &dyn Thread) -> Result<Vec<LaneState>> {
     let (wave, active) = (thread.wave().ok_or(Error::NoWave)?, thread.active_lanes());
@@ -16,6 +18,14 @@ fn states(thread: &dyn Thread) -> Result<Vec<LaneState>> {
         (true, false) => LaneState::Inactive,
     };
     Ok((0..wave.size as usize).map(state).collect())
+}
+
+fn has_yet_to_run(frame: &StackFrame) -> bool {
+    let (pc, wave) = (frame.machine.pc, frame.machine.thread.wave());
+    frame.machine.code.zip(wave).is_some_and(|(code, wave)| {
+        let body = kernel_body(&code.image, wave.kernel_entry.wrapping_sub(code.load_bias));
+        pc == wave.kernel_entry && frame.machine.address() != body.address
+    })
 }
 
 /// Where a work-item is in its dispatch.
@@ -137,10 +147,14 @@ impl Debugger {
             is_in_dispatch(wave) && (wave.group, wave.index_in_group) == (group, index_in_group)
         };
         if let Some(number) = self.find_wave(is_it) {
+            let before = self.selection();
             self.select_thread(number)?;
-            return self.select_lane(lane).map(Some);
-        }
-        if !dispatch.waiting_groups.iter().any(|waiting| waiting.contains(&group_number)) {
+            // A wave may be on the GPU and have yet to run its first instruction.
+            if !self.with_frame(|frame, _| Ok(has_yet_to_run(frame)))? {
+                return self.select_lane(lane).map(Some);
+            }
+            self.restore_selection(before);
+        } else if !dispatch.waiting_groups.iter().any(|waiting| waiting.contains(&group_number)) {
             return Err(Error::WorkItemEnded);
         }
         self.proceed(Motion::UntilWave { dispatch: dispatch.number, group, index_in_group, lane })?;

@@ -6,11 +6,9 @@ use wavebreak_symbols::location::Unavailable;
 use wavebreak_symbols::types::TypeKind;
 
 use super::Debugger;
-use super::evaluation::Session;
 use super::memory::{MAX_TEXT_BYTES, read_text};
 use crate::architecture::spell_address;
 use crate::error::Result;
-use crate::expression::Binder;
 use crate::stack::StackFrame;
 use crate::value::Snapshot;
 
@@ -238,9 +236,8 @@ impl Debugger {
         lane: usize,
         text: &str,
     ) -> Result<Vec<u8>> {
-        let environment = &Session { history: &self.history, sources: &self.sources };
-        let binder = Binder { place: frame.and_then(StackFrame::place), environment };
-        let viewer = self.viewer(frame.map(|frame| &*frame.machine), lane);
+        let surroundings = self.surroundings(frame, lane);
+        let (binder, viewer) = (surroundings.binder(), surroundings.viewer());
         format(text, |expression, is_text| {
             argument(
                 &viewer.capture(&binder.expression(expression)?)?,

@@ -3,7 +3,6 @@
 use wavebreak_symbols::types::TypeKind;
 
 use super::Debugger;
-use super::frames::not_yet_stored;
 use crate::data::{Format, Named, Recorded, Value};
 use crate::error::{Error, Result};
 use crate::expression::{ExpressionError, Scalar};
@@ -108,9 +107,7 @@ impl Debugger {
             let viewer = self.viewer(Some(&frame.machine), lane);
             let named = variables.into_iter().map(|(name, bound)| {
                 self.interrupter.check()?;
-                let value =
-                    not_yet_stored(&frame, &name).unwrap_or_else(|| viewer.variable(&bound));
-                Ok(Named { name, value })
+                Ok(Named { name, value: viewer.variable(&bound) })
             });
             named.collect()
         })

@@ -68,12 +68,12 @@ impl RegisterInfo {
     }
 
     /// The bytes that one lane has of one part.
-    fn part_size(&self) -> usize {
+    pub fn part_size(&self) -> usize {
         self.ty.size().unwrap_or(0) as usize / self.lanes / self.parts.len()
     }
 
     /// Each lane and part, in the order of the value's bytes.
-    fn cells(&self) -> impl Iterator<Item = (usize, Register)> {
+    pub fn cells(&self) -> impl Iterator<Item = (usize, Register)> {
         (0..self.lanes).flat_map(|lane| self.parts.iter().map(move |part| (lane, *part)))
     }
 

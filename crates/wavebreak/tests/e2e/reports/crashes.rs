@@ -80,7 +80,7 @@ fn an_overflow_shows_both_ends_of_the_stack_and_no_unstored_argument() -> Result
     for (level, frame) in frames.iter().enumerate().take(3) {
         let depth = &frame["arguments"][1]["value"];
         let is_right = *depth == (frames.len() - 2 - level).to_string();
-        assert!(is_right || level == 0 && depth == "<not yet stored>", "{done}");
+        assert!(is_right || level == 0 && depth == "<unavailable: not yet stored>", "{done}");
     }
     let kernel = format!("#{} overflow (data=0x", frames.len() - 1);
     says(&done, &["bytes of stack", "more calls from the same place", &kernel])

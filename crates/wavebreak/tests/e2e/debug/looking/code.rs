@@ -71,7 +71,8 @@ fn frames_are_found_described_and_listed_with_their_locals() -> Result<()> {
         ("list *$pc", "@RECURSE\t    int rest = factorial(n - 1); // RECURSE"),
         ("info source", "Current source file is …cases.hip\nLocated in /…/cases.hip\nContains … lines."),
         ("delete\nbreak *fill\ncontinue", "…"),
-        ("info args", "id = <not yet stored>"),
+        ("info args", "id = <unavailable: not yet stored>"),
+        ("print id", "$… = <unavailable: not yet stored>"),
     ])
 }
 

@@ -104,6 +104,7 @@ fn work_items_are_selected_by_their_coordinates_even_before_they_start() -> Resu
             ),
             ("work-item (0)[16]", "No such work-item: …"),
             ("work-item 1,2,3,4", "A work-item has at most three coordinates."),
+            ("work-item 20", "Its wave has yet to start. Running until it has.\n…plane (out=0x…"),
             ("work-item 601,590", "Its wave has yet to start. Running until it has.\n…"),
             ("work-item", "[Current work-item is 601,590,0, or (37,49,0)[9,2,0]]"),
             ("print blockIdx", "$2 = {x = 37, y = 49, z = 0}"),
