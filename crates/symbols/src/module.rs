@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::{Arc, LazyLock, OnceLock};
 
 use object::read::elf::FileHeader;
-use object::{Object, ObjectSection};
+use object::{Object, ObjectSection, ObjectSymbol};
 
 use crate::call_frames::{CallFrames, HostCaller, HostFrame};
 use crate::dialect::{DialectChooser, Standard};
@@ -76,6 +76,19 @@ impl Module {
         Some(file.section_by_name(name)?.uncompressed_data().ok()?.into())
     }
 
+    /// Where the dynamic linker puts the address that this module's code uses for a variable.
+    pub fn slot_of(&self, symbol_name: &str) -> Option<u64> {
+        use object::{ObjectSymbol, ObjectSymbolTable, RelocationFlags, RelocationTarget};
+        let file = object::File::parse(self.image()).ok()?;
+        let symbols = file.dynamic_symbol_table()?;
+        let (slot, _) = file.dynamic_relocations()?.find(|(_, relocation)| {
+            relocation.flags() == RelocationFlags::Elf { r_type: object::elf::R_X86_64_GLOB_DAT }
+                && matches!(relocation.target(), RelocationTarget::Symbol(index)
+                    if symbols.symbol_by_index(index).and_then(|found| found.name()) == Ok(symbol_name))
+        })?;
+        Some(slot)
+    }
+
     pub fn has_debug_info(&self) -> bool {
         self.has_debug_info
     }
@@ -96,6 +109,16 @@ impl Module {
             .into_iter()
             .find_map(|table| self.section_holds(table, file_name))
             == Some(true)
+    }
+
+    /// Finds one symbol by its linker's name, without reading them all into memory.
+    pub fn address_of(&self, name: &str) -> Option<u64> {
+        self.files().find_map(|file| {
+            let mut symbols = file.dynamic_symbols().chain(file.symbols());
+            symbols
+                .find(|symbol| symbol.is_definition() && symbol.name_bytes() == Ok(name.as_bytes()))
+                .map(|symbol| symbol.address())
+        })
     }
 
     /// None if there is no such section.

@@ -15,8 +15,8 @@ use wavebreak_testbed::{Program, Run, Stack, tool};
 /// The debugger's own tests build some of these too, so the flags are theirs.
 const BUILDS: [(Stack, Target, &[&str]); 5] = [
     (Stack::A, Target::Gfx900, &["-O0"]),
-    (Stack::B, Target::Gfx90a, &["-O0", "-mllvm", "-optimize-regalloc"]),
-    (Stack::B, Target::Gfx90a, &["-O2", "-mllvm", "-optimize-regalloc"]),
+    (Stack::B, Target::Gfx90a, &["-O0"]),
+    (Stack::B, Target::Gfx90a, &["-O2"]),
     (Stack::C, Target::Gfx1100, &["-O0"]),
     (Stack::C, Target::Gfx1100, &["-O2"]),
 ];

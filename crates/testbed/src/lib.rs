@@ -16,5 +16,5 @@ pub use compile::Program;
 pub use folders::{checkout, files, target_folder};
 pub use install::install_while;
 pub use run::{Finished, Run, Running};
-pub use stack::{Stack, amd_llvm, gromacs, gdb, tool};
+pub use stack::{Stack, amd_llvm, gdb, gromacs, tool};
 pub use workload::{Device, Measurement, Workload};

@@ -7,7 +7,9 @@ use std::process::Command;
 use anyhow::{Result, ensure};
 
 use crate::folders;
-use crate::install::{AMD_LLVM, GROMACS, GDB, OPEN_MPI, POCL_7, ROCM_52, ROCM_57, ROCM_63, Recipe, System, TOOLS};
+use crate::install::{
+    AMD_LLVM, GDB, GROMACS, OPEN_MPI, POCL_7, ROCM_52, ROCM_57, ROCM_63, Recipe, System, TOOLS,
+};
 use crate::view::{self, User};
 
 /// A compiler and the runtime that goes with it.

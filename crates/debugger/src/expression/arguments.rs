@@ -36,7 +36,10 @@ impl Place<'_> {
         let list = |parameter: &Variable| {
             let position = launched.iter().position(|(name, _)| *name == parameter.name);
             match position.map(|position| launched.remove(position)) {
-                Some((name, bound)) if self.is_in_prologue || self.is_lost(parameter) && !parameter.ty.is_const() => {
+                Some((name, bound))
+                    if self.is_in_prologue
+                        || self.is_lost(parameter) && !parameter.ty.is_const() =>
+                {
                     (name + ENTRY, bound)
                 }
                 _ => (parameter.name.clone(), self.variable(parameter)),

@@ -14,9 +14,12 @@ use super::parser::{parse, parse_type};
 use super::syntax::Syntax;
 use super::{Binder, Bound, Evaluation, ExpressionError, Result, library, primitive};
 
+/// Some operations use an operand twice, so that nesting them doubles the tree each time.
+const MAX_WEIGHT: usize = 10_000;
+
 impl Binder<'_> {
     pub fn expression(&self, text: &str) -> Result<Bound> {
-        self.bind(&parse(text, &|name| self.type_named(name).is_some())?)
+        self.typed(&parse(text, &|name| self.means_type(name))?)
     }
 
     /// Gives a boolean.
@@ -26,11 +29,16 @@ impl Binder<'_> {
 
     /// The type that a text names, unless it is an expression.
     pub fn named_type(&self, text: &str) -> Option<Result<Type>> {
-        let name = parse_type(text, &|name| self.type_named(name).is_some())?;
+        let name = parse_type(text, &|name| self.means_type(name))?;
         Some(self.resolve_type(&name))
     }
 
     pub(super) fn operand(&self, syntax: &Syntax) -> Result<Bound> {
+        self.typed(syntax)?.referent()
+    }
+
+    /// A variable without debug information can only be cast or have its address taken.
+    fn typed(&self, syntax: &Syntax) -> Result<Bound> {
         let bound = self.bind(syntax)?;
         match (syntax, bound.ty.kind()) {
             (Syntax::Name(name), TypeKind::Opaque { name: ty })
@@ -38,7 +46,7 @@ impl Binder<'_> {
             {
                 Err(ExpressionError::UnknownType(name.clone()))
             }
-            _ => bound.referent(),
+            _ => Ok(bound),
         }
     }
 
@@ -47,6 +55,11 @@ impl Binder<'_> {
     }
 
     fn bind(&self, syntax: &Syntax) -> Result<Bound> {
+        let bound = self.bind_outermost(syntax)?;
+        if bound.weight > MAX_WEIGHT { Err(ExpressionError::TooComplex) } else { Ok(bound) }
+    }
+
+    fn bind_outermost(&self, syntax: &Syntax) -> Result<Bound> {
         let size = |bytes| Bound::constant(primitive::size(), bytes);
         let both = |[left, right]: &[Syntax; 2]| Ok((self.operand(left)?, self.operand(right)?));
         match syntax {
@@ -147,7 +160,6 @@ impl Binder<'_> {
             let ty = old.as_ref().unwrap_or(&value).ty.clone();
             return Ok(Bound::effect(ty, Action::Set(name.into(), value, old)));
         }
-        // That also keeps a chain of compound assignments from doubling the tree at each link.
         if matches!(target.node, Node::Effect(..)) {
             return Err(ExpressionError::NotAssignable);
         }

@@ -19,6 +19,8 @@ pub(crate) struct Bound {
     pub ty: Type,
     pub(super) scalar: Option<Scalar>,
     pub(super) node: Node,
+    /// The number of nodes in its tree.
+    pub(super) weight: usize,
 }
 
 type Computation = Arc<dyn Fn(&Frame) -> Option<PerLane> + Send + Sync>;
@@ -43,6 +45,8 @@ pub(super) enum Node {
     Part(Box<Bound>, u64),
     /// A base of an object, with where the object's table of virtual functions has its offset.
     VirtualBase(Box<Bound>, u64),
+    /// A variable-length array and its number of elements.
+    Counted(Box<[Bound; 2]>),
     /// An array and an index.
     Element(Box<[Bound; 2]>),
     Dereference(Box<Bound>, AddressSpace),
@@ -74,9 +78,34 @@ pub(super) enum Node {
     Choice(Box<[Bound; 3]>, OnceLock<u64>),
 }
 
+pub(super) fn weight_of(all: &[Bound]) -> usize {
+    all.iter().map(|bound| bound.weight).sum()
+}
+
+impl Node {
+    fn weight_beneath(&self) -> usize {
+        match self {
+            Self::Part(one, _)
+            | Self::VirtualBase(one, _)
+            | Self::Dereference(one, _)
+            | Self::BitField { bytes: one, .. }
+            | Self::AddressOf(one)
+            | Self::Convert(one) => one.weight,
+            Self::Counted(two)
+            | Self::Element(two)
+            | Self::Sequence(two)
+            | Self::Binary { operands: two, .. } => weight_of(&**two),
+            Self::Choice(three, _) => weight_of(&**three),
+            Self::Aggregate(parts) => weight_of(parts),
+            Self::Effect(action, _) => action.weight(),
+            _ => 0,
+        }
+    }
+}
+
 impl Bound {
     pub(super) fn new(ty: Type, node: Node) -> Self {
-        Self { scalar: Scalar::of(&ty), ty, node }
+        Self { scalar: Scalar::of(&ty), weight: node.weight_beneath() + 1, ty, node }
     }
 
     /// The value is as [`Scalar`] holds it.
@@ -132,11 +161,16 @@ impl Bound {
         if let Node::Register(register) = self.node { Some(register) } else { None }
     }
 
+    /// The number of elements, if it is a variable-length array.
+    pub fn length(&self) -> Option<&Self> {
+        if let Node::Counted(operands) = &self.node { Some(&operands[1]) } else { None }
+    }
+
     /// The value that this is a part of, or else itself.
     pub(super) fn root(&self) -> &Self {
         match &self.node {
             Node::Part(whole, _) | Node::VirtualBase(whole, _) => whole.root(),
-            Node::Element(operands) => operands[0].root(),
+            Node::Element(operands) | Node::Counted(operands) => operands[0].root(),
             _ => self,
         }
     }

@@ -1,7 +1,11 @@
 //! Binds calls: of the languages' built-in functions, and of the program's functions and methods.
 
+use std::sync::Arc;
+
 use wavebreak_symbols::location::AddressSpace;
-use wavebreak_symbols::types::{Method, PointerKind, Record, Type, TypeKind};
+use wavebreak_symbols::types::{
+    Declarations, ELLIPSIS, Method, PointerKind, Record, Type, TypeKind, UNKNOWN_RESULT,
+};
 
 use super::bind::{constant, dereference, index, integer};
 use super::effects::Action;
@@ -63,7 +67,7 @@ impl Binder<'_> {
         self.may_call()?;
         let (parameters, (result, address)) = choose(candidates, &arguments, name)?;
         let result = match result.kind() {
-            TypeKind::Opaque { name: found } if found == primitive::UNKNOWN_RESULT => {
+            TypeKind::Opaque { name: found } if found == UNKNOWN_RESULT => {
                 cast_to.ok_or_else(|| ExpressionError::UnknownResult(name.into()))?.clone()
             }
             _ => result,
@@ -132,10 +136,7 @@ impl Binder<'_> {
     }
 }
 
-fn declaring(
-    record: &Record,
-    name: &str,
-) -> Option<std::sync::Arc<wavebreak_symbols::types::Declarations>> {
+fn declaring(record: &Record, name: &str) -> Option<Arc<Declarations>> {
     Some(record.declarations()).filter(|all| all.methods.iter().any(|found| found.name == name))
 }
 
@@ -144,7 +145,7 @@ pub(super) fn has_method(ty: &Type, name: &str) -> bool {
 }
 
 fn is_ellipsis(ty: &Type) -> bool {
-    matches!(ty.kind(), TypeKind::Opaque { name } if name == "...")
+    matches!(ty.kind(), TypeKind::Opaque { name } if name == ELLIPSIS)
 }
 
 /// The overload whose parameters fit best.

@@ -1,10 +1,10 @@
 //! The names with a `$` that the debugger itself provides: registers, positions and functions.
 
-use wavebreak_symbols::lanes::{PerLane, lanes_of};
+use wavebreak_symbols::lanes::{MAX_LANES, PerLane, lanes_of};
 use wavebreak_symbols::location::{Location, Piece, Unavailable};
 use wavebreak_symbols::types::TypeKind;
 
-use super::bound::Node;
+use super::bound::{Node, weight_of};
 use super::library::{self, Class};
 use super::operators::decay;
 use super::{Binder, Bound, Evaluation, ExpressionError, Result, Scalar, primitive};
@@ -31,13 +31,12 @@ impl Binder<'_> {
 }
 
 pub(super) fn register_location(info: &RegisterInfo) -> Location {
-    let size = info.ty.size().unwrap_or(0) / (info.lanes * info.parts.len()) as u64;
-    let cells = (0..info.lanes).flat_map(|lane| info.parts.iter().map(move |part| (lane, *part)));
+    let size = info.part_size() as u64;
     let piece = |(lane, register)| Piece {
         size,
         location: Location::RegisterLane { register, lane, offset: 0 },
     };
-    Location::Pieces(cells.map(piece).collect())
+    Location::Pieces(info.cells().map(piece).collect())
 }
 
 /// gdb's `$_streq` and `$_strlen`, which need no call and so work in conditions and on the GPU.
@@ -49,13 +48,14 @@ pub(super) fn function(name: &str, arguments: &[Bound]) -> Result<Bound> {
     };
     let texts: Vec<_> = arguments.iter().map(as_text).collect::<Result<_>>()?;
     let (ty, result): (_, fn(&[Vec<u8>]) -> u64) = match (name, texts.len()) {
-        ("$_streq", 2) => (primitive::int(), |texts| (texts[0] == texts[1]).into()),
+        ("$_streq", 2) => (primitive::boolean(), |texts| (texts[0] == texts[1]).into()),
         ("$_strlen", 1) => (primitive::int(), |texts| texts[0].len() as u64),
         ("$_streq" | "$_strlen", _) => return Err(ExpressionError::ArgumentCount(name.into())),
         _ => return Err(ExpressionError::NoSymbol(name.into())),
     };
-    Ok(Bound::found(ty, move |evaluation| {
-        let mut results = [0; 64];
+    let weight = weight_of(&texts) * MAX_LANES;
+    let found = Bound::found(ty, move |evaluation| {
+        let mut results = [0; MAX_LANES];
         for lane in lanes_of(evaluation.known) {
             evaluation.only_in(1 << lane, |evaluation| {
                 let texts: Vec<_> = texts.iter().map(|text| evaluation.text(text, lane)).collect();
@@ -63,7 +63,8 @@ pub(super) fn function(name: &str, arguments: &[Bound]) -> Result<Bound> {
             });
         }
         Location::Value(PerLane::Varying(results.into()))
-    }))
+    });
+    Ok(Bound { weight, ..found })
 }
 
 impl Evaluation<'_> {

@@ -7,7 +7,7 @@ use wavebreak_symbols::lanes::{PerLane, extend, lanes_of};
 use wavebreak_symbols::location::{AddressSpace, Location, Register};
 use wavebreak_symbols::types::{Type, TypeKind};
 
-use super::bound::Node;
+use super::bound::{Node, weight_of};
 use super::operators::{cast, decay, size_of};
 use super::{Bound, Evaluation, ExpressionError, Result};
 use crate::architecture::CallArgument;
@@ -26,6 +26,16 @@ pub(super) enum Action {
     Set(String, Bound, Option<Bound>),
     /// The function's address, and its arguments. An array is passed by the address of a copy.
     Call(Bound, Vec<Bound>),
+}
+
+impl Action {
+    pub fn weight(&self) -> usize {
+        match self {
+            Self::Assign(target, value, _) => target.weight + value.weight,
+            Self::Set(_, value, _) => value.weight,
+            Self::Call(function, arguments) => function.weight + weight_of(arguments),
+        }
+    }
 }
 
 pub(crate) enum Effect {

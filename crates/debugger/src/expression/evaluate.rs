@@ -82,6 +82,7 @@ impl<'a> Evaluation<'a> {
                 None => Location::Value(UNKNOWN),
             },
             Node::Register(register) => register_location(register),
+            Node::Counted(operands) => self.locate(&operands[0]),
             Node::Found(search) => search(self),
             Node::VirtualBase(whole, in_table) => self.virtual_base(whole, *in_table),
             Node::Sequence(operands) => {

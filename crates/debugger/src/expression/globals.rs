@@ -6,7 +6,9 @@ use wavebreak_symbols::location::{Location, Unavailable};
 use wavebreak_symbols::types::{Type, TypeKind, UNKNOWN_RESULT};
 use wavebreak_symbols::{Scope, Symbol, Variable, enclosing_scope, name_matches};
 
+use super::bind::dereference;
 use super::bound::Node;
+use super::names::pointer_to;
 use super::{Binder, Bound, primitive};
 use crate::images::{Image, Loaded};
 
@@ -27,11 +29,15 @@ impl Source<'_> {
         }
     }
 
+    /// The variable that a library's own code uses, which another file may have replaced.
+    fn as_linked(self, variable: &Variable) -> Option<Bound> {
+        (variable.is_external && self.image.is_host()).then_some(())?;
+        let slot = self.image.module.slot_of(&variable.symbol_name)?;
+        dereference(self.at(pointer_to(&variable.ty), slot)).ok()
+    }
+
     fn function(self, function: &Scope) -> Bound {
-        let parameters = function.variables().iter().filter(|variable| variable.is_parameter);
-        let parameters = parameters.map(|parameter| parameter.ty.clone()).collect();
-        let ty = TypeKind::Function { result: function.return_type(), parameters };
-        self.at(Type::new(ty), function.entry())
+        self.at(function.function_type(), function.entry())
     }
 
     fn symbol(self, symbol: &Symbol) -> Bound {
@@ -101,6 +107,7 @@ impl Binder<'_> {
             (Some(address), _) if self.environment.is_before_run() => in_file(source, ty, address),
             (Some(address), _) => self
                 .copy_in_program(source, variable, address)
+                .or_else(|| source.as_linked(variable))
                 .unwrap_or_else(|| source.at(ty, address)),
             (None, Some(loaded)) => Bound::global(loaded, variable),
             (None, None) => {

@@ -1,7 +1,7 @@
 //! The classes of libstdc++ that we read by their layout. Their methods are mostly inlined or were
 //! never instantiated, so calling them would seldom work, and could not in a condition.
 
-use wavebreak_symbols::types::Type;
+use wavebreak_symbols::types::{Type, TypeKind};
 
 use super::bind::{dereference, index};
 use super::names::pointer_to;
@@ -73,7 +73,11 @@ impl Bound {
 /// A pointer to the first of elements that lie side by side.
 pub(crate) fn data(object: &Bound) -> Option<Bound> {
     match Class::of(&object.ty)? {
-        Class::String => object.inner("_M_dataplus._M_p"),
+        // Clang leaves out the type of the member that holds it.
+        Class::String => {
+            let character = template_type(&object.ty, 0).unwrap_or_else(primitive::character);
+            Some(object.clone().part(pointer_to(&character), 0))
+        }
         Class::StringView => object.inner("_M_str"),
         Class::Vector => object.inner("_M_impl._M_start"),
         Class::Array => object.inner("_M_elems").map(decay),
@@ -153,11 +157,9 @@ pub(crate) fn smart_pointer(object: &Bound) -> Option<Bound> {
         Class::SharedPointer => object.inner("_M_ptr"),
         Class::UniquePointer => {
             let target = template_type(&object.ty, 0)?;
-            let target = decay(Bound::at(target.clone(), 0));
-            let pointer = if target.is_pointer() && object.ty.plain().to_string().contains("[],") {
-                target.ty
-            } else {
-                pointer_to(&template_type(&object.ty, 0)?)
+            let pointer = match target.kind() {
+                TypeKind::Array(array) => pointer_to(&array.element),
+                _ => pointer_to(&target),
             };
             // The tuple holds the deleter first, which mostly takes no room.
             Some(object.clone().part(pointer, object.ty.size()?.checked_sub(8)?))

@@ -6,7 +6,7 @@ use wavebreak_symbols::types::{Member, Record, Type, TypeKind};
 
 use super::bind::dereference;
 use super::bound::Node;
-use super::{Bound, ExpressionError, Result};
+use super::{Bound, ExpressionError, Result, primitive};
 
 /// Damaged DWARF may make a class its own base.
 const MAX_BASES: usize = 200;
@@ -39,7 +39,11 @@ pub(super) fn path_to_base(ty: &Type, base: &Type) -> Option<Path> {
 /// The element type and length of HIP's `float4` and its kin.
 pub(crate) fn hip_vector(ty: &Type) -> Option<(Type, u64)> {
     let record = ty.as_record()?;
-    let arguments = record.name.as_deref()?.strip_prefix("HIP_vector_type<")?;
+    let arguments = match record.name.as_deref()? {
+        "__half2" => return Some((primitive::named("half")?, 2)),
+        "__hip_bfloat162" => return Some((primitive::named("bfloat16")?, 2)),
+        name => name.strip_prefix("HIP_vector_type<")?,
+    };
     let count = arguments.rsplit_once(", ")?.1.trim_end_matches(['>', 'U']).parse().ok()?;
     (count <= 4).then_some((record.declarations().template_types.first()?.clone(), count))
 }

@@ -67,6 +67,8 @@ pub enum ExpressionError {
     NoCode(String),
     #[error("You can't do that without a process to debug.")]
     NoProcess,
+    #[error("{0} is known only once the program has stopped; use threadIdx, blockIdx or $_lane.")]
+    OnlyAtStop(String),
     #[error("The argument is not a string.")]
     NotText,
     #[error("No symbol \"{0}\" in current context.")]

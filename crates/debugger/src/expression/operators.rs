@@ -1,7 +1,8 @@
 //! Binds C's operators, making each implicit conversion explicit.
 
 use wavebreak_symbols::amdgpu::space;
-use wavebreak_symbols::location::AddressSpace;
+use wavebreak_symbols::lanes::PerLane;
+use wavebreak_symbols::location::{AddressSpace, Location};
 use wavebreak_symbols::types::{PointerKind, Type, TypeKind};
 
 use super::arithmetic::{Operation, calculation, comparison};
@@ -10,6 +11,7 @@ use super::bound::Node;
 use super::members::{Path, path_to_base};
 use super::names::pointer_to;
 use super::{Bound, ExpressionError, Result, Scalar, primitive};
+use crate::value::Extended;
 
 pub(super) fn size_of(ty: &Type) -> Result<u64> {
     match ty.kind() {
@@ -18,8 +20,20 @@ pub(super) fn size_of(ty: &Type) -> Result<u64> {
     }
 }
 
-/// An array stands for a pointer to its first element, and a function for its address.
+/// An array stands for a pointer to its first element, and a function for its address. A
+/// `long double` is computed with as a `double`.
 pub(super) fn decay(bound: Bound) -> Bound {
+    if Extended::is_type(&bound.ty) {
+        let weight = bound.weight;
+        let found = Bound::found(primitive::float(8), move |evaluation| {
+            let (location, mut bytes) = (evaluation.locate(&bound), [0; 16]);
+            evaluation.read(location, &mut bytes[..10]);
+            Location::Value(PerLane::Uniform(
+                Extended(u128::from_le_bytes(bytes)).to_f64().to_bits(),
+            ))
+        });
+        return Bound { weight, ..found };
+    }
     let target = match bound.ty.kind() {
         TypeKind::Array(array) if !array.is_vector => &array.element,
         TypeKind::Function { .. } => &bound.ty,

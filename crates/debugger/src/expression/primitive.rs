@@ -2,9 +2,8 @@
 
 use wavebreak_symbols::types::{Encoding, Type};
 
-/// The names of the types of what has a symbol but no debug information, as gdb spells them.
+/// The name of the type of a variable that has a symbol but no debug information.
 pub(super) const UNKNOWN_DATA: &str = "<data variable, no debug info>";
-pub(super) const UNKNOWN_RESULT: &str = "<unknown return type>";
 
 pub fn int() -> Type {
     integer(4, true)

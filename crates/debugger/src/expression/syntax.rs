@@ -35,6 +35,8 @@ pub(super) enum Syntax {
 
 pub(super) struct TypeName {
     pub name: String,
+    /// Whether it follows `struct` or the like.
+    pub is_tagged: bool,
     /// In the order in which they apply to the named type.
     pub modifiers: Vec<Modifier>,
 }

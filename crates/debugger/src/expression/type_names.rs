@@ -43,19 +43,20 @@ impl Parser<'_> {
     pub fn is_type(&self, name: &TypeName) -> bool {
         let is_decisive =
             |modifier: &Modifier| matches!(modifier, Modifier::Pointer(_) | Modifier::Qualifier(_));
-        name.name.split(' ').all(primitive::is_keyword)
+        name.is_tagged
+            || name.name.split(' ').all(primitive::is_keyword)
             || name.modifiers.first().is_some_and(is_decisive)
             || (self.names_type)(&name.name)
     }
 
     pub fn type_name(&mut self) -> Option<TypeName> {
         let mut modifiers = self.qualifiers();
-        self.word(|word| TAGS.contains(&word));
+        let is_tagged = self.word(|word| TAGS.contains(&word)).is_some();
         let keywords: Vec<_> = std::iter::from_fn(|| self.word(primitive::is_keyword)).collect();
         let name = if keywords.is_empty() { self.qualified_name()? } else { keywords.join(" ") };
         modifiers.extend(self.qualifiers());
         modifiers.extend(self.declarator());
-        Some(TypeName { name, modifiers })
+        Some(TypeName { name, is_tagged, modifiers })
     }
 
     fn qualifiers(&mut self) -> Vec<Modifier> {

@@ -1,8 +1,10 @@
 //! Evaluates the user's expressions in the selected frame and lane, and carries out their effects.
 
+use std::borrow::Cow;
 use std::ops::ControlFlow::{self, Break, Continue};
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
+use std::sync::Arc;
 
 use wavebreak_symbols::lanes::{LaneMask, lanes_of};
 use wavebreak_symbols::location::{AddressSpace, Location, Unavailable};
@@ -18,11 +20,21 @@ use crate::expression::{
     primitive,
 };
 use crate::frame::Frame;
-use crate::images::Loaded;
+use crate::images::{Image, Loaded};
 use crate::registers::{self, RegisterInfo};
 use crate::sources::Sources;
 use crate::stack::{Stack, StackFrame};
 use crate::value::{History, Snapshot, Viewer, failure};
+
+/// Those that [`Surroundings`] provides.
+const STOP_VARIABLES: [&str; 6] = [
+    "$_thread",
+    "$_gthread",
+    "$_wave_id",
+    "$_dispatch_pos",
+    "$_thread_workgroup_pos",
+    "$_lane_workgroup_pos",
+];
 
 /// The parts of the debugger that any expression can see, even one for a later stop.
 pub(super) struct Session<'a> {
@@ -32,7 +44,10 @@ pub(super) struct Session<'a> {
 
 impl Environment for Session<'_> {
     fn convenience(&self, name: &str) -> std::result::Result<Bound, ExpressionError> {
-        self.history.named(name)
+        match STOP_VARIABLES.contains(&name) {
+            true => Err(ExpressionError::OnlyAtStop(name.into())),
+            false => self.history.named(name),
+        }
     }
 
     fn source_line(&self, position: &Position) -> Option<String> {
@@ -41,16 +56,16 @@ impl Environment for Session<'_> {
 }
 
 /// What an expression can see that is evaluated at once.
-struct Selection<'a> {
+pub(super) struct Surroundings<'a> {
     debugger: &'a Debugger,
     frame: Option<&'a StackFrame<'a>>,
     lane: usize,
-    images: Vec<Loaded>,
+    images: Cow<'a, [Loaded]>,
     allows_effects: bool,
 }
 
-impl<'a> Selection<'a> {
-    fn binder(&'a self) -> Binder<'a> {
+impl<'a> Surroundings<'a> {
+    pub fn binder(&'a self) -> Binder<'a> {
         Binder { place: self.frame.and_then(StackFrame::place), environment: self }
     }
 
@@ -58,12 +73,12 @@ impl<'a> Selection<'a> {
         self.frame.map(|frame| &*frame.machine)
     }
 
-    fn viewer(&self) -> Viewer<'a> {
+    pub fn viewer(&self) -> Viewer<'a> {
         self.debugger.viewer(self.machine(), self.lane)
     }
 }
 
-impl Environment for Selection<'_> {
+impl Environment for Surroundings<'_> {
     fn convenience(&self, name: &str) -> std::result::Result<Bound, ExpressionError> {
         self.debugger.history.named(name)
     }
@@ -128,23 +143,29 @@ impl Environment for Selection<'_> {
 }
 
 impl Debugger {
-    fn with_selection<T>(
+    /// For expressions without effects, in any frame and lane.
+    pub(super) fn surroundings<'a>(
+        &'a self,
+        frame: Option<&'a StackFrame<'a>>,
+        lane: usize,
+    ) -> Surroundings<'a> {
+        let unloaded =
+            |image: &Arc<Image>| Loaded { name: String::new(), image: image.clone(), load_bias: 0 };
+        let images = match frame {
+            Some(frame) => self.images.loaded(frame.machine.thread.process()).into(),
+            None if self.run.is_some() => Cow::default(),
+            None => self.images.known().iter().map(unloaded).collect(),
+        };
+        Surroundings { debugger: self, frame, lane, images, allows_effects: false }
+    }
+
+    fn with_surroundings<T>(
         &self,
         allows_effects: bool,
-        look: impl FnOnce(&Selection) -> Result<T>,
+        look: impl FnOnce(&Surroundings) -> Result<T>,
     ) -> Result<T> {
         let select = |frame: Option<&StackFrame>, lane| {
-            let unloaded = |image: &std::sync::Arc<crate::images::Image>| Loaded {
-                name: String::new(),
-                image: image.clone(),
-                load_bias: 0,
-            };
-            let images = match frame {
-                Some(frame) => self.images.loaded(frame.machine.thread.process()).to_vec(),
-                None if self.run.is_some() => Vec::new(),
-                None => self.images.known().iter().map(unloaded).collect(),
-            };
-            look(&Selection { debugger: self, frame, lane, images, allows_effects })
+            look(&Surroundings { allows_effects, ..self.surroundings(frame, lane) })
         };
         match self.run.as_ref().and_then(|run| run.threads.selected) {
             Some(_) => self.with_frame(|frame, lane| select(Some(frame), lane)),
@@ -153,7 +174,7 @@ impl Debugger {
     }
 
     pub(super) fn evaluate(&mut self, text: &str) -> Result<Snapshot> {
-        let bound = self.with_selection(true, |at| Ok(at.binder().expression(text)?))?;
+        let bound = self.with_surroundings(true, |at| Ok(at.binder().expression(text)?))?;
         let mut snapshot = self.reduce(&bound, |viewer, location| {
             Snapshot::take(viewer, viewer.type_of(&bound), location)
         })?;
@@ -164,7 +185,7 @@ impl Debugger {
     /// The address that a pointer or integer holds, or else that of the value.
     pub(super) fn evaluate_address(&mut self, text: &str) -> Result<(AddressSpace, u64, Type)> {
         let bound =
-            self.with_selection(true, |at| Ok(at.binder().expression(text)?.referent()?))?;
+            self.with_surroundings(true, |at| Ok(at.binder().expression(text)?.referent()?))?;
         let ty = bound.ty.clone();
         self.reduce(&bound, |viewer, location| match (Scalar::of(&ty), location) {
             (Some(scalar), location) if !scalar.is_float() => {
@@ -190,7 +211,7 @@ impl Debugger {
         finish: impl Fn(&Viewer, Location) -> std::result::Result<T, ExpressionError>,
     ) -> Result<T> {
         loop {
-            let round = self.with_selection(true, |at| {
+            let round = self.with_surroundings(true, |at| {
                 let mut evaluation = Evaluation::with_effects(at.machine(), at.lane);
                 let location = evaluation.locate(bound);
                 Ok::<ControlFlow<_, _>, _>(match evaluation.pending.take() {
@@ -212,7 +233,7 @@ impl Debugger {
                 result
             }
             Effect::Write { writes, result } => self.carry_out_writes(writes).map(|()| result)?,
-            Effect::Call { function, arguments, result } => self.with_selection(true, |at| {
+            Effect::Call { function, arguments, result } => self.with_surroundings(true, |at| {
                 let frame = at.machine().ok_or(ExpressionError::NoProcess)?;
                 let architecture = frame.architecture().ok_or(ExpressionError::NoFrame)?;
                 let function = self.implementation_of(frame, function)?;
@@ -255,7 +276,7 @@ impl Debugger {
 
     pub(super) fn show(&self, snapshot: &Snapshot, format: Format) -> Value {
         let shown =
-            self.with_selection(false, |at| Ok(Viewer { format, ..at.viewer() }.show(snapshot)));
+            self.with_surroundings(false, |at| Ok(Viewer { format, ..at.viewer() }.show(snapshot)));
         shown.unwrap_or_else(|_| Viewer { format, ..self.viewer(None, 0) }.show(snapshot))
     }
 
@@ -266,14 +287,14 @@ impl Debugger {
         format: Format,
         lanes: LaneMask,
     ) -> Result<Vec<(LaneMask, Value)>> {
-        self.with_selection(false, |at| {
+        self.with_surroundings(false, |at| {
             let mut groups: Vec<(LaneMask, Value)> = Vec::new();
             let shared = at.binder().expression(text)?;
             // These are resolved for one lane when they are bound.
             let is_per_lane = ["$_lane_", "::", "@"].iter().any(|part| text.contains(part));
             for lane in lanes_of(lanes) {
                 self.interrupter.check()?;
-                let at = Selection { lane, images: at.images.clone(), ..*at };
+                let at = self.surroundings(at.frame, lane);
                 let own =
                     if is_per_lane { at.binder().expression(text) } else { Ok(shared.clone()) };
                 let viewer = Viewer { format, ..at.viewer() };
@@ -289,7 +310,7 @@ impl Debugger {
 
     /// The type of an expression, which is not evaluated, or the one that the text names if true.
     pub(super) fn type_of(&self, text: &str) -> Result<(Type, bool)> {
-        self.with_selection(true, |at| {
+        self.with_surroundings(true, |at| {
             let binder = at.binder();
             Ok(match binder.named_type(text) {
                 Some(ty) => (ty?, true),

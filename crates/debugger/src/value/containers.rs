@@ -3,12 +3,12 @@
 //! A container that is not yet constructed holds garbage. Each element uses up some of the walk's
 //! allowance, so no list is followed for ever.
 
-use wavebreak_symbols::location::AddressSpace;
+use wavebreak_symbols::location::{AddressSpace, Unavailable};
 use wavebreak_symbols::types::Type;
 
 use super::walk::Walk;
 use super::{failure, is_character};
-use crate::data::{Label, Value};
+use crate::data::{Label, Named, Value};
 use crate::expression::library::{self, Class};
 use crate::expression::{Bound, ExpressionError, primitive};
 
@@ -64,8 +64,7 @@ impl Walk<'_> {
             Class::Array => Err(ExpressionError::NotRecord),
             Class::Pair => {
                 let mut member = |name: &str| {
-                    show(object.inner(name))
-                        .map(|value| crate::data::Named { name: name.into(), value })
+                    show(object.inner(name)).map(|value| Named { name: name.into(), value })
                 };
                 Ok(Value::Record {
                     bases: Vec::new(),
@@ -211,6 +210,6 @@ impl Walk<'_> {
                 _ => node = next,
             }
         }
-        Err(wavebreak_symbols::location::Unavailable::InDoubt("its links form a circle").into())
+        Err(Unavailable::InDoubt("its links form a circle").into())
     }
 }

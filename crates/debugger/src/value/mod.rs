@@ -1,14 +1,16 @@
 //! Reads one lane's value and turns it into plain data.
 
 mod containers;
+mod extended;
 mod history;
 mod number;
 mod snapshot;
 mod walk;
 
 use wavebreak_symbols::location::{AddressSpace, Unavailable};
-use wavebreak_symbols::types::{Encoding, Record, Type};
+use wavebreak_symbols::types::{Encoding, Record, Type, TypeKind};
 
+pub(crate) use self::extended::Extended;
 pub(crate) use self::history::History;
 pub(crate) use self::snapshot::Snapshot;
 use self::walk::Walk;
@@ -41,7 +43,17 @@ impl<'a> Viewer<'a> {
     pub fn capture(&self, bound: &Bound) -> Result<Snapshot, ExpressionError> {
         let mut evaluation = self.evaluation();
         let location = evaluation.locate(bound);
-        Snapshot::take(self, bound.ty.clone(), evaluation.checked(location)?)
+        Snapshot::take(self, self.type_of(bound), evaluation.checked(location)?)
+    }
+
+    /// With the length that a variable-length array has now.
+    pub fn type_of(&self, bound: &Bound) -> Type {
+        match (bound.ty.kind(), bound.length().and_then(|count| self.number(count).ok())) {
+            (TypeKind::Array(array), Some(count)) if array.element.size().is_some() => {
+                array.element.array(count)
+            }
+            _ => bound.ty.clone(),
+        }
     }
 
     /// The value of an integer or pointer.

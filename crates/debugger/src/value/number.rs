@@ -3,6 +3,7 @@
 use wavebreak_symbols::lanes::PerLane;
 use wavebreak_symbols::types::{Encoding, Enumeration, Type, TypeKind};
 
+use super::extended::{self, Extended};
 use crate::data::{Format, Value};
 use crate::expression::Scalar;
 
@@ -25,6 +26,9 @@ pub(super) fn show(ty: &Type, bits: u128, format: Format) -> Value {
         };
     }
     match (ty.kind(), ty.encoding()) {
+        _ if Extended::is_type(ty) => {
+            Value::Scalar(general(Extended(bits).scientific(), extended::DIGITS))
+        }
         (TypeKind::Opaque { .. }, _) | (_, Some(Encoding::Float | Encoding::BrainFloat)) => {
             Value::Unavailable(format!("unavailable: values of type {ty} are not supported"))
         }
@@ -76,7 +80,7 @@ fn enumerator(enumeration: &Enumeration, value: u64) -> Option<String> {
 
 /// As C's `%g`, with enough digits to tell the value from its neighbours.
 fn real(value: f64, format: Scalar, bits: u64) -> String {
-    let (digits, fraction_bits): (i32, _) = match format {
+    let (digits, fraction_bits): (usize, _) = match format {
         Scalar::BrainFloat => (4, 7),
         Scalar::Half => (5, 10),
         Scalar::Single => (9, 23),
@@ -86,16 +90,20 @@ fn real(value: f64, format: Scalar, bits: u64) -> String {
         let sign = if value.is_sign_negative() { "-" } else { "" };
         return format!("{sign}nan({:#x})", bits & ((1 << fraction_bits) - 1));
     }
-    let trimmed = |number: &str| match number.contains('.') {
-        true => number.trim_end_matches('0').trim_end_matches('.').to_owned(),
-        false => number.to_owned(),
-    };
-    let scientific = format!("{value:.*e}", digits as usize - 1);
+    general(format!("{value:.*e}", digits - 1), digits)
+}
+
+/// Rewrites what `{:e}` wrote, without an exponent where that is short and without final zeros.
+fn general(scientific: String, digits: usize) -> String {
     let Some((mantissa, exponent)) = scientific.split_once('e') else { return scientific };
-    match exponent.parse::<i32>().unwrap_or(0) {
-        exponent if (-4..digits).contains(&exponent) => {
-            trimmed(&format!("{value:.*}", (digits - 1 - exponent) as usize))
-        }
-        exponent => format!("{}e{exponent:+03}", trimmed(mantissa)),
-    }
+    let (sign, mantissa) = mantissa.split_at(usize::from(mantissa.starts_with('-')));
+    let (figures, exponent) = (mantissa.replace('.', ""), exponent.parse::<i32>().unwrap_or(0));
+    let (figures, point, suffix) = match exponent {
+        -4..0 => ("0".repeat(-exponent as usize) + &figures, 1, String::new()),
+        0.. if (exponent as usize) < digits => (figures, exponent as usize + 1, String::new()),
+        _ => (figures, 1, format!("e{exponent:+03}")),
+    };
+    let (whole, fraction) = figures.split_at(point.min(figures.len()));
+    let fraction = format!(".{fraction}");
+    format!("{sign}{whole}{}{suffix}", fraction.trim_end_matches('0').trim_end_matches('.'))
 }

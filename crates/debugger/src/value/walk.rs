@@ -2,11 +2,14 @@
 
 use wavebreak_symbols::lanes::PerLane;
 use wavebreak_symbols::location::{AddressSpace, Location};
-use wavebreak_symbols::types::{Array, Member, Pointer, PointerKind, Record, Type, TypeKind};
+use wavebreak_symbols::types::{
+    Array, Member, Pointer, PointerKind, Record, StaticMember, Type, TypeKind,
+};
 
 use super::{Snapshot, Viewer, failure, is_character, number, unavailable};
 use crate::architecture::spell_address;
 use crate::data::{Format, Named, Value};
+use crate::expression::library::{Class, template_name};
 use crate::expression::{Bound, NULL_IN_APERTURE, hip_vector};
 
 /// The most members and elements together.
@@ -40,7 +43,7 @@ impl<'a> Walk<'a> {
 
     pub fn bound(&mut self, bound: &Bound, depth: usize) -> Value {
         match self.viewer.capture(bound) {
-            Ok(snapshot) => self.value(&snapshot, &bound.ty, 0, depth),
+            Ok(snapshot) => self.value(&snapshot, &snapshot.ty, 0, depth),
             Err(error) => failure(error),
         }
     }
@@ -102,7 +105,8 @@ impl<'a> Walk<'a> {
             return Value::Reference { address: self.spell(space, address), target: target.into() };
         }
         match viewer.format {
-            Format::Address => self.address(space, address, None),
+            Format::Address if space == AddressSpace::DEFAULT => self.symbolic(address),
+            Format::Address => Value::Scalar(self.spell(space, address)),
             format if format.is_numeric() => {
                 number::formatted(address.into(), pointer.size, format)
             }
@@ -155,7 +159,7 @@ impl<'a> Walk<'a> {
         let is_raw = self.viewer.format == Format::Raw;
         let object = || from.as_bound().part(ty.clone(), at);
         // A list of arguments shows strings, as gdb's does.
-        let is_brief = || crate::expression::library::template_name(ty) == Some("basic_string");
+        let is_brief = || template_name(ty) == Some("basic_string");
         if !is_raw
             && (depth > 0 || is_brief())
             && let Some(shown) = self.container(&object(), depth.saturating_sub(1))
@@ -204,7 +208,9 @@ impl<'a> Walk<'a> {
             };
             members.push(Named { name: member.name.clone().unwrap_or_default(), value });
         }
-        members.extend(self.statics(record, depth));
+        for (position, member) in self.statics(record, depth).into_iter().rev() {
+            members.insert(position.min(members.len()), member);
+        }
         Value::Record { bases, members }
     }
 
@@ -216,7 +222,7 @@ impl<'a> Walk<'a> {
         depth: usize,
         shared: &mut Vec<String>,
     ) -> Value {
-        let is_ordinary = crate::expression::library::Class::of(&base.ty).is_none();
+        let is_ordinary = Class::of(&base.ty).is_none();
         let record = base.ty.as_record().filter(|found| found.size.is_some() && is_ordinary);
         let record = record.filter(|_| depth > 0 && self.parts > 0);
         self.parts = self.parts.saturating_sub(1);
@@ -239,14 +245,15 @@ impl<'a> Walk<'a> {
         }
     }
 
-    fn statics(&mut self, record: &Record, depth: usize) -> Vec<Named> {
+    /// Each with its position among the data members.
+    fn statics(&mut self, record: &Record, depth: usize) -> Vec<(usize, Named)> {
         let declarations = record.declarations();
         let Some(class) = record.name.as_ref().filter(|_| !declarations.statics.is_empty()) else {
             return Vec::new();
         };
         let is_repeat = self.in_statics_of.contains(class);
         self.in_statics_of.push(class.clone());
-        let show = |member: &wavebreak_symbols::types::StaticMember| {
+        let show = |member: &StaticMember| {
             let value =
                 match self.viewer.static_member(record, &format!("::{class}::{}", member.name)) {
                     _ if is_repeat && member.ty.as_record().is_some() => {
@@ -255,7 +262,7 @@ impl<'a> Walk<'a> {
                     Some(bound) => self.bound(&bound, depth),
                     None => Value::Unavailable("optimized out".into()),
                 };
-            Named { name: format!("static {}", member.name), value }
+            (member.position, Named { name: format!("static {}", member.name), value })
         };
         let shown = declarations.statics.iter().map(show).collect();
         self.in_statics_of.pop();

@@ -70,14 +70,17 @@ impl Dialect for Fork {
                     _ => vec![Operation::Unplaced(variable.id)],
                 };
             }
-            // The frame base is right even where the register is briefly the caller's.
+            // The frame base is right even where the register is briefly the caller's. A variable that
+            // the code reaches by a generic pointer may be said to be in that space, but is not.
             [
                 Operation::Register(Register(number)),
-                Load(Some(4)),
+                Load(_),
                 ..,
-                Constant(5),
+                Constant(1 | 5),
                 InNumberedSpace(_),
             ] if Some(number) == variable.frame_register => {
+                let last = operations.len() - 2;
+                operations[last] = Constant(5);
                 let is_scaled = matches!(operations[2..], [Constant(_), Operation::ShiftRight, ..]);
                 operations[..if is_scaled { 4 } else { 2 }].fill(Nothing);
                 operations[0] = FrameBase(0);

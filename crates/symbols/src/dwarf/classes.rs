@@ -17,7 +17,7 @@ pub(super) fn from_library_abi(name: &str) -> Option<Type> {
         let character = Type::base("char", Encoding::SignedChar, 1);
         let pointer = character.pointer(AddressSpace::DEFAULT, 8);
         let members = [
-            ("_M_dataplus", Type::structure("_Alloc_hider", [("_M_p", pointer)])),
+            ("_M_dataplus", pointer),
             ("_M_string_length", Type::base("unsigned long", Encoding::Unsigned, 8)),
             ("_M_local_buf", character.array(16)),
         ];
@@ -43,6 +43,7 @@ impl DebugInfo {
         }
         let mut found = Declarations::default();
         let Some(class) = self.entry(record) else { return found.into() };
+        let mut position = 0;
         for child in class.children() {
             match child.tag() {
                 gimli::DW_TAG_subprogram => found.methods.extend(child.method(&class)),
@@ -52,13 +53,18 @@ impl DebugInfo {
                 gimli::DW_TAG_member | gimli::DW_TAG_variable
                     if child.flag(gimli::DW_AT_declaration) =>
                 {
+                    if child.flag(gimli::DW_AT_artificial) {
+                        continue;
+                    }
                     let (ty, access) = (child.value_type(), child.access(&class));
                     found.statics.extend(child.name().map(|name| StaticMember {
                         name,
                         ty,
                         access,
+                        position,
                     }));
                 }
+                gimli::DW_TAG_member => position += 1,
                 _ => {}
             }
         }

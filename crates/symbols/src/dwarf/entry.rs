@@ -14,6 +14,15 @@ pub(crate) struct EntryId(usize);
 /// Damaged DWARF may link entries in a circle.
 const MAX_ORIGINS: usize = 8;
 
+/// How gcc spells integer types, also among template arguments, and how everyone else does.
+const GCC_SPELLINGS: [(&str, &str); 5] = [
+    ("long long unsigned int", "unsigned long long"),
+    ("long unsigned int", "unsigned long"),
+    ("short unsigned int", "unsigned short"),
+    ("long int", "long"),
+    ("short int", "short"),
+];
+
 #[derive(Clone)]
 pub(crate) struct Entry<'a> {
     pub(super) info: &'a DebugInfo,
@@ -121,7 +130,11 @@ impl<'a> Entry<'a> {
     }
 
     pub fn name(&self) -> Option<String> {
-        self.text(gimli::DW_AT_name)
+        let name = self.text(gimli::DW_AT_name)?;
+        Some(match name.contains(" int") {
+            true => GCC_SPELLINGS.iter().fold(name, |name, (gcc, usual)| name.replace(gcc, usual)),
+            false => name,
+        })
     }
 
     /// What the linker calls it.

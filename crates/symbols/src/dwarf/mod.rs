@@ -20,7 +20,7 @@ use rustc_hash::FxHashMap;
 pub use self::lines::LineRow;
 pub use self::names::{enclosing_scope, name_matches};
 pub use self::scopes::{Function, Scope, Subroutine};
-pub use self::variables::Variable;
+pub use self::variables::{Length, Variable};
 
 pub(crate) use self::entry::{Entry, EntryId};
 use self::index::Index;

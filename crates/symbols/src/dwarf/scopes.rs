@@ -188,6 +188,11 @@ impl Scope {
         subroutine.get_or_init(|| self.with_entry(owner, read).unwrap_or_default())
     }
 
+    pub fn function_type(&self) -> Type {
+        self.with_entry(self.node().owner, |entry| entry.function_type(0))
+            .unwrap_or_else(Type::void)
+    }
+
     pub fn return_type(&self) -> Type {
         self.with_entry(self.node().owner, |entry| entry.value_type()).unwrap_or_else(Type::void)
     }

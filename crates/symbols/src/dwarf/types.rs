@@ -5,7 +5,8 @@ use super::classes::from_library_abi;
 use crate::lanes::extend;
 use crate::location::AddressSpace;
 use crate::types::{
-    Array, Encoding, Enumeration, Members, Pointer, PointerKind, Record, Type, TypeKind,
+    Array, ELLIPSIS, Encoding, Enumeration, Members, Pointer, PointerKind, Record, Type, TypeKind,
+    UNKNOWN_RESULT,
 };
 
 /// Only damaged DWARF nests deeper without passing through a record.
@@ -54,21 +55,35 @@ impl Entry<'_> {
             gimli::DW_TAG_class_type => self.record("class"),
             gimli::DW_TAG_union_type => self.record("union"),
             gimli::DW_TAG_enumeration_type => self.enumeration(&target()),
-            gimli::DW_TAG_subroutine_type => {
-                let parameters = (self.children().iter())
-                    .filter(|child| child.tag() == gimli::DW_TAG_formal_parameter)
-                    .map(|parameter| parameter.target(depth))
-                    .collect();
-                Type::new(TypeKind::Function { result: target(), parameters })
-            }
+            gimli::DW_TAG_subroutine_type => self.function_type(depth),
             gimli::DW_TAG_unspecified_type if name() == "decltype(nullptr)" => {
                 let target = self.pointer(PointerKind::Pointer, Type::void());
                 Type::new(TypeKind::Alias { name: name(), target })
+            }
+            // An assembler says this of every function's result.
+            gimli::DW_TAG_unspecified_type => {
+                Type::new(TypeKind::Opaque { name: UNKNOWN_RESULT.into() })
             }
             tag => Type::new(TypeKind::Opaque { name: self.name().unwrap_or(tag.to_string()) }),
         };
         self.info.types.lock().insert(self.id(), ty.clone());
         ty
+    }
+
+    /// The parameters of one that takes any number end in [`ELLIPSIS`].
+    pub(super) fn function_type(&self, depth: usize) -> Type {
+        let parameter = |child: &Entry| match child.tag() {
+            gimli::DW_TAG_formal_parameter => Some(child.target(depth)),
+            gimli::DW_TAG_unspecified_parameters => {
+                Some(Type::new(TypeKind::Opaque { name: ELLIPSIS.into() }))
+            }
+            _ => None,
+        };
+        // An instance may lack some of them.
+        let declared = self.reference(gimli::DW_AT_abstract_origin);
+        let parameters =
+            declared.as_ref().unwrap_or(self).children().iter().filter_map(parameter).collect();
+        Type::new(TypeKind::Function { result: self.target(depth), parameters })
     }
 
     fn base_type(&self) -> Type {

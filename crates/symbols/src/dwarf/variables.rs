@@ -5,7 +5,7 @@ use gimli::{AttributeValue, DwAt};
 use super::{DebugInfo, Entry};
 use crate::dialect::VariableFacts;
 use crate::location::{Expression, LocationList, Operation, Unavailable, VariableId, decode};
-use crate::types::Type;
+use crate::types::{Type, TypeKind};
 
 #[derive(Clone)]
 pub struct Variable {
@@ -17,6 +17,16 @@ pub struct Variable {
     /// Whether other files can refer to it.
     pub is_external: bool,
     pub location: LocationList,
+    pub length: Option<Length>,
+}
+
+/// What gives the number of elements of a variable-length array.
+#[derive(Clone)]
+pub struct Length {
+    /// The place of a 64-bit number.
+    pub location: LocationList,
+    /// Whether that is the last index, and so one less.
+    pub is_last_index: bool,
 }
 
 /// A variable that may have one address for the whole run.
@@ -87,6 +97,8 @@ impl Entry<'_> {
             may_be_static: statics.binary_search_by_key(&self.id(), |(id, _)| *id).is_ok(),
         };
         location.expressions_mut().for_each(|found| self.unit.dialect.correct(found, &facts));
+        let is_unsized = matches!(ty.kind(), TypeKind::Array(array) if array.count.is_none());
+        let length = is_unsized.then(|| self.length(frame_register)).flatten();
         let is_external = self.holder_of(gimli::DW_AT_external).is_some();
         Some(Variable {
             name,
@@ -95,7 +107,28 @@ impl Entry<'_> {
             is_parameter,
             is_external,
             location,
+            length,
         })
+    }
+
+    fn length(&self, frame_register: Option<u16>) -> Option<Length> {
+        let array = self.holder_of(gimli::DW_AT_type)?.reference(gimli::DW_AT_type)?;
+        let range = array.children().into_iter().next()?;
+        let is_last_index = range.value(gimli::DW_AT_count).is_none();
+        let bound = if is_last_index { gimli::DW_AT_upper_bound } else { gimli::DW_AT_count };
+        // Clang names a variable that holds it, and gcc computes it.
+        let location = match range.reference(bound) {
+            Some(holder) if holder.value_type().size() == Some(8) => {
+                holder.variable(frame_register)?.location
+            }
+            Some(_) => return None,
+            None => {
+                let mut location = range.location_list(bound)?;
+                location.expressions_mut().for_each(|found| found.push(Operation::StackValue));
+                location
+            }
+        };
+        Some(Length { location, is_last_index })
     }
 
     fn constant(&self) -> Option<Operation> {

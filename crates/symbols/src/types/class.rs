@@ -25,6 +25,8 @@ pub struct StaticMember {
     pub name: String,
     pub ty: Type,
     pub access: Access,
+    /// How many data members are declared before it.
+    pub position: usize,
 }
 
 pub struct Method {

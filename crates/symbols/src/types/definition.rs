@@ -84,7 +84,7 @@ fn body(record: &Record, indent: &str, budget: &mut u32) -> String {
     let (members, declarations) = (record.members(), record.declarations());
     let (class, inner) = (record.name.as_deref().unwrap_or_default(), format!("{indent}    "));
     let (mut bases, mut lines) = (Vec::new(), Vec::new());
-    for member in members.iter().filter(|member| !member.is_artificial) {
+    for member in members.iter() {
         if member.is_base {
             let kind = if member.bit_offset.is_none() { " virtual" } else { "" };
             bases.push(format!("{}{kind} {}", member.access.keyword(), member.ty));
@@ -100,9 +100,11 @@ fn body(record: &Record, indent: &str, budget: &mut u32) -> String {
         let width = member.bit_size.map_or(String::new(), |bits| format!(" : {bits}"));
         lines.push((member.access, ty.declare(member.name.clone().unwrap_or_default()) + &width));
     }
-    for member in &declarations.statics {
-        lines.push((member.access, format!("static {}", member.ty.declare(member.name.clone()))));
+    for member in declarations.statics.iter().rev() {
+        let line = format!("static {}", member.ty.declare(member.name.clone()));
+        lines.insert(member.position.min(lines.len()), (member.access, line));
     }
+    lines.retain(|(_, line)| !line.contains("_vptr.") && !line.contains("_vptr$"));
     let fields = lines.len();
     lines.extend(declarations.methods.iter().map(|found| (found.access, signature(found, class))));
 

@@ -12,6 +12,12 @@ use crate::Module;
 use crate::dwarf::{DebugInfo, EntryId};
 use crate::location::AddressSpace;
 
+/// The name of the opaque type that a function returns if nothing says what it does.
+pub const UNKNOWN_RESULT: &str = "<unknown return type>";
+
+/// The name of the opaque type that stands for any further arguments.
+pub const ELLIPSIS: &str = "...";
+
 /// Cheap to clone. `Display` spells it as C does.
 #[derive(Clone)]
 pub struct Type(Arc<TypeKind>);

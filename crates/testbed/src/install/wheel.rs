@@ -30,7 +30,18 @@ impl Recipe for Wheel {
 
     fn create(&self, log: &Log) -> Result<()> {
         let mut pip = Command::new("python3");
-        pip.args(["-m", "pip", "install", "--upgrade", "--no-deps", "--no-compile", self.requirement]);
-        log.run(pip.args(["--only-binary=:all:", "--python-version=3.11", "--target"]).arg(self.folder()?))
+        pip.args([
+            "-m",
+            "pip",
+            "install",
+            "--upgrade",
+            "--no-deps",
+            "--no-compile",
+            self.requirement,
+        ]);
+        log.run(
+            pip.args(["--only-binary=:all:", "--python-version=3.11", "--target"])
+                .arg(self.folder()?),
+        )
     }
 }

@@ -66,7 +66,7 @@ fn mistakes_get_one_line_and_the_session_goes_on() -> Result<()> {
         ("break 99999999999", "Malformed location…"),
         ("break @VARIABLES if", "Argument required (boolean expression)."),
         ("break @VARIABLES if idd == 3", "No symbol \"idd\" in current context."),
-        ("break @VARIABLES if id = 3", "Assignment is not supported; == compares."),
+        ("break @VARIABLES if id = 3", "Assignments and calls are not allowed here; == compares."),
         ("break nowhere if (1", "A syntax error in expression, near `'."),
         ("break @HOST", "No GPU code loaded so far has \"@HOST\".\nBreakpoint 1 (@HOST) pending."),
         ("delete 7", "No breakpoint number 7."),

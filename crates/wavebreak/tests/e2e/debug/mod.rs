@@ -11,4 +11,5 @@ mod running;
 mod shared_memory;
 mod stepping;
 mod transcript;
+mod values;
 mod variables;

@@ -27,10 +27,10 @@ fn without_debug_information_there_are_still_symbols_and_frames() -> Result<()> 
     Debuggee::new(Stack::A, "gfx90a", &program, "calls")?.check(&[
         ("break describe if threadIdx.x == 2", "Breakpoint 1 at 0x…"),
         ("run", "…with lane 2, 0x… in describe(int) ()"),
-        ("bt", "#0  0x… in describe(int) ()\n#1  0x… in calls(int*) ()"),
+        ("bt", "#0  0x… in describe(int) ()\n#1  0x… in calls(int*) (arg1@entry=0x…)"),
         ("info locals", "No symbol table info available."),
         ("list", "No GPU code with debug information is loaded yet."),
-        ("finish", "…\n0x… in calls(int*) ()"),
+        ("finish", "…\n0x… in calls(int*) (arg1@entry=0x…)"),
         ("continue", EXITED),
     ])
 }

@@ -36,16 +36,8 @@ impl Debuggee {
 
     /// One case of `cases.hip`.
     pub fn case((stack, target): (Stack, &str), optimization: &str, name: &str) -> Result<Self> {
-        let mut program = Program::new("tests/programs/debug/cases.hip").target(target).flags(&[
-            "-g",
-            "-std=c++17",
-            optimization,
-        ]);
-        if stack == Stack::B {
-            // Without this, clang 17 miscompiles divergent branches at -O0.
-            program = program.flags(&["-mllvm", "-optimize-regalloc"]);
-        }
-        Self::new(stack, target, &program, name)
+        let program = Program::new("tests/programs/debug/cases.hip").target(target);
+        Self::new(stack, target, &program.flags(&["-g", "-std=c++17", optimization]), name)
     }
 
     pub fn with_markers_of(self, source: Program) -> Self {

@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::transcript::{Debuggee, EXITED, SETUPS};
 
 /// Of work-item 235, which is (11, 1) in the third work-group.
-const LOCALS: &str = r#"marks = "ok"
+pub const LOCALS: &str = r#"marks = "ok"
 tile = {384, 386, 388, …, 572, 574}
 total = 2.5
 pair = {7, -7}
@@ -28,7 +28,7 @@ to_shared = local#0x…
 to_global = 0x…
 alias = @private_lane#0x…: 43"#;
 
-const ARGUMENTS: &str = "out = 0x…
+pub const ARGUMENTS: &str = "out = 0x…
 settings = {letter = 122 'z', ratio = 0.10000000000000001, steps = {4, 5, 6}}
 label = 0x… \"hello\"";
 
@@ -98,18 +98,19 @@ fn waves_at_a_barrier_show_their_own_frames() -> Result<()> {
             "info threads",
             "print exchange[63]@3",
         ])?;
-        let other = if answers[2].contains("\n* 1 ") { 2 } else { 1 };
-        let first_lane = (other - 1) * 64;
+        // Waves are numbered after the host's threads, of which the runtime decides the count.
+        let is_selected_first = answers[2].lines().any(|line| line.starts_with('*') && line.contains("(0,0,0)/0"));
+        let (other, first_lane) = if is_selected_first { ("$_thread + 1", 64) } else { ("$_thread - 1", 0) };
         assert_eq!(answers[3], "$1 = {100, 201, 102}");
         debuggee.check(&[
             ("break @NEIGHBOUR", "Breakpoint 1 …"),
             ("run", "…hit Breakpoint 1, with lanes [0-63], neighbour (…"),
-            ("info threads", "  Id   Target Id …Frame\n… 1    AMDGPU Wave … (0,0,0)/0 \"branches\" …\n… 2    AMDGPU Wave … (0,0,0)/1 \"branches\" …"),
+            ("info threads", "  Id   Target Id …Frame\n…    AMDGPU Wave … (0,0,0)/0 \"branches\" …\n…    AMDGPU Wave … (0,0,0)/1 \"branches\" …"),
             (&format!("thread {other}"), "[Switching to thread …"),
             ("backtrace -3", "#… in __syncthreads () at …\n#… in neighbour (value=20…) at …:@EXCHANGE\n#… in branches (out=0x…) at …:@SWAP"),
             ("up 100", "#… in branches (…"),
             ("print id", &format!("$1 = {first_lane}")),
-            ("thread 3", "Unknown thread 3."),
+            ("thread 99", "Unknown thread 99."),
             ("delete", ""),
             ("continue", EXITED),
         ])?;
