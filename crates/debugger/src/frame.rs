@@ -44,9 +44,17 @@ impl<'a> Frame<'a> {
             Unwound::Caller { pc, registers } => Ok(Self {
                 thread: self.thread,
                 pc,
-                code: images.at(self.thread.process(), pc.wrapping_sub(u64::from(!registers.was_interrupted()))),
+                code: images.at(
+                    self.thread.process(),
+                    pc.wrapping_sub(u64::from(!registers.was_interrupted())),
+                ),
                 callee: Some(Callee {
-                    frame: self.clone(),
+                    // A host caller knows its registers, and a deep stack would make a chain too
+                    // long to walk or to drop.
+                    frame: match &self.callee {
+                        Some(own) if self.thread.key().is_host() => own.frame.clone(),
+                        _ => self.clone(),
+                    },
                     saved: registers,
                     found: RefCell::default(),
                 }),
@@ -79,7 +87,7 @@ impl<'a> Frame<'a> {
         self.address().wrapping_sub(u64::from(!self.is_interrupted()))
     }
 
-    /// This frame, its callee, and so on.
+    /// This frame, its callee, and so on. On the host it goes straight to the innermost.
     pub fn inwards(&self) -> impl Iterator<Item = &Self> {
         std::iter::successors(Some(self), |frame| Some(&frame.callee.as_ref()?.frame))
     }

@@ -2,8 +2,8 @@
 
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use rustc_hash::FxHashMap;
 use wavebreak_isa::Target;
@@ -39,6 +39,7 @@ pub(crate) struct Image {
     pub architecture: Box<dyn Architecture>,
     pub role: Role,
     is_replaced: AtomicBool,
+    catch_entry: OnceLock<Option<u64>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -55,7 +56,7 @@ impl Image {
     fn of_host(module: Module, role: Role) -> Self {
         let module = Arc::new(module);
         let architecture = Box::new(X86_64::new(module.clone(), role == Role::Program));
-        Self { module, architecture, role, is_replaced: false.into() }
+        Self { module, architecture, role, is_replaced: false.into(), catch_entry: OnceLock::new() }
     }
 
     pub fn is_host(&self) -> bool {
@@ -149,7 +150,13 @@ impl Images {
         } else {
             let module = Arc::new(module);
             let architecture = Box::new(Amdgpu::new(module.clone(), self.target));
-            Image { module, architecture, role, is_replaced: false.into() }
+            Image {
+                module,
+                architecture,
+                role,
+                is_replaced: false.into(),
+                catch_entry: OnceLock::new(),
+            }
         };
         Some(self.known.push_mut(image.into()).clone())
     }
@@ -217,6 +224,15 @@ impl Images {
     /// For a host process, the program and then its libraries in the order of linking.
     pub fn loaded(&self, process: ProcessKey) -> &[Loaded] {
         self.loaded.get(&process).map_or(&[], Vec::as_slice)
+    }
+
+    /// Where a host process has the function with which C++ begins to handle an exception.
+    pub fn catch_entries(&self, process: ProcessKey) -> Vec<u64> {
+        let entry = |Loaded { image, load_bias, .. }: &Loaded| {
+            let find = || image.module.address_of("__cxa_begin_catch");
+            Some(image.catch_entry.get_or_init(find).as_ref()?.wrapping_add(*load_bias))
+        };
+        self.loaded(process).iter().filter(|_| process.is_host()).filter_map(entry).collect()
     }
 
     /// Forgets the host processes that have ended, or have become another program.

@@ -42,7 +42,9 @@ impl<'a> StackFrame<'a> {
     /// Such code says that a variable is in its stack slot even before it has put it there. That is
     /// where a new wave stands, and where a stack overflows.
     fn is_in_unoptimized_prologue(&self) -> bool {
-        let (Some(code), Some(scope)) = (self.machine.code, &self.source.scope) else { return false };
+        let (Some(code), Some(scope)) = (self.machine.code, &self.source.scope) else {
+            return false;
+        };
         self.machine.is_innermost()
             && !self.is_inlined()
             && !scope.subroutine().is_optimized
@@ -76,7 +78,11 @@ fn sources_of(frame: &Frame) -> Vec<SourceFrame> {
     };
     let (module, address) = (&code.image.module, frame.lookup_address());
     if code.image.is_host() && module.is_signal_frame(address) {
-        return vec![SourceFrame { function: Some(SIGNAL_FRAME.into()), position: None, scope: None }];
+        return vec![SourceFrame {
+            function: Some(SIGNAL_FRAME.into()),
+            position: None,
+            scope: None,
+        }];
     }
     let mut sources = module.describe(address);
     // Without optimisation, code that has no line only reloads registers for the line after it.

@@ -31,6 +31,10 @@ pub(crate) struct Plan {
     stub: Option<Stub>,
     /// Whether the destination is where a tail call returns, in our function's caller.
     is_in_tail_call: bool,
+    /// The function with which C++ begins to handle an exception, wherever the process has it.
+    pub catch_entries: Vec<u64>,
+    /// The real destination, while we see which frame has caught an exception.
+    before_catch: Option<Destination>,
     /// What the function that is being finished returns.
     pub result: Option<Type>,
     goal: Goal,
@@ -146,6 +150,8 @@ impl Plan {
             statement: None,
             changed_function: false,
             stub: None,
+            catch_entries: Vec::new(),
+            before_catch: None,
             is_in_tail_call: false,
             result: None,
             goal,
@@ -246,16 +252,19 @@ impl Plan {
             }
             _ => {}
         }
+        if self.is_caught(frame) {
+            self.result = None;
+            return Some(Arrival { hidden: 0, changed_function: true });
+        }
         match (transfer, self.stub) {
             _ if self.motion == Motion::StepInstruction => {}
             (Some((Transfer::Call, back)), Some(_)) => self.destination = Some(back),
             (Some((Transfer::Call, back)), None) => self.follow_call(frame, back),
-            (Some((_, next)), Some(Stub { back, stack_pointer })) => {
+            (Some((_, next)), Some(Stub { back, stack_pointer }))
                 if frame.pc != next.pc
-                    && frame.register_in_lane(HOST_STACK_POINTER, 0) == stack_pointer
-                {
-                    self.follow_call(frame, back);
-                }
+                    && frame.register_in_lane(HOST_STACK_POINTER, 0) == stack_pointer =>
+            {
+                self.follow_call(frame, back)
             }
             (Some((Transfer::Leave, from)), None) if matches!(self.goal, Goal::Line { .. }) => {
                 if let Some(back) = tail_call_return(frame, from.stack_depth) {
@@ -304,6 +313,23 @@ impl Plan {
             !self.changed_function && matches!(self.goal, Goal::Line { floor } if start < floor);
         (self.is_running(frame) && !is_behind)
             .then(|| self.at_statement(image.module.describe(start)))?
+    }
+
+    /// Whether an exception has carried the thread past its destination, and into a handler.
+    fn is_caught(&mut self, frame: &Frame) -> bool {
+        let Some(awaited) = self.destination else { return false };
+        if let Some(real) = self.before_catch.take_if(|_| awaited.is_reached(frame)) {
+            self.destination = Some(real);
+            return stack_depth(frame) <= real.stack_depth;
+        }
+        if self.catch_entries.contains(&frame.pc)
+            && let Some(Unwound::Caller { pc, .. }) =
+                frame.architecture().map(|found| found.unwind(frame))
+            && pc != awaited.pc
+        {
+            self.before_catch = self.destination.replace(Destination { pc, stack_depth: None });
+        }
+        false
     }
 
     pub fn is_running(&self, frame: &Frame) -> bool {
@@ -380,7 +406,7 @@ impl Plan {
             (Goal::Places { places, exits, .. }, _) => {
                 return places.iter().chain(exits).copied().chain(destination).collect();
             }
-            (_, Some(pc)) => return vec![pc],
+            (_, Some(pc)) => return [&self.catch_entries[..], &[pc]].concat(),
             (_, None) => {}
         }
         let Some(code) = frame.code else { return Vec::new() };

@@ -39,6 +39,20 @@ double many(int a, int b, int c, int d, int e, int f, int g, double h, long i) {
     return a + 2 * b + 3 * c + 4 * d + 5 * e + 6 * f + 7 * g + 8 * h + 9 * i;
 }
 
+int checked(int value) {
+    if (value < 0)
+        throw value;
+    return value;
+}
+
+int guarded(int value) {
+    try {
+        return checked(value); // TRY
+    } catch (int) { // CATCH
+        return 0;
+    }
+}
+
 int main() {
     Mixed item = {2, 1.5};
     Pair pair = {1, 2};
@@ -51,5 +65,7 @@ int main() {
     large = doubled(large);
     account.deposit(halved(area(2.0)));
     std::printf("%d %g %d %d %s\n", item.count, pair.x, counter, account.balance, name);
+    counter = guarded(-1); // INNER
+    counter = guarded(-2); // OUTER
     return account.owner().size() != 3;
 }

@@ -41,6 +41,14 @@ static int wild_call(void) {
     return 0;
 }
 
+static int descend(int depth) {
+    return depth == 20000 ? wild_call() : descend(depth + 1);
+}
+
+static int deep(void) {
+    return descend(0);
+}
+
 static void *work(void *argument) {
     own_number = (long)argument;
     for (long call = 0; call <= own_number; call++)
@@ -48,6 +56,7 @@ static void *work(void *argument) {
     pthread_barrier_wait(&everyone);
     for (int round = 0; round < 200; round++)
         __atomic_add_fetch(&total, twice(round), __ATOMIC_RELAXED); // WORK
+    pthread_barrier_wait(&everyone);
     return NULL;
 }
 
@@ -162,7 +171,7 @@ int main(int count, char **arguments) {
     static const struct {
         const char *name;
         int (*run)(void);
-    } cases[] = {{"crash", crash}, {"wild", wild_call}, {"threads", threads}, {"steps", steps}, {"plugin", plugin}, {"signals", signals}, {"opens", opens}, {"forks", forks}, {"exec", replace}, {"echo", echo}, {"wait", wait_with_child}};
+    } cases[] = {{"crash", crash}, {"wild", wild_call}, {"threads", threads}, {"steps", steps}, {"plugin", plugin}, {"signals", signals}, {"opens", opens}, {"forks", forks}, {"exec", replace}, {"echo", echo}, {"wait", wait_with_child}, {"deep", deep}};
     words = arguments; // MAIN
     for (size_t index = 0; count > 1 && index < sizeof cases / sizeof cases[0]; index++)
         if (strcmp(arguments[1], cases[index].name) == 0)

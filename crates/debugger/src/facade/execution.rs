@@ -106,7 +106,9 @@ impl Debugger {
                 let is_still_there = halted.thread(thread).is_some_and(|found| found.pc() == pc);
                 match &mut step {
                     _ if !is_still_there => None,
-                    Some(step) if step.thread == thread => self.after_instruction(&mut *halted, step),
+                    Some(step) if step.thread == thread => {
+                        self.after_instruction(&mut *halted, step)
+                    }
                     _ => self.breakpoint_halt(&mut *halted, thread, |_| true),
                 }
             }
@@ -156,7 +158,12 @@ impl Debugger {
     }
 
     /// A step goes on in a forked child that takes its parent's place, and ends at an `exec`.
-    fn carry_step_over(&self, halted: &dyn Halted, mut step: Box<Step>, loaded: ProcessKey) -> Option<Box<Step>> {
+    fn carry_step_over(
+        &self,
+        halted: &dyn Halted,
+        mut step: Box<Step>,
+        loaded: ProcessKey,
+    ) -> Option<Box<Step>> {
         if step.thread.is_host() && loaded.is_host() {
             match halted.thread(step.thread).map(|thread| thread.process()) {
                 None => step.thread = halted.threads().into_iter().rfind(|key| key.is_host())?,
@@ -177,7 +184,8 @@ impl Debugger {
     pub(super) fn interruption(&self, halted: &dyn Halted) -> Halt {
         self.backend.host().forget_interrupts();
         let selected = self.run.as_ref().and_then(|run| run.threads.selected);
-        let thread = halted.threads().into_iter().min_by_key(|key| (key.is_host(), Some(*key) != selected));
+        let thread =
+            halted.threads().into_iter().min_by_key(|key| (key.is_host(), Some(*key) != selected));
         let lanes =
             thread.and_then(|key| halted.thread(key)).map_or(0, |found| found.active_lanes());
         let reason = StopReason::Signal { signal: Signal::INTERRUPT, cause: None };

@@ -124,7 +124,8 @@ impl Debugger {
         let (lane, hidden) = (threads.lane_of(key), threads.hidden_in(key));
         let thread = halted.thread(key).ok_or(Error::NoThread)?;
         let stack = Stack::new(&*thread, &self.images, hidden);
-        let plan = make_plan(self, &*thread, lane, threads.level, stack)?;
+        let mut plan = make_plan(self, &*thread, lane, threads.level, stack)?;
+        plan.catch_entries = self.images.catch_entries(thread.process());
         let frame = Frame::of(&*thread, &self.images);
         // Stepping into an inlined call that begins right here takes no instruction.
         let entered = plan.enters_hidden_call(&frame, hidden);

@@ -172,7 +172,11 @@ impl Debugger {
 
     /// The numbers of the agent, queue, dispatch and wave.
     fn wave_id(&self, thread: &dyn Thread) -> String {
-        let number = self.run.as_ref().and_then(|run| run.threads.known.get(&thread.key())).map_or(0, |known| known.wave_number);
+        let number = self
+            .run
+            .as_ref()
+            .and_then(|run| run.threads.known.get(&thread.key()))
+            .map_or(0, |known| known.wave_number);
         thread
             .wave()
             .map_or(String::new(), |wave| format!("1:{}:{}:{number}", wave.queue, wave.dispatch))
@@ -189,7 +193,9 @@ impl Debugger {
     pub(super) fn target_id(&self, thread: &dyn Thread) -> String {
         match thread.host() {
             Some(HostIdentity { pid, pointer: 0, .. }) => return format!("process {pid}"),
-            Some(HostIdentity { tid, pointer, .. }) => return format!("Thread {pointer:#x} (LWP {tid})"),
+            Some(HostIdentity { tid, pointer, .. }) => {
+                return format!("Thread {pointer:#x} (LWP {tid})");
+            }
             None => {}
         }
         let position =

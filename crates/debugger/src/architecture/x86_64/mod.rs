@@ -59,6 +59,20 @@ fn decode(bytes: &[u8], address: u64) -> Option<Instruction> {
 pub(crate) fn unwind_wild_call(frame: &Frame) -> Option<Unwound> {
     (frame.thread.wave().is_none() && frame.is_interrupted() && frame.word_at(frame.pc).is_none())
         .then_some(())?;
+    unwind_without_frame(frame)
+}
+
+/// The C library has no tables for just after `clone`, since parent and child differ there.
+fn unwind_clone(frame: &Frame) -> Option<Unwound> {
+    const CALL_AND_TEST: [u8; 5] = [0x0f, 0x05, 0x48, 0x85, 0xc0];
+    let code = frame.word_at(frame.pc.wrapping_sub(2))?.to_le_bytes();
+    (frame.is_innermost() && code.starts_with(&CALL_AND_TEST)).then_some(())?;
+    let is_child = frame.word_in(Register(0))? == 0;
+    if is_child { Some(Unwound::Outermost) } else { unwind_without_frame(frame) }
+}
+
+/// For code that has put nothing on the stack since it was called.
+fn unwind_without_frame(frame: &Frame) -> Option<Unwound> {
     let top = frame.word_in(STACK_POINTER)?;
     let mut registers = std::array::from_fn(|number| frame.word_in(Register(number as u16)));
     let frame_address = top.wrapping_add(8);
@@ -96,7 +110,7 @@ impl Architecture for X86_64 {
         self.module
             .unwind_host(address, frame)
             .filter(is_further_out)
-            .and_then(unwound)
+            .map_or_else(|| unwind_clone(frame), unwound)
             .unwrap_or(Unwound::Lost)
     }
 

@@ -5,9 +5,9 @@ use std::sync::mpsc::{RecvTimeoutError, Sender, channel};
 use std::time::{Duration, Instant};
 
 use super::Tracer;
-use super::ptrace::{self, SignalInfo, Tid};
+use super::ptrace::{self, Go, SignalInfo, Tid};
 use super::registers::Registers;
-use super::tracees::{Mode, Tracees};
+use super::tracees::{Mode, State, Tracees};
 use crate::backend::{Call, CallFailure};
 use crate::registers::PC;
 
@@ -56,7 +56,19 @@ impl Tracer {
 impl Tracees {
     fn begin_call(&mut self, tid: Tid, call: Call, outcome: Sender<Outcome>) -> Option<()> {
         self.stop_all();
-        let thread = self.threads.get_mut(&tid).filter(|thread| thread.is_stopped())?;
+        let thread = self
+            .threads
+            .get(&tid)
+            .filter(|thread| thread.is_stopped() && !thread.is_lending_memory)?;
+        if thread.state == State::Stopped
+            && thread.registers.general.rax as i64 == -i64::from(libc::ENOSYS)
+        {
+            // It stopped inside a `clone` or the like, whose result is yet to be written.
+            ptrace::interrupt(tid);
+            ptrace::restart(tid, Go::Freely, 0);
+            self.absorb(tid, ptrace::wait_for(tid));
+        }
+        let thread = self.threads.get_mut(&tid)?;
         let (space, mut registers) = (thread.space.as_ref()?, thread.registers);
         registers.prepare_for_call();
         registers.general.rsp = call.stack_pointer.checked_sub(8)?;
@@ -84,7 +96,9 @@ impl Tracees {
         if let Some(thread) = self.threads.get_mut(&tid) {
             thread.held_for = Some(u64::MAX);
             // The caller may just have been interrupted.
-            let _ = thread.call.as_ref().map(|call| call.outcome.send(outcome));
+            if let Some(call) = &thread.call {
+                let _ = call.outcome.send(outcome);
+            }
         }
     }
 

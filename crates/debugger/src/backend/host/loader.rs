@@ -7,8 +7,9 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use object::read::elf::{ElfFile64, ProgramHeader};
-use object::{LittleEndian, Object, ObjectSymbol, elf};
+use object::{LittleEndian, Object, elf};
 use wavebreak_object::MappedFile;
+use wavebreak_symbols::Module;
 
 use super::memory::Memory;
 use super::ptrace::Tid;
@@ -57,15 +58,13 @@ struct Library {
 }
 
 fn symbol_addresses<const N: usize>(path: &Path, names: [&str; N]) -> Option<[u64; N]> {
-    let bytes = MappedFile::open(path).ok()?;
-    let file = object::File::parse(&*bytes).ok()?;
-    let find = |name| {
-        let mut symbols = file.dynamic_symbols().chain(file.symbols());
-        symbols
-            .find(|symbol| symbol.is_definition() && symbol.name() == Ok(name))
-            .map(|symbol| symbol.address())
-    };
-    names.into_iter().map(find).collect::<Option<Vec<_>>>()?.try_into().ok()
+    let module = Module::parse(MappedFile::open(path).ok()?).ok()?;
+    names
+        .into_iter()
+        .map(|name| module.address_of(name))
+        .collect::<Option<Vec<_>>>()?
+        .try_into()
+        .ok()
 }
 
 impl Loader {

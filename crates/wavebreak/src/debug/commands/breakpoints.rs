@@ -43,6 +43,16 @@ pub const COMMANDS: &[Command] = &[
         "Stop once in each launch of a kernel, by default any, where its body begins.",
     )
     .usage(KERNEL).completing(Complete::Place),
+    Command::new(
+        "catch throw",
+        |console, _| add(console, BreakpointRequest::default(), "__cxa_throw"),
+        "Stop when host code throws a C++ exception.",
+    ),
+    Command::new(
+        "catch catch",
+        |console, _| add(console, BreakpointRequest::default(), "__cxa_begin_catch"),
+        "Stop when host code catches a C++ exception.",
+    ),
     Command::new("tcatch", needs_event, "Like catch, but deleted at its first stop."),
     Command::new(
         "tcatch dispatch",

@@ -5,20 +5,23 @@ use wavebreak_testbed::Run;
 
 use super::transcript::{Debuggee, SETUPS, matches};
 
+/// The runtime's answer to a fault that is passed on.
+const ABORTING: &str = "Continuing.\n…received signal SIGABRT, Aborted.\n[Switching to thread … (LWP …";
 const ABORTED: &str =
     "Continuing.\n…Program terminated with signal SIGABRT, Aborted.\nThe program no longer exists.";
 
 #[test]
 fn a_wild_pointer_stops_in_the_lane_that_used_it() -> Result<()> {
     for (setup, optimization) in [(SETUPS[0], "-O0"), (SETUPS[3], "-O0"), (SETUPS[5], "-O2")] {
-        let stop = "…Thread 1 \"wild\" received signal SIGSEGV, Segmentation fault.\n\
+        let stop = "…Thread … \"wild\" received signal SIGSEGV, Segmentation fault.\n\
                     Cause: write to 0x1230, which is not mapped for the GPU.\n\
-                    [Switching to thread 1, lane 9 …wild (…) at …:@WILD\n…";
+                    [Switching to thread …, lane 9 …wild (…) at …:@WILD\n…";
         Debuggee::case(setup, optimization, "wild")?.check(&[
             ("run", stop),
             ("print threadIdx.x", "$1 = 9"),
             ("print *(int *) 0x1230", "Cannot access memory at address 0x1230"),
-            ("next", "…received signal SIGSEGV…"),
+            ("signal 0", "…received signal SIGSEGV…"),
+            ("continue", ABORTING),
             ("continue", ABORTED),
             ("run", stop),
         ])?;
@@ -30,8 +33,9 @@ fn a_wild_pointer_stops_in_the_lane_that_used_it() -> Result<()> {
 fn a_failed_assertion_stops_at_its_trap() -> Result<()> {
     for setup in [SETUPS[2], SETUPS[4]] {
         Debuggee::case(setup, "-O0", "failing")?.check(&[
-            ("run", "…received signal SIGABRT, Aborted.\n…[Switching to thread 1, lane 15 …"),
+            ("run", "…received signal SIGABRT, Aborted.\n…[Switching to thread …, lane 15 …"),
             ("bt -1", "#… in failing (limit=15) at …:@ASSERT"),
+            ("continue", ABORTING),
             ("continue", ABORTED),
         ])?;
     }
@@ -49,7 +53,7 @@ fn ctrl_c_stops_a_kernel_a_step_and_the_host() -> Result<()> {
     running.send("run\n")?;
     running.wait_for("spinning")?;
     interrupt(running.pid());
-    running.wait_for("Thread 1 \"spin\" received signal SIGINT, Interrupt.")?;
+    running.wait_for("\"spin\" received signal SIGINT, Interrupt.")?;
 
     running.send("print 1\nnext 1000\nprint 2\n")?;
     running.wait_for("$1 = 1\n(wavebreak) ")?;
@@ -60,7 +64,7 @@ fn ctrl_c_stops_a_kernel_a_step_and_the_host() -> Result<()> {
     })?;
     running.send("quit 7\n")?;
     let done = running.finish()?.exited_with(7)?;
-    let pattern = "…$1 = 1\n…\nThread 1 \"spin\" received signal SIGINT, Interrupt.\n…$2 = 2…";
+    let pattern = "…$1 = 1\n…\nThread … \"spin\" received signal SIGINT, Interrupt.\n…$2 = 2…";
     assert!(matches(pattern, &done.stdout), "{done}");
     Ok(())
 }

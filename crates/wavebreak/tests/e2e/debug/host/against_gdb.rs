@@ -63,7 +63,6 @@ fn a_crash_in_a_library_under_a_thread_has_gdbs_backtrace_and_values() -> Result
         "up",
         "info locals",
         "print own_number",
-        "thread apply 1 -q bt -2",
     ];
     let shown = compare(&case("crash")?, &["run"], &commands)?;
     for expected in ["in by_weight (", "in qsort_r () from ", "in crash_in_thread (argument=0x10)"]

@@ -75,3 +75,22 @@ fn a_call_that_goes_wrong_is_undone() -> Result<()> {
         ])
     })
 }
+
+#[test]
+fn next_stops_where_an_exception_is_caught_but_not_in_a_callee() -> Result<()> {
+    debuggees().try_for_each(|debuggee| {
+        debuggee?.check(&[
+            ("break @INNER", "Breakpoint 1 …"),
+            ("run", "…Breakpoint 1, main () …"),
+            ("next", "@OUTER\t…"),
+            ("step", "guarded (value=-2) at …:@TRY\n…"),
+            ("next", "…guarded (value=-2) at …:@CATCH\n…"),
+            ("finish", "…Value returned is $1 = 0"),
+            ("print checked(-3)", "…The called function received signal SIGABRT…"),
+            ("catch throw", "Breakpoint 2 …"),
+            ("run", "…Breakpoint 1, main () …"),
+            ("continue", "…Breakpoint 2, …__cxa_throw (…"),
+            ("up", "#1  0x… in checked (value=-1) …"),
+        ])
+    })
+}

@@ -7,6 +7,7 @@ use wavebreak_testbed::Run;
 
 use super::{ENDED, case};
 use crate::debug::transcript::matches;
+use crate::support::signal;
 
 #[test]
 fn threads_that_race_through_a_breakpoint_lose_no_hit() -> Result<()> {
@@ -98,15 +99,13 @@ fn run_takes_arguments_redirections_and_an_environment() -> Result<()> {
 fn nothing_is_left_after_ctrl_c_and_quit_or_a_kill() -> Result<()> {
     for ending in [None, Some(libc::SIGKILL), Some(libc::SIGTERM)] {
         let mut running = case("wait")?.command([])?.start()?;
-        // SAFETY: it only signals the processes that this test started.
-        let send = |target, signal| assert_eq!(unsafe { libc::kill(target, signal) }, 0);
         running.send("run\n")?;
         running.wait_for("waiting")?;
-        send(-running.pid(), libc::SIGINT);
+        signal(-running.pid(), libc::SIGINT);
         running.wait_for("Program received signal SIGINT, Interrupt.")?;
         running.send("bt -2\nprint (int) getpid() > 0\n")?;
         running.wait_for("$1 = ")?;
-        ending.into_iter().for_each(|signal| send(running.pid(), signal));
+        ending.into_iter().for_each(|number| signal(running.pid(), number));
         let done = running.finish()?;
         assert!(matches("…in wait_with_child () at …in main (…", &done.stdout), "{done}");
     }

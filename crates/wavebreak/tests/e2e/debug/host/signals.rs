@@ -50,3 +50,11 @@ fn a_stream_of_signals_fails_no_open_and_derails_no_step() -> Result<()> {
         ("continue", &format!("Continuing.\n0 failed\n{ENDED}")),
     ])
 }
+
+#[test]
+fn a_very_deep_stack_is_followed_to_its_end() -> Result<()> {
+    case("deep")?.check(&[
+        ("run", "…SIGSEGV…"),
+        ("bt -2", "#20003 0x… in deep () at …\n#20004 0x… in main (…"),
+    ])
+}

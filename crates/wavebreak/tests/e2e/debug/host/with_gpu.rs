@@ -49,3 +49,18 @@ fn a_kernels_breakpoints_never_stop_the_host() -> Result<()> {
         ])
     })
 }
+
+#[test]
+fn a_program_under_a_script_has_its_kernels_debugged_and_its_host_code_on_request() -> Result<()> {
+    let mut debuggee = debuggee(Stack::A)?;
+    debuggee.options.splice(2..2, ["sh", "-c", "\"$0\"; echo status $?"].map(String::from));
+    debuggee.check(&[
+        ("break square", "…pending."),
+        ("run", "…with lanes [0-63], square (value=0) …"),
+        ("continue", "Continuing.\n81\nstatus 0\n…"),
+        ("set follow-fork-mode both", ""),
+        ("run", "…hit Breakpoint 1, square (value=9) …"),
+        ("continue", "…with lanes [0-63], square (value=0) …"),
+        ("continue", ENDED),
+    ])
+}
