@@ -20,3 +20,6 @@ pub use file::{MappedFile, needed_libraries, targets};
 pub use metadata::{Argument, KernelMetadata};
 pub use target_id::TargetId;
 pub use uri::Uri;
+
+/// For each kernel, HIP's compiler makes a host function with this in its name, to launch it.
+pub const LAUNCH_STUB: &str = "__device_stub__";

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::str::FromStr;
 use std::sync::Arc;
 
+use wavebreak_object::LAUNCH_STUB;
 use wavebreak_symbols::{LineRow, Module, Position, Scope, SourceFile, Symbol, name_matches};
 
 use crate::error::Error;
@@ -12,8 +13,6 @@ use crate::sources::{Sources, is_language_header};
 
 /// Newer compilers move an OpenCL kernel's body into a function of this name, and call it.
 const OPENCL_BODY_PREFIX: &str = "__clang_ocl_kern_imp_";
-/// Part of the name of the host function that launches a kernel, and that has the kernel's lines.
-const LAUNCH_STUB: &str = "__device_stub__";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum PlaceSpec {
@@ -58,7 +57,8 @@ impl FromStr for PlaceSpec {
             let line = rest.parse().ok().filter(|line| *line > 0).ok_or_else(malformed)?;
             return Ok(Self::Line { file, line });
         }
-        let is_name = rest.starts_with(|c: char| c.is_alphabetic() || "_:(".contains(c))
+        let starts_name = |c: char| c.is_alphabetic() || "_:".contains(c);
+        let is_name = (rest.starts_with(starts_name) || rest.starts_with("(anonymous"))
             && !rest.ends_with(':')
             && (!rest.contains(' ') || rest.contains(['<', '(']) || rest.contains("operator"));
         if is_name { Ok(Self::Function { file, name: rest }) } else { Err(malformed()) }

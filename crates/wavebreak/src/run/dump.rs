@@ -1,6 +1,6 @@
 //! What a report adds on request: registers, LDS and code objects.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::fs;
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
@@ -30,10 +30,10 @@ pub struct DumpOptions {
 }
 
 impl DumpOptions {
-    /// With no failed dispatch, the report was of a hang.
-    pub fn write(&self, scene: &mut Scene, paused: &Paused, failed_dispatch: Option<u64>) {
+    /// Without `failed` dispatches, the report was of a hang.
+    pub fn write(&self, scene: &mut Scene, paused: &Paused, failed: Option<&BTreeSet<u64>>) {
         let is_counted = |wave: WaveView| {
-            failed_dispatch.is_none_or(|id| wave.id().dispatch == id && fault_of(wave).is_some())
+            failed.is_none_or(|ids| ids.contains(&wave.id().dispatch) && fault_of(wave).is_some())
         };
         let is_wanted = |wave: &WaveView| self.all_waves || self.registers && is_counted(*wave);
         let mut waves: Vec<_> = paused.waves().filter(is_wanted).collect();

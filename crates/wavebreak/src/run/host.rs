@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::path::Path;
 
 use wavebreak_driver::{Allocation, Process};
-use wavebreak_object::MappedFile;
+use wavebreak_object::{LAUNCH_STUB, MappedFile};
 use wavebreak_report::{Frame, Related};
 use wavebreak_symbols::{Module, SourceFrame};
 
@@ -14,8 +14,6 @@ const RUNTIME_FILES: [&str; 6] =
     ["memfd:", "libhsa-runtime", "libamdhip", "libamdocl", "libOpenCL", "libc.so"];
 /// Parts of the names of the functions by which HIP and HSA programs allocate.
 const ALLOCATOR_NAMES: [&str; 2] = ["alloc", "Alloc"];
-/// The compiler makes a function of this name for each kernel, to launch it.
-const LAUNCH_STUB: &str = "__device_stub__";
 
 /// A line of `/proc/PID/maps`.
 struct Mapping {

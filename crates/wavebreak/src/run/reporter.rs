@@ -106,22 +106,24 @@ impl Reporter {
     /// Returns whether there were any.
     fn explain_crashes(&mut self, paused: &mut Paused) -> bool {
         let failed = self.watcher.take_failed_dispatches();
-        for &dispatch in &failed {
-            if !self.reported_dispatches.insert(dispatch) {
-                continue;
-            }
+        let mut findings = Vec::new();
+        for &dispatch in failed.iter().filter(|&&id| self.reported_dispatches.insert(id)) {
             match crash::examine(&mut self.scene, paused, dispatch) {
                 Crash::Unimplemented(finding) => {
                     self.has_met_unimplemented = true;
                     notify(screen(&[*finding]));
                 }
-                Crash::Findings(findings) if findings.is_empty() => {}
-                Crash::Findings(findings) => {
-                    notify(screen(&findings));
-                    self.dump.write(&mut self.scene, paused, Some(dispatch));
-                    self.record(findings);
-                }
+                Crash::Findings(found) => findings.extend(found),
             }
+        }
+        if let Some(first) = findings.first() {
+            // Other queues may run the same kernel into the same fault before the runtime aborts.
+            let again =
+                format!("again, in dispatch {}: {}", first.dispatch.unwrap_or(0), first.message);
+            let (text, known) = (screen(&findings), self.report.findings.len());
+            self.record(findings);
+            notify(if self.report.findings.len() > known { text } else { again });
+            self.dump.write(&mut self.scene, paused, Some(&failed));
         }
         !failed.is_empty()
     }

@@ -5,8 +5,8 @@ use std::fs;
 use anyhow::{Context, Result};
 use wavebreak_testbed::{Finished, Run, tool};
 
-use super::{DEBUG, Subject, line_in, program, related, report_lines, unattended};
-use crate::support::{ABORTED, says};
+use super::{DEBUG, Subject, line_in, program, read_json, related, report_lines, unattended};
+use crate::support::{ABORTED, says, wavebreak};
 
 fn crash(options: &[&str], kernel: &str) -> Result<Finished> {
     Subject::hip(DEBUG)?.command(options, kernel)?.run()?.exited_with(ABORTED)
@@ -54,6 +54,19 @@ fn a_million_failing_work_items_still_take_one_screen() -> Result<()> {
 }
 
 #[test]
+fn a_crash_that_repeats_is_shown_once_and_counted_each_time() -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    let (path, hip) = (folder.path().join("report.json"), Subject::hip(DEBUG)?);
+    let mut command = wavebreak(hip.stack)?;
+    command.args(["run", "--report"]).arg(&path).args(["sh", "-c", r#""$0" trap; "$0" trap"#]);
+    let done = command.arg(hip.host.build(hip.stack)?).run()?.exited_with(ABORTED)?;
+    says(&done, &["GPU backtrace", "wavebreak: again, in dispatch"])?;
+    assert_eq!(done.stderr.matches("GPU backtrace").count(), 1);
+    assert_eq!(read_json(&path)?["findings"][0]["count"], 256);
+    Ok(())
+}
+
+#[test]
 fn each_place_of_failure_is_a_finding() -> Result<()> {
     let (done, report) = Subject::hip(DEBUG)?.report(&[], "scattered", unattended)?;
     for (index, marker, access) in [(0, "FIRST_PLACE", "write"), (1, "SECOND_PLACE", "read")] {
@@ -78,8 +91,8 @@ fn an_overflow_shows_both_ends_of_the_stack_and_no_unstored_argument() -> Result
     let (done, report) = Subject::hip(DEBUG)?.report(&[], "overflow", unattended)?;
     let frames = report["findings"][0]["frames"].as_array().context("no frames")?;
     for (level, frame) in frames.iter().enumerate().take(3) {
-        let depth = &frame["arguments"][1]["value"];
-        let is_right = *depth == (frames.len() - 2 - level).to_string();
+        let depth = frame["arguments"][1]["value"].as_str().context("no argument")?;
+        let is_right = depth.parse() == Ok(frames.len() - 2 - level);
         assert!(is_right || level == 0 && depth == "<unavailable: not yet stored>", "{done}");
     }
     let kernel = format!("#{} overflow (data=0x", frames.len() - 1);
