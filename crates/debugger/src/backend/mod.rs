@@ -227,6 +227,8 @@ pub enum Report {
     Signal {
         thread: ThreadKey,
         signal: Signal,
+        /// Whether it is a `SIGINT` from elsewhere, meant for the debugger rather than this thread.
+        is_interruption: bool,
     },
     Notice(String),
     Ended {

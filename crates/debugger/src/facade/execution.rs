@@ -113,11 +113,20 @@ impl Debugger {
                 }
             }
             Some(Report::Fault { thread, fault }) => Some(self.fault_halt(&*halted, thread, fault)),
-            Some(Report::Signal { thread, signal }) => {
-                // A `SIGINT` that reached both us and the program makes only one stop.
-                let is_news = self.backend.host().signal_of(thread) == Some(signal);
+            // A `SIGINT` that reached both us and the program makes only one stop.
+            Some(Report::Signal { thread, signal, .. })
+                if self.backend.host().signal_of(thread) != Some(signal) =>
+            {
+                None
+            }
+            Some(Report::Signal { is_interruption: true, .. }) => {
+                let halt = self.interruption(&*halted);
+                self.interrupter.take();
+                Some(halt)
+            }
+            Some(Report::Signal { thread, signal, .. }) => {
                 let reason = StopReason::Signal { signal, cause: None };
-                is_news.then_some(Halt { reason, thread: Some(thread), lanes: 1, hidden: 0 })
+                Some(Halt { reason, thread: Some(thread), lanes: 1, hidden: 0 })
             }
             Some(Report::CodeLoaded(process)) => {
                 let alive = self.backend.host().processes();

@@ -170,7 +170,9 @@ impl Tracees {
         thread.is_signal_undecided = handling.stops;
         thread.signal = Some(info).filter(|_| handling.passes || handling.stops);
         if handling.stops {
-            self.report_and_hold(tid, Report::Signal { thread: key, signal });
+            let is_interruption =
+                signal == Signal::INTERRUPT && is_from_outside && !handling.passes;
+            self.report_and_hold(tid, Report::Signal { thread: key, signal, is_interruption });
         } else if handling.prints {
             self.report(Report::Notice(format!(
                 "\nProgram received signal {}, {}.",

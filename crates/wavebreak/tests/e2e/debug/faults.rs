@@ -52,7 +52,8 @@ fn ctrl_c_stops_a_kernel_a_step_and_the_host() -> Result<()> {
     };
     running.send("run\n")?;
     running.wait_for("spinning")?;
-    interrupt(running.pid());
+    // The whole group, so the program gets it too.
+    interrupt(-running.pid());
     running.wait_for("\"spin\" received signal SIGINT, Interrupt.")?;
 
     running.send("print 1\nnext 1000\nprint 2\n")?;
