@@ -27,5 +27,5 @@ pub use memory::{
     MemoryFault, PRIVATE_APERTURE, Rights, SpaceId,
 };
 pub use observer::{Observer, Verdict};
-pub use wave::{HardwareRegister, WaveEditor, WaveId, WaveState, WaveView};
+pub use wave::{Departure, HardwareRegister, WaveEditor, WaveId, WaveState, WaveView};
 pub use wavebreak_lanes::Simd;

@@ -13,6 +13,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::mpsc::Sender;
 
+pub use wavebreak_gpu::Departure;
 use wavebreak_isa::Target;
 use wavebreak_symbols::lanes::{LaneMask, PerLane, lanes_of};
 use wavebreak_symbols::location::{AddressSpace, Register};
@@ -129,7 +130,7 @@ pub trait Thread {
     fn pc(&self) -> u64;
     fn active_lanes(&self) -> LaneMask;
     /// The instruction that made a lane inactive, if that is known.
-    fn left_off(&self, _lane: usize) -> Option<u64> {
+    fn left_off(&self, _lane: usize) -> Option<Departure> {
         None
     }
     fn register(&self, register: Register) -> Option<PerLane>;

@@ -7,7 +7,7 @@ use wavebreak_symbols::amdgpu::space;
 use wavebreak_symbols::lanes::{LaneMask, PerLane};
 use wavebreak_symbols::location::{AddressSpace, Register};
 
-use crate::backend::{Memory, ProcessKey, Thread, ThreadKey, Wave};
+use crate::backend::{Departure, Memory, ProcessKey, Thread, ThreadKey, Wave};
 
 /// Some bytes, named so that every thread means the same by them.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -96,7 +96,7 @@ impl Thread for Tracer<'_> {
         self.thread.active_lanes()
     }
 
-    fn left_off(&self, lane: usize) -> Option<u64> {
+    fn left_off(&self, lane: usize) -> Option<Departure> {
         self.thread.left_off(lane)
     }
 

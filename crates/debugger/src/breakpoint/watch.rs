@@ -99,8 +99,9 @@ impl Origin {
         let (machine, thread) = (&frame.machine, frame.machine.thread);
         let mut outside = machine_frames(thread, images);
         // Those that hide inlined calls count levels differently, so go by the stack itself.
-        let depth = |frame: &Frame| (frame.pc, frame.architecture()?.stack_depth(frame)).into();
-        let own: Option<(u64, Option<u64>)> = depth(machine);
+        let depth =
+            |frame: &Frame| (frame.pc, frame.architecture().map(|it| it.stack_depth(frame)));
+        let own = depth(machine);
         let height = outside.iter().rposition(|other| depth(&other.machine) == own).unwrap_or(0);
         outside.truncate(height);
         Self {
@@ -109,7 +110,12 @@ impl Origin {
             lane,
             height,
             function: function_of(machine),
-            ends: outside.last().map_or_else(|| exits(machine), |caller| vec![caller.machine.pc]),
+            ends: match outside.last() {
+                Some(caller) => vec![caller.machine.pc],
+                // Nothing shows where `main` returns to, so the next use of its stack ends the watch.
+                None if thread.key().is_host() => Vec::new(),
+                None => exits(machine),
+            },
         }
     }
 
@@ -303,7 +309,8 @@ impl Watch {
     }
 
     fn binder<'a>(&'a self, inspector: &Inspector<'a>, span: [u64; 2]) -> Binder<'a> {
-        let place = Place { is_in_prologue: false, image: &self.image, scope: self.scope.clone(), span };
+        let place =
+            Place { is_in_prologue: false, image: &self.image, scope: self.scope.clone(), span };
         Binder { place: Some(place), environment: inspector.environment }
     }
 
@@ -338,6 +345,9 @@ impl Watch {
         {
             let address = evaluation.value(&bound);
             (ty, location) = (to.target.clone(), Location::Memory { space: to.space, address });
+        }
+        if let Location::Unavailable(reason) = location {
+            return Err(reason.into());
         }
         let Location::Memory { space, address } = evaluation.checked(location.clone())? else {
             let viewer = Viewer { frame: Some(frame), lane, ..inspector.viewer };

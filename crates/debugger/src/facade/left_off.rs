@@ -8,7 +8,7 @@ impl Debugger {
     /// The branch at which an inactive lane left its wave. None if it is active, or if the back end
     /// cannot tell.
     pub(super) fn left_off(&self, thread: &dyn Thread, lane: usize) -> Option<CodePlace> {
-        let pc = thread.left_off(lane).filter(|_| thread.active_lanes() >> lane & 1 == 0)?;
+        let pc = thread.left_off(lane).filter(|_| thread.active_lanes() >> lane & 1 == 0)?.pc;
         let code = self.images.at(thread.process(), pc)?;
         let address = code.image.architecture.departure(pc.wrapping_sub(code.load_bias));
         Some(self.code_place(thread, address.map_or(pc, |at| at.wrapping_add(code.load_bias))))

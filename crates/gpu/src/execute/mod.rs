@@ -245,7 +245,7 @@ impl<'a> Machine<'a> {
         let registers = &mut self.wave.registers;
         match op {
             Op::Record(recording) => self.record(recording),
-            Op::Diverged(pc) => self.wave.divergence.note(exec, *pc),
+            Op::Diverged(pc) => self.wave.divergence.note(exec, *pc, &registers.scalars),
             Op::Fence => fence(Ordering::SeqCst),
             Op::Interrupt => self.around.interrupts.raise(registers.scalars[usize::from(sreg::M0)]),
             Op::Clock { dst, nanoseconds_per_tick } => {

@@ -8,6 +8,7 @@ mod view;
 
 use wavebreak_lanes::Registers;
 
+pub use divergence::Departure;
 pub use editor::WaveEditor;
 pub use layout::HardwareRegister;
 pub(crate) use start::GroupStarter;

@@ -67,7 +67,7 @@ impl<'a> WaveView<'a> {
 
     /// The instruction that made a lane inactive, if it still is. Needs
     /// [`crate::Observer::follows_divergence`].
-    pub fn left_off(&self, lane: usize) -> Option<u64> {
+    pub fn left_off(&self, lane: usize) -> Option<super::Departure> {
         self.wave().divergence.left_off(lane)
     }
 

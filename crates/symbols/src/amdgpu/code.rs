@@ -282,17 +282,6 @@ impl Code {
         self.reachable(address).values().any(|body| body.steps.iter().any(is_barrier))
     }
 
-    /// Whether the function at an address may be on a stack more than once.
-    pub fn may_recurse(&self, address: u64) -> bool {
-        let entry = self.module.symbol_at(address).map(|symbol| symbol.range.start);
-        self.reachable(address).values().any(|body| {
-            // A call for which it computes no address goes through a pointer.
-            entry.is_some_and(|entry| body.references.contains(&entry))
-                || body.references.is_empty()
-                    && body.steps.iter().any(|step| matches!(step.flow, Flow::Call(_)))
-        })
-    }
-
     pub(super) fn body_at(&self, address: u64) -> Option<Arc<Body>> {
         let symbol = self.module.symbol_at(address).filter(|symbol| symbol.is_function)?;
         let mut bodies = self.bodies.lock();

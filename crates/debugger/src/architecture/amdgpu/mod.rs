@@ -35,18 +35,26 @@ impl Amdgpu {
         Some(u64::from(high) << 32 | u64::from(exec(0)?))
     }
 
-    /// The lanes that are active, or that left off in a frame or beneath it. A lane is back before
-    /// the function that it left off in returns, but a recursive one may be further up too.
+    /// The lanes that are active, or that left off in a frame or beneath it.
     fn lanes_seen_in(&self, frame: &Frame) -> LaneMask {
-        let range_of = |inner: &Frame| {
-            let symbol = self.code.module().symbol_at(inner.lookup_address())?;
-            (!self.code.may_recurse(symbol.range.start)).then(|| symbol.range.clone())
+        let seen = frame.inwards().filter_map(|inner| self.lanes_left_in(inner));
+        seen.fold(frame.thread.active_lanes(), |all, lanes| all | lanes)
+    }
+
+    /// A lane is back before the function that it left off in returns. If that is recursive, the
+    /// stack pointer tells which call of it this was.
+    fn lanes_left_in(&self, frame: &Frame) -> Option<LaneMask> {
+        let function = &self.code.module().symbol_at(frame.lookup_address())?.range;
+        let bias = frame.code?.load_bias;
+        let is_inside = |pc: u64| function.contains(&pc.wrapping_sub(bias));
+        let rules = self.code.caller_rules(frame.address())?;
+        let calls_itself = is_inside(rules.return_address(frame)?.wrapping_sub(1));
+        let lowest = rules.dword(frame, amdgpu::STACK_POINTER, 0)?.saturating_add(calls_itself.into());
+        let has_left = |lane: &usize| {
+            let departure = frame.thread.left_off(*lane);
+            departure.is_some_and(|at| is_inside(at.pc) && at.stack_pointer >= lowest)
         };
-        let ranges: Vec<_> = frame.inwards().filter_map(range_of).collect();
-        let bias = frame.pc.wrapping_sub(frame.address());
-        let is_inside = |pc: u64| ranges.iter().any(|range| range.contains(&pc.wrapping_sub(bias)));
-        let seen = (0..64).filter(|lane| frame.thread.left_off(*lane).is_some_and(is_inside));
-        seen.fold(frame.thread.active_lanes(), |lanes, lane| lanes | 1 << lane)
+        Some((0..64).filter(has_left).fold(0, |lanes, lane| lanes | 1 << lane))
     }
 
     pub fn new(module: Arc<Module>, target: Target) -> Self {

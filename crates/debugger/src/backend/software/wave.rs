@@ -5,7 +5,7 @@ use wavebreak_symbols::amdgpu::{WaveRegister, space};
 use wavebreak_symbols::lanes::{LaneMask, MAX_LANES, PerLane};
 use wavebreak_symbols::location::{AddressSpace, Register};
 
-use crate::backend::{ProcessKey, Thread, ThreadKey, Wave, gather_by_lane};
+use crate::backend::{Departure, ProcessKey, Thread, ThreadKey, Wave, gather_by_lane};
 use crate::registers;
 
 /// Keeps the order of ids, which is that of the grid.
@@ -177,7 +177,7 @@ impl Thread for WaveThread<'_> {
         self.0.exec()
     }
 
-    fn left_off(&self, lane: usize) -> Option<u64> {
+    fn left_off(&self, lane: usize) -> Option<Departure> {
         self.0.left_off(lane)
     }
 

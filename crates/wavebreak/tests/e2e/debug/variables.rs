@@ -90,27 +90,18 @@ fn a_method_sees_its_object_and_its_callers_frame() -> Result<()> {
 #[test]
 fn waves_at_a_barrier_show_their_own_frames() -> Result<()> {
     for setup in [SETUPS[0], SETUPS[2], SETUPS[4]] {
-        let debuggee = Debuggee::case(setup, "-O0", "branches")?;
-        // Whichever wave passes the barrier first, the other has yet to leave it.
-        let answers = debuggee.answers(&[
-            "break @NEIGHBOUR",
-            "run",
-            "info threads",
-            "print exchange[63]@3",
-        ])?;
-        // Waves are numbered after the host's threads, of which the runtime decides the count.
-        let is_selected_first = answers[2].lines().any(|line| line.starts_with('*') && line.contains("(0,0,0)/0"));
-        let (other, first_lane) = if is_selected_first { ("$_thread + 1", 64) } else { ("$_thread - 1", 0) };
-        assert_eq!(answers[3], "$1 = {100, 201, 102}");
-        debuggee.check(&[
-            ("break @NEIGHBOUR", "Breakpoint 1 …"),
-            ("run", "…hit Breakpoint 1, with lanes [0-63], neighbour (…"),
+        Debuggee::case(setup, "-O0", "branches")?.check(&[
+            ("break @SWAP if id == 0", "Breakpoint 1 …"),
+            ("run", "…hit Breakpoint 1, with lane 0, branches (…"),
             ("info threads", "  Id   Target Id …Frame\n…    AMDGPU Wave … (0,0,0)/0 \"branches\" …\n…    AMDGPU Wave … (0,0,0)/1 \"branches\" …"),
-            (&format!("thread {other}"), "[Switching to thread …"),
-            ("backtrace -3", "#… in __syncthreads () at …\n#… in neighbour (value=20…) at …:@EXCHANGE\n#… in branches (out=0x…) at …:@SWAP"),
+            ("thread $_thread + 1", "[Switching to thread …"),
+            ("backtrace -3", "#… in __syncthreads () at …\n#… in neighbour (value=201) at …:@EXCHANGE\n#… in branches (out=0x…) at …:@SWAP"),
             ("up 100", "#… in branches (…"),
-            ("print id", &format!("$1 = {first_lane}")),
+            ("print id", "$1 = 64"),
             ("thread 99", "Unknown thread 99."),
+            ("break @NEIGHBOUR", "Breakpoint 2 …"),
+            ("continue", "…hit Breakpoint 2, with lanes [0-63], neighbour (…"),
+            ("print exchange[63]@3", "$2 = {100, 201, 102}"),
             ("delete", ""),
             ("continue", EXITED),
         ])?;
@@ -127,7 +118,9 @@ fn a_lane_has_no_variables_in_a_call_that_it_did_not_make() -> Result<()> {
             ("run", "…with lane 7, factorial (n=1) at …"),
             ("lane 5", "warning: Current lane is inactive.\n…"),
             ("info args", "n = <unavailable: this lane did not make this call>"),
+            ("frame 1", "#1  0x… in factorial (n=<unavailable: this lane did not make this call>)…"),
             ("frame 2", "#2  0x… in factorial (n=1) at …"),
+            ("frame 3", "#3  0x… in factorial (n=2) at …"),
         ])?;
     }
     Ok(())

@@ -118,6 +118,17 @@ fn any_number_of_watchpoints_have_conditions_and_see_atomics() -> Result<()> {
 }
 
 #[test]
+fn a_global_variable_is_watched_from_before_the_run_and_in_the_next() -> Result<()> {
+    let counted = change(0, 60, 6, "COUNT");
+    case("loops")?.check(&[
+        ("watch counter", "Hardware watchpoint 1: counter"),
+        ("run", &counted),
+        ("continue", EXITED),
+        ("run", &counted),
+    ])
+}
+
+#[test]
 fn a_register_is_watched_in_one_wave() -> Result<()> {
     case("loops")?.check(&[
         ("tbreak @STORE if id == 70", "…"),
