@@ -101,14 +101,14 @@ impl Debugger {
         self.cursor = Some(self.cursor_around(position));
     }
 
-    /// At first it is at the program's first kernel.
+    /// At first it is at the program's first kernel, or else at `main`.
     fn cursor(&self) -> Result<Cursor> {
-        let first_kernel =
-            || self.images.known().iter().find_map(|image| kernel_positions(image).next());
-        self.cursor
-            .clone()
-            .or_else(|| first_kernel().map(|at| self.cursor_around(at)))
-            .ok_or(Error::NoSource)
+        let first = || {
+            let kernel =
+                self.images.known().iter().find_map(|image| kernel_positions(image).next());
+            kernel.or_else(|| self.find_source("main", None).ok())
+        };
+        self.cursor.clone().or_else(|| Some(self.cursor_around(first()?))).ok_or(Error::NoSource)
     }
 
     fn list(&mut self, file: Arc<SourceFile>, first: u32, last: u32) -> Result<Listing> {
@@ -118,8 +118,10 @@ impl Debugger {
     }
 
     fn find_source(&self, place: &str, default: Option<Arc<SourceFile>>) -> Result<Position> {
-        // The newest first, since a kernel may have been built anew.
-        let mut images = self.images.known().iter().rev();
+        // The user's own code comes first, and the newest of it, since a kernel may have been built anew.
+        let mut images: Vec<_> = self.images.known().iter().rev().collect();
+        images.sort_by_key(|image| image.role as u8);
+        let mut images = images.into_iter();
         match place.parse()? {
             PlaceSpec::Line { file: None, line } => Ok(Position {
                 file: default.map_or_else(|| self.cursor().map(|c| c.file), Ok)?,

@@ -58,7 +58,7 @@ fn mistakes_get_one_line_and_the_session_goes_on() -> Result<()> {
         ("info lokals", "Undefined info command: \"lokals\".  Try \"help info\"."),
         ("ba 1 2", "Invalid number \"1 2\"."),
         ("info", "…info locals …"),
-        ("continue please", "\"continue\" takes no arguments."),
+        ("continue please", "Invalid number \"please\"."),
         (
             "break cases.hip:",
             "Malformed location \"cases.hip:\"; give FUNCTION, LINE or FILE:LINE.",
@@ -68,7 +68,7 @@ fn mistakes_get_one_line_and_the_session_goes_on() -> Result<()> {
         ("break @VARIABLES if idd == 3", "No symbol \"idd\" in current context."),
         ("break @VARIABLES if id = 3", "Assignments and calls are not allowed here; == compares."),
         ("break nowhere if (1", "A syntax error in expression, near `'."),
-        ("break @HOST", "No GPU code loaded so far has \"@HOST\".\nBreakpoint 1 (@HOST) pending."),
+        ("break elsewhere", "No code loaded so far has \"elsewhere\".\nBreakpoint 1 (elsewhere) pending."),
         ("delete 7", "No breakpoint number 7."),
         ("delete x", "Invalid number \"x\"."),
         ("list 9999", "Line number 9994 out of range; …"),

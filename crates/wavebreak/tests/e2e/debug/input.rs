@@ -36,7 +36,7 @@ fn the_host_rests_during_a_stop_and_is_gone_after_the_end_of_input() -> Result<(
     running.wait_for("hit Breakpoint 1")?;
     let is_stopped = |(pid, command): &(_, String)| {
         let status = std::fs::read_to_string(format!("/proc/{pid}/status"));
-        command.contains("cases") && status.is_ok_and(|status| status.contains("T (stopped)"))
+        command.contains("cases") && status.is_ok_and(|status| status.contains("t (tracing stop)"))
     };
     running.wait_until("a stopped program", || running.processes().iter().any(is_stopped))?;
     let done = running.finish()?.success()?;

@@ -5,7 +5,7 @@ use wavebreak_testbed::{Program, Stack};
 
 use super::transcript::{Debuggee, EXITED};
 
-fn scale(target: &str) -> Result<Debuggee> {
+pub(super) fn scale(target: &str) -> Result<Debuggee> {
     let (host, kernel) = (
         Program::new("tests/programs/debug/opencl_host.c"),
         Program::new("tests/programs/debug/scale.cl"),

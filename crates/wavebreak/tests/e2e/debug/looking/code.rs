@@ -18,6 +18,7 @@ fn code_is_disassembled_with_its_source_and_the_current_instruction() -> Result<
         ("disassemble /m", "…// BASE\n…// RECURSE\n…return n * rest;\n…"),
         // The ISA's encoding of a wait for everything, with which each function starts.
         ("disassemble /r factorial,+4", "Dump of assembler code from 0x… to 0x…:\n   0x… <factorial(int)>:\t00 00 8c bf …\ts_waitcnt vmcnt(0) expcnt(0) lgkmcnt(0)\nEnd of assembler dump."),
+        ("disassemble (char *) $pc", "Dump of assembler code for function factorial(int):\n…"),
         ("x/2i $pc", "=> 0x… <factorial(int)+…>:\t…\n   0x… <factorial(int)+…>:\t…"),
         ("x/-1i $pc", "   0x… <factorial(int)+…"),
         ("x/2i $_", "   0x…\n=> 0x…"),
@@ -68,6 +69,8 @@ fn frames_are_found_described_and_listed_with_their_locals() -> Result<()> {
         ("info variables ^weights$", "…float weights[3]…"),
         ("info functions (", "Invalid regular expression: …"),
         ("set listsize 1", ""),
+        // The C++ library has functions of this name too.
+        ("list fill", "…\t__device__ Large fill(int id) {"),
         ("list *$pc", "@RECURSE\t    int rest = factorial(n - 1); // RECURSE"),
         ("info source", "Current source file is …cases.hip\nLocated in /…/cases.hip\nContains … lines."),
         ("delete\nbreak *fill\ncontinue", "…"),
@@ -86,7 +89,7 @@ fn source_that_has_moved_is_found_again_and_cannot_act_on_the_terminal() -> Resu
     let [built, moved] = [&built, &moved].map(|folder| folder.path().display());
     let line = "…2\t    return 0; /* \\033]0;title\\007 */\n…";
     debuggee.check(&[
-        ("list main", "…é\\033[2J.c: No such file or directory."),
+        ("list", "…é\\033[2J.c: No such file or directory."),
         (
             &format!("directory {moved}"),
             &format!("Source directories searched: {moved}:$cdir:$cwd"),

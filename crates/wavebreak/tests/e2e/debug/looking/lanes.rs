@@ -113,3 +113,20 @@ fn work_items_are_selected_by_their_coordinates_even_before_they_start() -> Resu
     }
     Ok(())
 }
+
+#[test]
+fn global_ids_count_from_opencls_offset() -> Result<()> {
+    // The grid starts at 16, in work-groups of 64.
+    crate::debug::opencl::scale("gfx1100")?.check(&[
+        ("tbreak scale.cl:@BARRIER\nrun", "…"),
+        ("work-item 15", "No such work-item: …"),
+        ("work-item 143", "…"),
+        ("print get_global_id(0)", "$1 = 143"),
+        ("work-item", "[Current work-item is 143,0,0, or (1,0,0)[63,0,0]]"),
+        (
+            "info dispatches -launch",
+            "…[128,1,1] [64,1,1] … scale\n\nDispatch … was launched from:\n#0 …main…",
+        ),
+        ("complete list scale.", "list scale.cl"),
+    ])
+}
