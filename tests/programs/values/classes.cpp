@@ -88,7 +88,7 @@ int of_right(const Right *right) { return right->right; }
 
 int stop(int depth) {
     static int calls = 100;
-    return depth + ++calls; // STOP
+    return depth + ++calls;
 }
 
 int main() {

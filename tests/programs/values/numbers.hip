@@ -33,7 +33,7 @@ __global__ void numbers(int *out, int steps, const float gain, Range range) {
     const void *all[] = {&quad, &both, &half, &halves, &brain, &scaled};
     while (steps-- > 0)
         out[id] += range.last;
-    keep(all); // NUMBERS
+    keep(all);
     out[id] += quad.y * 2 + __half2float(half) + both.y;
 }
 

@@ -135,7 +135,7 @@ pub(crate) enum Builtin {
     Value(Bound),
     /// A function with a result for each of three dimensions, and one for any other.
     PerDimension {
-        results: [Bound; 3],
+        results: Box<[Bound; 3]>,
         beyond: u64,
     },
     /// A function without arguments.

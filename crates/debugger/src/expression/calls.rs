@@ -121,9 +121,9 @@ impl Binder<'_> {
             (Some(Builtin::PerDimension { results, beyond }), [dimension]) => {
                 let otherwise = Bound::constant(results[0].ty.clone(), beyond);
                 match constant(&integer(dimension.clone())?) {
-                    Some(axis) => results.into_iter().nth(axis as usize).unwrap_or(otherwise),
+                    Some(axis) => results.get(axis as usize).cloned().unwrap_or(otherwise),
                     None => {
-                        let all = Bound::aggregate(otherwise.ty.array(3), results.into());
+                        let all = Bound::aggregate(otherwise.ty.array(3), results.to_vec());
                         index(all, dimension.clone())?
                     }
                 }

@@ -14,6 +14,8 @@ use crate::registers::RegisterInfo;
 /// Longer strings are not compared.
 const MAX_TEXT: usize = 1 << 16;
 
+type OfTexts = fn(&[Vec<u8>]) -> u64;
+
 impl Binder<'_> {
     /// `name` is without its `$`.
     pub(super) fn provided(&self, name: &str) -> Option<Bound> {
@@ -47,7 +49,7 @@ pub(super) fn function(name: &str, arguments: &[Bound]) -> Result<Bound> {
         _ => Err(ExpressionError::NotText),
     };
     let texts: Vec<_> = arguments.iter().map(as_text).collect::<Result<_>>()?;
-    let (ty, result): (_, fn(&[Vec<u8>]) -> u64) = match (name, texts.len()) {
+    let (ty, result): (_, OfTexts) = match (name, texts.len()) {
         ("$_streq", 2) => (primitive::boolean(), |texts| (texts[0] == texts[1]).into()),
         ("$_strlen", 1) => (primitive::int(), |texts| texts[0].len() as u64),
         ("$_streq" | "$_strlen", _) => return Err(ExpressionError::ArgumentCount(name.into())),

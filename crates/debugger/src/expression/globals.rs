@@ -41,6 +41,13 @@ impl Source<'_> {
     }
 
     fn symbol(self, symbol: &Symbol) -> Bound {
+        // It may be another name for a function that has debug information.
+        let described = self.image.module.function_at(symbol.range.start).map(|found| found.root());
+        if let Some(function) =
+            described.filter(|found| !symbol.is_indirect && found.entry() == symbol.range.start)
+        {
+            return self.function(&function);
+        }
         let unknown = |name: &str| Type::new(TypeKind::Opaque { name: name.into() });
         let ty = match symbol.is_function {
             true => {
@@ -165,7 +172,7 @@ impl Binder<'_> {
         self.look_up(name, |source, name| source.image.module.type_named(name, source.near))
     }
 
-    /// A variable of a function that is running, or a static one of a function or a file.
+    /// A variable of a function that is running, a static one of a function or a file, or an enumerator.
     pub(super) fn within(&self, scope: &str, name: &str) -> Option<Bound> {
         let is_static =
             |variable: &&Variable| variable.name == name && variable.location.address().is_some();
@@ -177,7 +184,15 @@ impl Binder<'_> {
                 .or_else(|| module.functions_named(scope).iter().find_map(in_function))?;
             Some(self.variable(source, &variable))
         };
-        self.environment.variable_in(scope, name).or_else(|| self.sources(name).find_map(find))
+        let enumerator = || {
+            let ty = self.global_type(scope)?;
+            let TypeKind::Enumeration(enumeration) = ty.kind() else { return None };
+            let (_, value) = enumeration.values.iter().find(|(found, _)| found == name)?;
+            Some(Bound::constant(ty.clone(), *value))
+        };
+        (self.environment.variable_in(scope, name))
+            .or_else(|| self.sources(name).find_map(find))
+            .or_else(enumerator)
     }
 }
 

@@ -40,7 +40,19 @@ fn with_entry(summary: String, name: &str, value: Value) -> Value {
 impl Walk<'_> {
     /// None if the object is best shown by its members.
     pub(super) fn container(&mut self, object: &Bound, depth: usize) -> Option<Value> {
-        match self.contents(Class::of(&object.ty)?, object, depth) {
+        let (class, allowance) = (Class::of(&object.ty)?, self.elements);
+        // Where nothing may nest, as in a list of arguments, only a summary or a text is shown.
+        let shown = match depth.checked_sub(1) {
+            Some(depth) => self.contents(class, object, depth),
+            None if matches!(class, Class::Pair | Class::Optional) => return None,
+            None => {
+                self.elements = 0;
+                let summary = self.contents(class, object, 0);
+                self.elements = allowance;
+                summary
+            }
+        };
+        match shown {
             Err(ExpressionError::NotRecord) => None,
             shown => Some(shown.unwrap_or_else(failure)),
         }

@@ -9,7 +9,7 @@ use wavebreak_symbols::types::{
 use super::{Snapshot, Viewer, failure, is_character, number, unavailable};
 use crate::architecture::spell_address;
 use crate::data::{Format, Named, Value};
-use crate::expression::library::{Class, template_name};
+use crate::expression::library::Class;
 use crate::expression::{Bound, NULL_IN_APERTURE, hip_vector};
 
 /// The most members and elements together.
@@ -102,6 +102,11 @@ impl<'a> Walk<'a> {
         if pointer.kind != PointerKind::Pointer {
             let location = Location::Memory { space, address: PerLane::Uniform(address) };
             let target = self.bound(&Bound::fixed(pointer.target.clone(), location), depth);
+            if Class::of(&pointer.target).is_some()
+                && matches!(target, Value::Container { .. } | Value::Text { .. })
+            {
+                return target;
+            }
             return Value::Reference { address: self.spell(space, address), target: target.into() };
         }
         match viewer.format {
@@ -158,12 +163,7 @@ impl<'a> Walk<'a> {
         }
         let is_raw = self.viewer.format == Format::Raw;
         let object = || from.as_bound().part(ty.clone(), at);
-        // A list of arguments shows strings, as gdb's does.
-        let is_brief = || template_name(ty) == Some("basic_string");
-        if !is_raw
-            && (depth > 0 || is_brief())
-            && let Some(shown) = self.container(&object(), depth.saturating_sub(1))
-        {
+        if !is_raw && let Some(shown) = self.container(&object(), depth) {
             return shown;
         }
         let Some(depth) = depth.checked_sub(1) else { return Value::Elided };

@@ -57,7 +57,7 @@ pub(super) fn named(architecture: &Amdgpu, name: &str) -> Option<Builtin> {
         Builtin::Value(Bound::aggregate(ty, along(coordinate, primitive::unsigned()).into()))
     };
     let function = |coordinate, beyond| Builtin::PerDimension {
-        results: along(coordinate, primitive::size()),
+        results: along(coordinate, primitive::size()).into(),
         beyond,
     };
     let plus_global_offset = |coordinate: Coordinate| {
@@ -76,7 +76,7 @@ pub(super) fn named(architecture: &Amdgpu, name: &str) -> Option<Builtin> {
                 Some(coordinate(&wave, axis).map(|id| id.wrapping_add(offset)))
             })
         });
-        Builtin::PerDimension { results, beyond: 0 }
+        Builtin::PerDimension { results: results.into(), beyond: 0 }
     };
     Some(match name {
         "threadIdx" => triple(LOCAL_ID),

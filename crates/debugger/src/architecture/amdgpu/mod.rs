@@ -49,7 +49,8 @@ impl Amdgpu {
         let is_inside = |pc: u64| function.contains(&pc.wrapping_sub(bias));
         let rules = self.code.caller_rules(frame.address())?;
         let calls_itself = is_inside(rules.return_address(frame)?.wrapping_sub(1));
-        let lowest = rules.dword(frame, amdgpu::STACK_POINTER, 0)?.saturating_add(calls_itself.into());
+        let lowest =
+            rules.dword(frame, amdgpu::STACK_POINTER, 0)?.saturating_add(calls_itself.into());
         let has_left = |lane: &usize| {
             let departure = frame.thread.left_off(*lane);
             departure.is_some_and(|at| is_inside(at.pc) && at.stack_pointer >= lowest)

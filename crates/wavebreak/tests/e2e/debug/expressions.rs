@@ -68,7 +68,10 @@ fn mistakes_get_one_line_and_the_session_goes_on() -> Result<()> {
         ("break @VARIABLES if idd == 3", "No symbol \"idd\" in current context."),
         ("break @VARIABLES if id = 3", "Assignments and calls are not allowed here; == compares."),
         ("break nowhere if (1", "A syntax error in expression, near `'."),
-        ("break elsewhere", "No code loaded so far has \"elsewhere\".\nBreakpoint 1 (elsewhere) pending."),
+        (
+            "break elsewhere",
+            "No code loaded so far has \"elsewhere\".\nBreakpoint 1 (elsewhere) pending.",
+        ),
         ("delete 7", "No breakpoint number 7."),
         ("delete x", "Invalid number \"x\"."),
         ("list 9999", "Line number 9994 out of range; …"),

@@ -187,6 +187,10 @@ fn what_gdb_cannot_check() -> Result<()> {
         debuggee(stack)?.check(&[
             ("print secret + zoo::keepers", "$1 = 45"),
             ("break stop if $_streq(greeting, $wanted)", "The argument is not a string."),
+            (
+                "break stop if $_thread == 1",
+                "$_thread is known only once the program has stopped; …",
+            ),
             ("set $limit = 100", ""),
             ("break stop if depth > $limit", "Breakpoint …"),
             ("set $limit = 2", ""),
@@ -196,11 +200,16 @@ fn what_gdb_cannot_check() -> Result<()> {
             ("print flyer", "$… = (zoo::Flyer &) @0x…: {<zoo::Animal> = {…age = 2}, …height = 80}"),
             ("print duck.age + duck.Swimmer::depth", "$… = 3.5"),
             ("print animal->speed() + twice(1.0)", "$… = 22.5"),
+            ("print zoo::Size::LARGE", "$… = zoo::LARGE"),
             ("print varying", "$… = {5, 6, 7}"),
             ("print third * 3", "$… = 1"),
             ("print deque.size() + deque[71] + deque[0]", "$… = 170"),
             ("print flags[2] && !flags[1]", "$… = true"),
             ("print text.size() + map.size()", "$… = 18"),
+            (
+                "print (std::vector<int, std::allocator<int> > &) vector",
+                "$… = std::vector of length 3, …",
+            ),
             ("print ++first", "$… = 2"),
             ("print peek(6 * 7)", "$… = 42"),
             ("print numbers = {1, 2}", "The array has 4 elements."),
@@ -277,4 +286,18 @@ fn any_jumble_of_operators_gets_a_short_answer() -> Result<()> {
     assert!(answers[START.len()..].iter().all(|answer| answer.lines().count() == 1));
     assert!(answers.iter().filter(|answer| answer.starts_with('$')).count() > 300);
     Ok(())
+}
+
+#[test]
+fn a_variable_of_a_library_is_read_where_the_linker_put_it() -> Result<()> {
+    let source = Program::new("tests/programs/values/moved.c").flags(&["-g"]);
+    let library = source.clone().flags(&["-DLIBRARY", "-shared", "-fPIC"]).build(Stack::A)?;
+    let linked = format!("-Wl,--no-as-needed,{},--as-needed", library.display());
+    Debuggee::new(Stack::A, "gfx90a", &source.flags(&[&linked]), "")?.check(&[
+        ("break weigh if counter == 77", "…"),
+        ("run", "…Breakpoint 1, weigh (node=0x…"),
+        ("print ((struct node *) node)->value + sizeof(node)", "$1 = 10"),
+        ("up", "#1 …"),
+        ("print counter", "$2 = 77"),
+    ])
 }
