@@ -51,11 +51,11 @@ impl<'a> StackFrame<'a> {
             && self.machine.address() < code.image.module.after_prologue(&scope.owner())
     }
 
-    /// Those of the innermost block come first.
-    pub fn locals(&self) -> Vec<Variable> {
+    /// Its parameters, or else its local variables with those of the innermost block first.
+    pub fn variables(&self, parameters: bool) -> Vec<Variable> {
         std::iter::successors(self.source.scope.clone(), Scope::enclosing)
             .flat_map(|scope| scope.variables().to_vec())
-            .filter(|variable| !variable.is_parameter)
+            .filter(|variable| variable.is_parameter == parameters)
             .collect()
     }
 }

@@ -99,7 +99,7 @@ impl Debugger {
                 |found: wavebreak_symbols::Variable| (found.name.clone(), place.variable(&found));
             let variables = match parameters {
                 true => place.arguments(),
-                false => frame.locals().into_iter().map(local).collect(),
+                false => frame.variables(false).into_iter().map(local).collect(),
             };
             if variables.is_empty() && place.scope.is_none() {
                 return Err(Error::NoDebugInfo);
