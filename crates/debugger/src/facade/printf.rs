@@ -83,7 +83,7 @@ fn split_literal(text: &str) -> std::result::Result<(Vec<u8>, &str), FormatError
                 bytes.push(match b"abtnvfr".iter().position(|known| *known == escape[0]) {
                     Some(at) => 7 + at as u8,
                     None if digits > 0 => {
-                        escape.iter().fold(0, |all, digit| all << 3 | digit - b'0')
+                        escape.iter().fold(0, |all, digit| (all << 3) | (digit - b'0'))
                     }
                     None => escape[0],
                 });

@@ -143,14 +143,19 @@ pub fn find(line: &str) -> Result<(&'static Command, &str)> {
     let (mut command, mut rest) = find_word("", line)?;
     while !rest.is_empty() && subcommands_of(command.name).next().is_some() {
         match find_word(command.name, rest) {
-            // As in `set s = 1`.
-            Ok((_, after)) if command.name == "set" && after.starts_with(['=', '[', '.']) => break,
+            Ok(_) if command.name == "set" && is_assignment(rest) => break,
             Ok(found) => (command, rest) = found,
             Err(_) if !command.usage.is_empty() => break,
             Err(error) => return Err(error),
         }
     }
     Ok((command, rest))
+}
+
+/// Whether a text starts with a variable, as `width = 1` and `p.x = 1` do but `cwd ./here` does not.
+fn is_assignment(text: &str) -> bool {
+    let after_name = text.trim_start_matches(|c: char| c.is_alphanumeric() || c == '_');
+    after_name.starts_with(['[', '.']) || after_name.trim_start().starts_with('=')
 }
 
 /// The words that may follow a command's name, or start a line if that is empty.

@@ -87,7 +87,7 @@ pub(super) fn split_numbers<'a>(
     text: &'a str,
     kind: &str,
 ) -> Result<(Vec<RangeInclusive<u32>>, &'a str)> {
-    if let ([true], rest) = flags(text, ["all"]) {
+    if let ([true, _] | [_, true], rest) = flags(text, ["all", "a"]) {
         return Ok((Vec::new(), rest));
     }
     let mut rest = text;

@@ -120,6 +120,8 @@ fn host_memory_and_symbols_read_as_in_gdb() -> Result<()> {
         "info address numbers",
         "info address main",
         "info line *$pc",
+        "x/3i $pc",
+        "disassemble main",
         "info registers rip",
         "set print pretty",
         "output nested",

@@ -59,7 +59,7 @@ fn commands_apply_to_lanes_and_threads_and_leave_the_selection() -> Result<()> {
             "thread apply $_thread print id",
             "\nThread … (AMDGPU Wave … (0,0,0)/1 \"branches\"):\n$3 = 67",
         ),
-        ("thread apply all -q -s output threadIdx.x / 64", "10"),
+        ("t a a -q -s output threadIdx.x / 64", "10"),
         ("thread apply all -ascending -q -s output threadIdx.x / 64", "01"),
         ("thread apply 999 print 1", "warning: Unknown thread 999"),
         ("print id", "$4 = 67"),

@@ -42,6 +42,8 @@ fn the_settings_of_gdb_scripts_are_taken_and_shown_truthfully() -> Result<()> {
         ("show pagination", "State of pagination is off."),
         ("set confirm maybe", "\"on\" or \"off\" expected."),
         ("set print nothing", "Undefined set print command: \"nothing\".  Try \"help set print\"."),
+        ("set args ./input [1]\nshow args", "…\"./input [1]\"."),
+        ("set width = 3", "No symbol \"width\" in current context."),
         ("set listsize 3", ""),
         ("show listsize", "Number of source lines to list by default is 3."),
         ("set breakpoint pending off", ""),
