@@ -38,6 +38,8 @@ pub(crate) struct Plan {
     /// What the function that is being finished returns.
     pub result: Option<Type>,
     goal: Goal,
+    /// Addresses that will do as well as the destination's, during a leap.
+    landings: Vec<u64>,
 }
 
 enum Goal {
@@ -155,6 +157,7 @@ impl Plan {
             is_in_tail_call: false,
             result: None,
             goal,
+            landings: Vec::new(),
         }
     }
 
@@ -252,6 +255,9 @@ impl Plan {
             }
             _ => {}
         }
+        if self.landings.contains(&frame.pc) && self.before_catch.is_none() {
+            self.destination.iter_mut().for_each(|destination| destination.pc = frame.pc);
+        }
         if self.is_caught(frame) {
             self.result = None;
             return Some(Arrival { hidden: 0, changed_function: true });
@@ -279,6 +285,7 @@ impl Plan {
             return None;
         }
         self.destination = None;
+        self.landings.clear();
         if self.stub.is_some() {
             return None;
         }
@@ -406,7 +413,7 @@ impl Plan {
             (Goal::Places { places, exits, .. }, _) => {
                 return places.iter().chain(exits).copied().chain(destination).collect();
             }
-            (_, Some(pc)) => return [&self.catch_entries[..], &[pc]].concat(),
+            (_, Some(pc)) => return [&self.catch_entries[..], &self.landings, &[pc]].concat(),
             (_, None) => {}
         }
         let Some(code) = frame.code else { return Vec::new() };
@@ -419,6 +426,32 @@ impl Plan {
             .filter(|row| row.is_statement && row.position != self.line)
             .map(|row| row.range.start.wrapping_add(code.load_bias));
         transfers.map(|(pc, _)| pc).chain(statements).collect()
+    }
+
+    /// For a `next` or `until` that is in a loop: makes straight for the lines where it may end,
+    /// instead of following each call and each line on the way.
+    pub fn leap(&mut self, frame: &Frame) {
+        let (Goal::Line { floor }, Some(code)) = (&self.goal, frame.code) else { return };
+        let module = &code.image.module;
+        let is_possible =
+            self.motion != Motion::Step && self.destination.is_none() && self.can_run_freely();
+        let function = module.symbol_at(frame.address()).filter(|_| is_possible);
+        let (Some(function), Some(depth)) = (function, stack_depth(frame)) else { return };
+        let is_other_line = |address: &u64| {
+            let frames = module.describe(*address);
+            innermost_shared(&frames, self.function.clone()).is_none_or(|level| {
+                frames[level].position.is_some() && frames[level].position != self.line
+            })
+        };
+        let floor = if self.changed_function { 0 } else { *floor };
+        let rows = module.lines_in(function.range.clone()).into_iter();
+        let starts = rows.filter(|row| row.is_statement).map(|row| row.range.start);
+        let lines = starts.filter(|start| *start >= floor).filter(is_other_line);
+        self.landings =
+            lines.map(|start| start.wrapping_add(code.load_bias)).chain(exits(frame)).collect();
+        let to = |pc: &u64| Destination { pc: *pc, stack_depth: Some(depth) };
+        self.destination = self.landings.first().map(to);
+        self.transfer.take_if(|_| self.destination.is_some());
     }
 
     /// Whether much may run before the thread has to be looked at again.

@@ -187,7 +187,14 @@ impl Debugger {
         } else if let Some(halt) = self.watch_halt(halted) {
             return Ok(Some(halt));
         }
-        step.plan.before(&Frame::of(&*halted.thread(step.thread).ok_or(Ended)?, &self.images));
+        let thread = halted.thread(step.thread).ok_or(Ended)?;
+        let frame = Frame::of(&*thread, &self.images);
+        step.plan.before(&frame);
+        if step.single_steps == 0 {
+            step.plan.leap(&frame);
+        }
+        drop(frame);
+        drop(thread);
         if step.budget <= 0 && step.holds_others {
             step.budget = INSTRUCTION_BUDGET;
         }
