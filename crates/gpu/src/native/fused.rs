@@ -98,8 +98,9 @@ impl Fused {
             if op.operation.takes_mask() && index + 1 == op.sources.len() {
                 inputs[index][0] = self.mask(source)?;
             } else {
-                for dword in 0..op.operation.input_dwords(index).into() {
-                    inputs[index][dword] = self.dword(source.dword(dword))?;
+                let dwords = op.operation.input_dwords(index).into();
+                for (dword, input) in inputs[index].iter_mut().enumerate().take(dwords) {
+                    *input = self.dword(source.dword(dword))?;
                 }
             }
         }

@@ -44,7 +44,8 @@ fn conversions_to_integers_saturate_as_casts_do() {
 #[test]
 fn transcendentals_are_within_one_unit_in_the_last_place() {
     use std::f64::consts::TAU;
-    let cases: [(Operation, fn(f64) -> f64, f32); 5] = [
+    type Exact = fn(f64) -> f64;
+    let cases: [(Operation, Exact, f32); 5] = [
         (ReciprocalSqrtF32, |x| 1.0 / x.sqrt(), f32::MAX),
         (Log2F32, f64::log2, f32::MAX),
         (Exp2F32, f64::exp2, 126.0),
