@@ -66,7 +66,10 @@ fn verdict(is_met: bool, goal: &str) -> String {
 }
 
 pub fn run(wavebreak: &Path, work_items: u32) -> Result<()> {
-    ensure!(work_items > 0 && work_items % GROUP == 0, "work-items come in groups of {GROUP}");
+    ensure!(
+        work_items > 0 && work_items.is_multiple_of(GROUP),
+        "work-items come in groups of {GROUP}"
+    );
     let source = Program::new("bench/workloads/needle.hip").flags(&["-g", "-O0"]);
     let needle = Needle { wavebreak, program: source.build(STACK)?, work_items, launches: 1 };
     let (outside, inside) = (source.line("HERE")?, source.line("LOOP")?);

@@ -1,6 +1,7 @@
 //! Breakpoints: what the user asked for, and where that is in each image. Catchpoints and
 //! watchpoints are kinds of them.
 
+mod origin;
 mod place;
 mod sites;
 mod target;

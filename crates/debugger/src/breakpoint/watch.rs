@@ -9,6 +9,7 @@ use wavebreak_symbols::location::Location;
 use wavebreak_symbols::types::{PointerKind, Type, TypeKind};
 
 use super::Verdict;
+use super::origin::Origin;
 use super::tracer::{Region, Trace, Tracer};
 use crate::backend::{Halted, Memory, ProcessKey, Thread, ThreadKey, Watched};
 use crate::data::{Value, WatchKind};
@@ -17,7 +18,7 @@ use crate::expression::{Binder, Bound, Environment, Evaluation, ExpressionError,
 use crate::frame::Frame;
 use crate::images::{Image, Images};
 use crate::stack::{Stack, StackFrame};
-use crate::stepping::{exits, instructions};
+use crate::stepping::instructions;
 use crate::value::Viewer;
 
 /// The whole value is compared at each access.
@@ -50,18 +51,6 @@ enum Source {
     InFrame(String),
 }
 
-/// The machine frame in which it was set.
-struct Origin {
-    thread: ThreadKey,
-    process: ProcessKey,
-    lane: usize,
-    /// How many frames are outside it.
-    height: usize,
-    function: Option<u64>,
-    /// Where its thread is when the frame is over.
-    ends: Vec<u64>,
-}
-
 #[derive(Default)]
 struct Reading {
     /// None while it cannot be read.
@@ -82,49 +71,6 @@ pub(crate) enum Update {
 
 fn shown(value: Option<Value>) -> Value {
     value.unwrap_or_else(|| Value::Unavailable("unreadable".into()))
-}
-
-/// One for each machine frame, outermost first.
-fn machine_frames<'a>(thread: &'a dyn Thread, images: &'a Images) -> Vec<StackFrame<'a>> {
-    let frames = Stack::new(thread, images, 0).filter(|frame| !frame.is_inlined());
-    frames.collect::<Vec<_>>().into_iter().rev().collect()
-}
-
-fn function_of(frame: &Frame) -> Option<u64> {
-    Some(frame.code?.image.module.symbol_at(frame.lookup_address())?.range.start)
-}
-
-impl Origin {
-    fn new(frame: &StackFrame, lane: usize, images: &Images) -> Self {
-        let (machine, thread) = (&frame.machine, frame.machine.thread);
-        let mut outside = machine_frames(thread, images);
-        // Those that hide inlined calls count levels differently, so go by the stack itself.
-        let depth =
-            |frame: &Frame| (frame.pc, frame.architecture().map(|it| it.stack_depth(frame)));
-        let own = depth(machine);
-        let height = outside.iter().rposition(|other| depth(&other.machine) == own).unwrap_or(0);
-        outside.truncate(height);
-        Self {
-            thread: thread.key(),
-            process: thread.process(),
-            lane,
-            height,
-            function: function_of(machine),
-            ends: match outside.last() {
-                Some(caller) => vec![caller.machine.pc],
-                // Nothing shows where `main` returns to, so the next use of its stack ends the watch.
-                None if thread.key().is_host() => Vec::new(),
-                None => exits(machine),
-            },
-        }
-    }
-
-    /// None once the frame is over.
-    fn frame<'a>(&self, thread: &'a dyn Thread, images: &'a Images) -> Option<StackFrame<'a>> {
-        let frame = machine_frames(thread, images).into_iter().nth(self.height)?;
-        let is_over = self.height == 0 && self.ends.contains(&thread.pc());
-        (function_of(&frame.machine) == self.function && !is_over).then_some(frame)
-    }
 }
 
 impl Watch {

@@ -100,7 +100,7 @@ pub enum Cause {
     /// The thread is at its place. A wave says which launch of its kernel it belongs to.
     Reached { launch: Option<u64> },
     /// There is an old value only if it was another.
-    Watched { old: Option<Value>, new: Value, by: Option<Accessor> },
+    Watched { old: Option<Value>, new: Value, by: Option<Box<Accessor>> },
     /// The watchpoint's frame has returned, and it has been deleted.
     LeftScope,
 }

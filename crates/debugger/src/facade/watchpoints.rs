@@ -141,7 +141,7 @@ impl Debugger {
             Some(text) => self.inspect(halted, |it| watch.test(it, text, by, plain.lanes))?,
             None => plain,
         };
-        let by = touches.first().and_then(|touch| self.accessor(halted, touch));
+        let by = touches.first().and_then(|touch| self.accessor(halted, touch)).map(Box::new);
         let cause = Cause::Watched { old, new: watch.value(), by };
         breakpoint.tally.count(None).then(|| self.hit(index, verdict, cause))
     }
