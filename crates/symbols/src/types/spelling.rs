@@ -38,7 +38,12 @@ impl Type {
             TypeKind::Qualified { qualifier, target } if target.is_spelled_as_pointer() => {
                 target.declare(format!(" {}", spaced(qualifier, inner.trim_start())))
             }
-            TypeKind::Qualified { qualifier, target } => spaced(qualifier, &target.declare(inner)),
+            TypeKind::Qualified { qualifier, target } => {
+                // gcc qualifies an array as well as its elements.
+                let declared = target.declare(inner);
+                let is_said = declared.split(' ').next() == Some(qualifier);
+                if is_said { declared } else { spaced(qualifier, &declared) }
+            }
             TypeKind::Pointer(pointer) => {
                 let sign = match pointer.kind {
                     PointerKind::Pointer => "*",
@@ -83,6 +88,7 @@ mod tests {
         let function = TypeKind::Function { result: int.clone(), parameters: vec![pointer(&int)] };
         assert_eq!(pointer(&int).array(3).to_string(), "int *[3]");
         assert_eq!(pointer(&int.array(3).array(2)).to_string(), "int (*)[2][3]");
+        assert_eq!(constant(constant(int.clone()).array(3)).to_string(), "const int [3]");
         assert_eq!(constant(pointer(&constant(int))).to_string(), "const int * const");
         assert_eq!(pointer(&Type::new(function)).to_string(), "int (*)(int *)");
     }
