@@ -26,7 +26,7 @@ struct CommandLine {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Debug a program's GPU code on the software GPU
+    /// Debug a program's host and GPU code, on the software GPU
     Debug(debug::Arguments),
     /// Run a program on the software GPU at full speed, and explain a GPU fault, trap or hang
     Run(run::Arguments),
