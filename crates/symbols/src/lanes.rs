@@ -86,7 +86,10 @@ impl PerLane {
 }
 
 /// The low `bits` bits of `value`, widened to 64 with its sign or with zeros.
+#[inline]
 pub fn extend(value: u64, bits: u32, signed: bool) -> u64 {
-    let unused = 64 - bits.clamp(1, 64);
-    if signed { ((value << unused) as i64 >> unused) as u64 } else { value << unused >> unused }
+    // With no signed shift, a loop over lanes vectorises on any x86-64 CPU.
+    let top = 1 << (bits.clamp(1, 64) - 1);
+    let sign = if signed { top } else { 0 };
+    ((value & (top | (top - 1))) ^ sign).wrapping_sub(sign)
 }
