@@ -34,6 +34,20 @@ pub enum Error {
     NoDebugInfo,
     #[error("No breakpoint number {0}.")]
     UnknownBreakpoint(u32),
+    #[error("Bad breakpoint location number '{0}'")]
+    UnknownLocation(u32),
+    #[error(
+        "A wave cannot be moved: its lanes share one place, and its masks would be wrong there."
+    )]
+    MovesWave,
+    #[error("\"{0}\" is not one place in the current function; to jump anyway, give *ADDRESS.")]
+    UnreasonableJump(String),
+    #[error("Can not force return from an inlined function.")]
+    ReturnFromInlined,
+    #[error("The selected frame has no caller to return to.")]
+    NoCaller,
+    #[error("Only a number or a pointer can be returned, from a function declared to return one.")]
+    UnreturnableValue,
     #[error("No breakpoint at {0}.")]
     NoBreakpointAt(String),
     #[error("No code at \"{0}\".")]

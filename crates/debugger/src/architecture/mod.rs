@@ -10,6 +10,9 @@ use wavebreak_symbols::location::{AddressSpace, Location, Register, Unavailable,
 use wavebreak_symbols::types::Type;
 
 pub(crate) use self::amdgpu::{Amdgpu, spell_address};
+pub(crate) use self::x86_64::{
+    PRESERVED_REGISTERS as HOST_PRESERVED_REGISTERS, result_register as host_result_register,
+};
 pub(crate) use self::x86_64::{STACK_POINTER as HOST_STACK_POINTER, X86_64, unwind_wild_call};
 use crate::backend::Thread;
 use crate::expression::{Bound, ExpressionError};
@@ -72,6 +75,10 @@ pub(crate) trait Architecture: Send + Sync {
     /// Whether a thread that starts at `entry` may wait for others at a barrier.
     fn has_barrier(&self, _entry: u64) -> bool {
         false
+    }
+    /// The addresses that some code computes without using them, as it does to return one.
+    fn addresses_taken(&self, _code: std::ops::Range<u64>) -> Vec<u64> {
+        Vec::new()
     }
     /// The addresses where threads start.
     fn entry_points(&self) -> Vec<u64>;

@@ -16,7 +16,7 @@ use rustc_hash::FxHashSet;
 
 pub(crate) use self::place::{PlaceSpec, Spot, kernel_positions};
 pub(crate) use self::sites::{Sites, Verdict};
-pub(crate) use self::target::{Target, kernel_body};
+pub(crate) use self::target::{Target, function_body};
 pub(crate) use self::watch::{Inspector, Update, Watch};
 use crate::backend::{ThreadKey, Wave};
 use crate::data::{
@@ -48,6 +48,8 @@ pub(crate) struct Breakpoint {
     /// The thread that last stopped for it.
     pub last_thread: Option<ThreadKey>,
     locations: Vec<Arc<Location>>,
+    /// The locations that the user has turned off.
+    disabled: Vec<Arc<Location>>,
     /// How many of the known images have been searched.
     searched: usize,
 }
@@ -108,6 +110,7 @@ impl Breakpoint {
             tally: Arc::default(),
             last_thread: None,
             locations: Vec::new(),
+            disabled: Vec::new(),
             searched: 0,
         }
     }
@@ -186,6 +189,19 @@ impl Breakpoint {
         self.meant_locations().filter(move |location| keeps_all || location.error().is_none())
     }
 
+    /// `number` counts from 1, as they are listed. False if there is no such location.
+    pub fn enable_location(&mut self, number: u32, is_enabled: bool) -> bool {
+        let found = (1..).zip(self.armed_locations()).find(|(own, _)| *own == number);
+        let Some(location) = found.map(|(_, location)| location.clone()) else { return false };
+        self.disabled.retain(|other| !other.is_same_place(&location));
+        self.disabled.extend((!is_enabled).then_some(location));
+        true
+    }
+
+    fn is_enabled_at(&self, location: &Location) -> bool {
+        !self.disabled.iter().any(|other| other.is_same_place(location))
+    }
+
     pub fn is_at(&self, image: &Arc<Image>, spot: &Spot, by_line: bool) -> bool {
         self.locations.iter().any(|own| {
             Arc::ptr_eq(&own.image, image) && own.spot.address == spot.address
@@ -199,6 +215,7 @@ impl Breakpoint {
             let bias = images.instances(image).next().map_or(0, |(_, loaded)| loaded.load_bias);
             let function = spot.scope.as_ref().map(|scope| scope.subroutine().name.clone());
             BreakpointLocation {
+                is_enabled: self.is_enabled_at(location),
                 address: spot.address.wrapping_add(bias),
                 function: function
                     .or_else(|| Some(image.module.symbol_at(spot.address)?.demangled())),
@@ -229,9 +246,18 @@ impl Location {
         condition: Option<&str>,
         environment: &dyn Environment,
     ) -> Arc<Self> {
-        let place = Some(Place { is_in_prologue: false, image, scope: spot.scope.clone(), span: [spot.address; 2] });
+        let place = Some(Place {
+            is_in_prologue: false,
+            image,
+            scope: spot.scope.clone(),
+            span: [spot.address; 2],
+        });
         let condition = condition.map(|text| Binder { place, environment }.condition(text));
         Arc::new(Self { image: image.clone(), spot, condition })
+    }
+
+    fn is_same_place(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.image, &other.image) && self.spot.address == other.spot.address
     }
 
     fn line(&self) -> Option<u32> {

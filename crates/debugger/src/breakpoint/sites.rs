@@ -98,8 +98,9 @@ impl Arrival<'_> {
         self.armed.tally.count(self.caught_dispatch)
     }
 
+    /// A condition that failed here may yet be decided by the debugger, as `$_thread` is.
     fn is_ignored(&self) -> bool {
-        self.armed.tally.ignore.load(Ordering::Relaxed) > 0
+        self.verdict.error.is_none() && self.armed.tally.ignore.load(Ordering::Relaxed) > 0
     }
 }
 
@@ -132,7 +133,7 @@ impl Sites {
     }
 
     fn arm(&mut self, breakpoint: &Breakpoint, images: &Images, dispatches: Option<Vec<u64>>) {
-        for location in breakpoint.armed_locations() {
+        for location in breakpoint.armed_locations().filter(|at| breakpoint.is_enabled_at(at)) {
             for (process, loaded) in images.instances(&location.image) {
                 let pc = location.spot.address.wrapping_add(loaded.load_bias);
                 self.at(process, pc).armed.push(Armed {

@@ -1,5 +1,6 @@
 //! The code that a breakpoint is for.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use wavebreak_driver::RUNTIME_KERNEL_PREFIX;
@@ -33,6 +34,9 @@ impl Target {
 
     pub fn resolve(&self, image: &Arc<Image>, sources: &Sources) -> Vec<Spot> {
         match self {
+            Self::Named(spec @ PlaceSpec::Function { file: None, name }) if image.is_host() => {
+                [spec.resolve(image, sources), versions(image, name)].concat()
+            }
             Self::Named(spec) => spec.resolve(image, sources),
             Self::Offset(function, offset) => (function.resolve(image, sources).into_iter())
                 .filter(|spot| spot.scope.as_ref().is_none_or(|scope| scope.caller().is_none()))
@@ -50,10 +54,28 @@ impl Target {
                     Some(name) => symbol.name == *name || name_matches(name, &symbol.short_name()),
                     None => !symbol.name.starts_with(RUNTIME_KERNEL_PREFIX),
                 })
-                .map(|symbol| kernel_body(image, symbol.range.start))
+                .map(|symbol| function_body(image, symbol.range.start))
                 .collect(),
         }
     }
+}
+
+/// The symbol of a function such as `strlen` is that of a chooser, which returns the address of the
+/// version for this processor. It may have run already, or not be fit to run yet, so this gives all
+/// that it chooses among.
+fn versions(image: &Image, name: &str) -> Vec<Spot> {
+    let module = &image.module;
+    if !module.mentions(&format!("{name}\0")) {
+        return Vec::new();
+    }
+    let mut sections = module.sections().into_iter();
+    let Some((_, code)) = sections.find(|(name, _)| name == ".text") else { return Vec::new() };
+    let addresses: BTreeSet<_> = (module.symbols().iter())
+        .filter(|symbol| symbol.is_indirect && symbol.name.split('@').next() == Some(name))
+        .flat_map(|chooser| image.architecture.addresses_taken(chooser.range.clone()))
+        .filter(|address| code.contains(address))
+        .collect();
+    addresses.into_iter().map(|entry| function_body(image, entry)).collect()
 }
 
 /// None if no instruction starts there.
@@ -63,8 +85,8 @@ fn instruction(image: &Image, address: u64) -> Option<Spot> {
     Some(Spot { address, scope: frame.scope, position: frame.position })
 }
 
-/// Where the arguments of the kernel that starts at `entry` can first be read.
-pub(crate) fn kernel_body(image: &Image, entry: u64) -> Spot {
+/// Where the arguments of the function that starts at `entry` can first be read.
+pub(crate) fn function_body(image: &Image, entry: u64) -> Spot {
     match image.module.function_at(entry) {
         Some(function) => body_of(&image.module, &function.root()),
         None => Spot { address: entry, scope: None, position: None },

@@ -52,6 +52,11 @@ pub enum Disposition {
 pub enum BreakpointChange {
     Enable(Option<Disposition>),
     Disable,
+    /// Turn one of its locations on or off. They are numbered from 1.
+    Location {
+        number: u32,
+        is_enabled: bool,
+    },
     Condition(Option<String>),
     /// Pass so many hits.
     Ignore(u64),
@@ -79,6 +84,7 @@ pub struct BreakpointInfo {
 
 #[derive(Debug)]
 pub struct BreakpointLocation {
+    pub is_enabled: bool,
     /// In the code object's file until that is loaded.
     pub address: u64,
     pub function: Option<String>,

@@ -219,6 +219,7 @@ pub enum Storage {
 
 #[derive(Debug)]
 pub struct SymbolEntry {
+    pub name: String,
     pub declaration: String,
     pub address: u64,
     /// A file and line.

@@ -22,6 +22,10 @@ impl Binder<'_> {
         self.typed(&parse(text, &|name| self.means_type(name))?)
     }
 
+    pub fn converted(&self, text: &str, ty: &Type) -> Result<Bound> {
+        cast(decay(self.expression(text)?.referent()?), ty)
+    }
+
     /// Gives a boolean.
     pub fn condition(&self, text: &str) -> Result<Bound> {
         truth(self.expression(text)?.referent()?)

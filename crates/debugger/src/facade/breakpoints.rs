@@ -1,13 +1,16 @@
 //! Setting, changing, listing and deleting breakpoints, catchpoints and watchpoints.
 
+use std::collections::BTreeSet;
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use super::Debugger;
 use crate::backend::{Halted, ProcessKey};
-use crate::breakpoint::{Breakpoint, INTERNAL, PlaceSpec, Subject, Target, kernel_body};
+use crate::breakpoint::{Breakpoint, INTERNAL, PlaceSpec, Subject, Target, function_body};
 use crate::data::{
     AwaitedLane, BreakpointChange, BreakpointInfo, BreakpointKind, BreakpointRequest, Event,
+    SymbolEntry,
 };
 use crate::error::{Error, Result};
 use crate::expression::check_syntax;
@@ -40,6 +43,31 @@ impl Debugger {
         Ok(info)
     }
 
+    /// One for each name, in the source files whose paths end with `file`.
+    pub fn break_on_functions(
+        &mut self,
+        file: &str,
+        is_wanted: &dyn Fn(&str) -> bool,
+    ) -> Result<Vec<BreakpointInfo>> {
+        let place = |entry: SymbolEntry| {
+            let (own, _) = entry.declared_at.filter(|(own, _)| Path::new(own).ends_with(file))?;
+            Some(format!("{own}:{}", entry.name))
+        };
+        let places: BTreeSet<_> =
+            self.find_symbols(true, is_wanted)?.into_iter().filter_map(place).collect();
+        let mut added = Vec::new();
+        for place in places.into_iter().map(Some) {
+            self.interrupter.check()?;
+            let request = BreakpointRequest { place, must_resolve: true, ..Default::default() };
+            match self.add_breakpoint(&request) {
+                // The compiler's own functions, such as launch stubs, are no places to stop.
+                Err(Error::NoCodeAt(_) | Error::MalformedPlace(_)) => {}
+                result => added.push(result?),
+            }
+        }
+        Ok(added)
+    }
+
     pub fn change_breakpoint(&mut self, number: u32, change: BreakpointChange) -> Result<()> {
         let index = self.index_of(number)?;
         let breakpoint = &mut self.breakpoints[index];
@@ -49,6 +77,11 @@ impl Debugger {
                 breakpoint.disposition = disposition.unwrap_or(breakpoint.disposition);
             }
             BreakpointChange::Disable => breakpoint.is_enabled = false,
+            BreakpointChange::Location { number, is_enabled } => {
+                if !breakpoint.enable_location(number, is_enabled) {
+                    return Err(Error::UnknownLocation(number));
+                }
+            }
             BreakpointChange::Ignore(count) => {
                 breakpoint.tally.ignore.store(count, Ordering::Relaxed)
             }
@@ -101,7 +134,11 @@ impl Debugger {
     }
 
     pub(super) fn session(&self) -> super::evaluation::Session<'_> {
-        super::evaluation::Session { history: &self.history, sources: &self.sources }
+        super::evaluation::Session {
+            history: &self.history,
+            sources: &self.sources,
+            thread_numbers: &self.thread_numbers,
+        }
     }
 
     pub(super) fn index_of(&self, number: u32) -> Result<usize> {
@@ -119,19 +156,25 @@ impl Debugger {
     pub(super) fn target_of(&mut self, place: Option<&str>) -> Result<Target> {
         let mut spec = match place {
             Some(text) if text.starts_with('*') => return self.address_target(text[1..].trim()),
-            Some(text) => text.parse()?,
-            None => {
-                let position =
-                    self.with_frame(|frame, _| Ok(frame.source.position.clone())).ok().flatten();
-                let position = position.ok_or(Error::NoDefaultPlace)?;
-                PlaceSpec::Line { file: Some(position.file.path.clone()), line: position.line }
+            Some(text) if text.starts_with(['+', '-']) => {
+                self.line_from_here(text.parse().map_err(|_| Error::MalformedPlace(text.into()))?)?
             }
+            Some(text) => text.parse()?,
+            None => self.line_from_here(0)?,
         };
         if let (PlaceSpec::Line { file: file @ None, .. }, Some(cursor)) = (&mut spec, &self.cursor)
         {
             *file = Some(self.sources.get(&cursor.file).path.clone());
         }
         Ok(Target::Named(spec))
+    }
+
+    /// So many lines after the selected frame's.
+    fn line_from_here(&self, offset: i32) -> Result<PlaceSpec> {
+        let position = self.with_frame(|frame, _| Ok(frame.source.position.clone()));
+        let position = position.ok().flatten().ok_or(Error::NoDefaultPlace)?;
+        let line = position.line.saturating_add_signed(offset).max(1);
+        Ok(PlaceSpec::Line { file: Some(position.file.path.clone()), line })
     }
 
     fn address_target(&mut self, text: &str) -> Result<Target> {
@@ -157,7 +200,7 @@ impl Debugger {
         let launch = launches.iter().find(|launch| launch.dispatch == item.dispatch);
         let launch = launch.ok_or(Error::NoThread)?;
         let code = self.images.at(launch.process, launch.entry).ok_or(Error::OutsideKnownCode)?;
-        let body = kernel_body(&code.image, launch.entry.wrapping_sub(code.load_bias));
+        let body = function_body(&code.image, launch.entry.wrapping_sub(code.load_bias));
         let subject = Subject::Code(Target::Address(code.image.clone(), body.address));
         let mut breakpoint = Breakpoint::new(INTERNAL, &BreakpointRequest::default(), subject);
         breakpoint.work_item = Some(item);
@@ -182,6 +225,7 @@ impl Debugger {
     /// Drops what meant something only in the run that has ended.
     pub(super) fn end_breakpoints_of_run(&mut self) {
         self.sites.touches.lock().clear();
+        self.thread_numbers.write().clear();
         self.breakpoints.retain_mut(|breakpoint| match &mut breakpoint.subject {
             _ if breakpoint.number == INTERNAL || breakpoint.thread.is_some() => false,
             Subject::Data(watch) => watch.end_run(),

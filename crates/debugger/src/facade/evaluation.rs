@@ -6,12 +6,13 @@ use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 use std::sync::Arc;
 
-use wavebreak_symbols::lanes::{LaneMask, lanes_of};
+use wavebreak_symbols::lanes::{LaneMask, PerLane, lanes_of};
 use wavebreak_symbols::location::{AddressSpace, Location, Unavailable};
 use wavebreak_symbols::types::{Type, TypeKind};
 use wavebreak_symbols::{Position, name_matches};
 
 use super::Debugger;
+use super::threads::ThreadNumbers;
 use crate::architecture::spell_address;
 use crate::data::{Format, Value};
 use crate::error::Result;
@@ -26,24 +27,26 @@ use crate::sources::Sources;
 use crate::stack::{Stack, StackFrame};
 use crate::value::{History, Snapshot, Viewer, failure};
 
-/// Those that [`Surroundings`] provides.
-const STOP_VARIABLES: [&str; 6] = [
-    "$_thread",
-    "$_gthread",
-    "$_wave_id",
-    "$_dispatch_pos",
-    "$_thread_workgroup_pos",
-    "$_lane_workgroup_pos",
-];
+pub(super) const THREAD_VARIABLES: [&str; 2] = ["$_thread", "$_gthread"];
+/// Those that only [`Surroundings`] provides.
+const STOP_VARIABLES: [&str; 4] =
+    ["$_wave_id", "$_dispatch_pos", "$_thread_workgroup_pos", "$_lane_workgroup_pos"];
 
 /// The parts of the debugger that any expression can see, even one for a later stop.
 pub(super) struct Session<'a> {
     pub history: &'a History,
     pub sources: &'a Sources,
+    pub thread_numbers: &'a ThreadNumbers,
 }
 
 impl Environment for Session<'_> {
     fn convenience(&self, name: &str) -> std::result::Result<Bound, ExpressionError> {
+        if THREAD_VARIABLES.contains(&name) {
+            let numbers = self.thread_numbers.clone();
+            return Ok(Bound::computed(primitive::int(), move |frame| {
+                Some(PerLane::Uniform((*numbers.read().get(&frame.thread.key())?).into()))
+            }));
+        }
         match STOP_VARIABLES.contains(&name) {
             true => Err(ExpressionError::OnlyAtStop(name.into())),
             false => self.history.named(name),
@@ -175,8 +178,17 @@ impl Debugger {
 
     pub(super) fn evaluate(&mut self, text: &str) -> Result<Snapshot> {
         let bound = self.with_surroundings(true, |at| Ok(at.binder().expression(text)?))?;
-        let mut snapshot = self.reduce(&bound, |viewer, location| {
-            Snapshot::take(viewer, viewer.type_of(&bound), location)
+        self.snapshot_of(&bound)
+    }
+
+    pub(super) fn evaluate_as(&mut self, text: &str, ty: &Type) -> Result<Snapshot> {
+        let bound = self.with_surroundings(true, |at| Ok(at.binder().converted(text, ty)?))?;
+        self.snapshot_of(&bound)
+    }
+
+    fn snapshot_of(&mut self, bound: &Bound) -> Result<Snapshot> {
+        let mut snapshot = self.reduce(bound, |viewer, location| {
+            Snapshot::take(viewer, viewer.type_of(bound), location)
         })?;
         snapshot.register = bound.register();
         Ok(snapshot)

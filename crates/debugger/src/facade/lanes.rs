@@ -5,7 +5,7 @@ use wavebreak_symbols::lanes::LaneMask;
 use super::Debugger;
 use crate::backend::devices::Dispatch;
 use crate::backend::{Thread, Wave};
-use crate::breakpoint::kernel_body;
+use crate::breakpoint::function_body;
 use crate::data::{CodePlace, Focus, Format, LaneGroup, LaneRow, LaneState, Motion, WorkItem};
 use crate::error::{Error, Result};
 use crate::stack::StackFrame;
@@ -23,7 +23,7 @@ fn states(thread: &dyn Thread) -> Result<Vec<LaneState>> {
 fn has_yet_to_run(frame: &StackFrame) -> bool {
     let (pc, wave) = (frame.machine.pc, frame.machine.thread.wave());
     frame.machine.code.zip(wave).is_some_and(|(code, wave)| {
-        let body = kernel_body(&code.image, wave.kernel_entry.wrapping_sub(code.load_bias));
+        let body = function_body(&code.image, wave.kernel_entry.wrapping_sub(code.load_bias));
         pc == wave.kernel_entry && frame.machine.address() != body.address
     })
 }

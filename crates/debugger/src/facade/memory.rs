@@ -20,7 +20,7 @@ impl Address {
         Self { space: AddressSpace::DEFAULT, offset }
     }
 
-    fn plus(self, bytes: u64) -> Self {
+    pub(super) fn plus(self, bytes: u64) -> Self {
         Self { offset: self.offset.wrapping_add(bytes), ..self }
     }
 }
@@ -115,10 +115,15 @@ impl Debugger {
                 (Item::Value(value), size, ty)
             }
         };
+        self.note_address(address, &ty);
+        Ok((item, size))
+    }
+
+    /// Makes `$_` point to a value.
+    pub(super) fn note_address(&self, address: Address, ty: &Type) {
         let width = space::pointer_size(address.space);
         let bytes = address.offset.to_le_bytes()[..width as usize].to_vec();
         self.history.set("_", Snapshot::of_bytes(ty.pointer(address.space, width), bytes));
-        Ok((item, size))
     }
 
     /// The address that lies `count` items before another, and how many items that came to.

@@ -1,25 +1,27 @@
 //! The one object that front ends talk to. Each file beside this one holds a group of its requests.
 
 mod breakpoints;
-mod describer;
-mod evaluation;
-mod execution;
 mod completion;
+mod describer;
 mod devices;
 mod disassembly;
+mod evaluation;
+mod execution;
 mod frames;
-mod lanes;
-mod memory;
-mod printf;
-mod registers;
-mod stacks;
-mod symbols;
-mod host;
 mod group;
 mod hits;
+mod host;
+mod lanes;
 mod left_off;
 mod listing;
+mod memory;
+mod printf;
+mod redirect;
+mod registers;
+mod search;
+mod stacks;
 mod step;
+mod symbols;
 mod threads;
 mod values;
 mod watchpoints;
@@ -54,6 +56,7 @@ pub struct Debugger {
     breakpoints: Vec<Breakpoint>,
     last_breakpoint: u32,
     sites: Arc<Sites>,
+    thread_numbers: threads::ThreadNumbers,
     locking: crate::data::SchedulerLocking,
     history: History,
     /// The most elements or characters that a value shows.
@@ -103,6 +106,7 @@ impl Debugger {
             breakpoints: Vec::new(),
             last_breakpoint: 0,
             sites: Arc::default(),
+            thread_numbers: Arc::default(),
             locking: Default::default(),
             history: History::default(),
             max_elements: DEFAULT_MAX_ELEMENTS,

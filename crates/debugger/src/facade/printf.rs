@@ -2,6 +2,7 @@
 
 use std::ffi::CString;
 
+use wavebreak_symbols::location::AddressSpace;
 use wavebreak_symbols::location::Unavailable;
 use wavebreak_symbols::types::TypeKind;
 
@@ -9,6 +10,7 @@ use super::Debugger;
 use super::memory::{MAX_TEXT_BYTES, read_text};
 use crate::architecture::spell_address;
 use crate::error::Result;
+use crate::expression::Scalar;
 use crate::stack::StackFrame;
 use crate::value::Snapshot;
 
@@ -201,6 +203,8 @@ fn argument(
         }
         TypeKind::Pointer(_) if bits() == 0 => return Ok(Argument::Text("(null)".into())),
         TypeKind::Pointer(pointer) => pointer.space,
+        // A register may well hold a string's address.
+        _ if Scalar::of(&value.ty).is_some_and(|it| it.is_integer()) => AddressSpace::DEFAULT,
         _ => return Err(crate::ExpressionError::NotPointer.into()),
     };
     let (frame, lane) = frame.ok_or(crate::ExpressionError::NoFrame)?;

@@ -216,6 +216,7 @@ impl Debugger {
                 });
                 let variable = (!are_functions).then(|| module.global(&name, None)).flatten();
                 entries.push(SymbolEntry {
+                    name: name.clone(),
                     declaration: variable
                         .map_or_else(|| symbol.demangled(), |at| at.ty.declare(name)),
                     address: code.in_memory(symbol.range.start),

@@ -1,14 +1,22 @@
 //! Threads and lanes: their numbers, their names, and which are selected.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
+use parking_lot::RwLock;
 use wavebreak_symbols::lanes::lanes_of;
 
 use super::Debugger;
+use super::evaluation::THREAD_VARIABLES;
+use super::execution::Run;
 use crate::backend::{Halted, HostIdentity, Thread, ThreadKey};
 use crate::data::{Focus, LaneInfo};
 use crate::error::{Error, Result};
 use crate::stack::Stack;
+
+/// What conditions see as `$_thread`. In a thread that is missing they fail, which brings it to the
+/// debugger to be numbered and tested again.
+pub(super) type ThreadNumbers = Arc<RwLock<BTreeMap<ThreadKey, u32>>>;
 
 /// The threads that existed at the last stop.
 #[derive(Default)]
@@ -28,6 +36,8 @@ struct Known {
     /// Its number among waves alone.
     wave_number: u32,
     lane: Option<usize>,
+    /// The one that the user gave it.
+    name: Option<String>,
 }
 
 impl Threads {
@@ -38,7 +48,12 @@ impl Threads {
             let known = old.remove(&key).unwrap_or_else(|| {
                 self.last_number += 1;
                 self.last_wave_number += u32::from(!key.is_host());
-                Known { number: self.last_number, wave_number: self.last_wave_number, lane: None }
+                Known {
+                    number: self.last_number,
+                    wave_number: self.last_wave_number,
+                    lane: None,
+                    name: None,
+                }
             });
             self.known.insert(key, known);
         }
@@ -97,6 +112,27 @@ impl Debugger {
         let mut threads = keys.map(describe).collect::<Result<Vec<_>>>()?;
         threads.sort_by_key(|focus| focus.thread);
         Ok(threads)
+    }
+
+    /// Numbers the new threads if a condition may ask for the number of this one, or of any.
+    pub(super) fn number_for_conditions(&mut self, halted: &dyn Halted, key: Option<ThreadKey>) {
+        let mut conditions = self.breakpoints.iter().filter_map(|found| found.condition.as_ref());
+        if conditions.any(|text| THREAD_VARIABLES.iter().any(|name| text.contains(name)))
+            && key.is_none_or(|key| !self.thread_numbers.read().contains_key(&key))
+            && let Some(Run { threads, .. }) = &mut self.run
+        {
+            threads.update(halted.threads());
+            *self.thread_numbers.write() =
+                threads.known.iter().map(|(key, known)| (*key, known.number)).collect();
+        }
+    }
+
+    /// Names the selected thread, or gives it its own name back.
+    pub fn name_thread(&mut self, name: Option<&str>) -> Result<()> {
+        let threads = &mut self.run.as_mut().ok_or(Error::NoThread)?.threads;
+        let known = threads.selected.and_then(|key| threads.known.get_mut(&key));
+        known.ok_or(Error::NoThread)?.name = name.map(Into::into);
+        Ok(())
     }
 
     /// The selected thread, lane and frame.
@@ -161,7 +197,10 @@ impl Debugger {
         });
         Ok(Focus {
             thread: threads.number_of(key),
-            name: kernel.or_else(|| Some(thread.host()?.name)).unwrap_or_else(|| "??".into()),
+            name: (threads.known.get(&key).and_then(|known| known.name.clone()))
+                .or(kernel)
+                .or_else(|| Some(thread.host()?.name))
+                .unwrap_or_else(|| "??".into()),
             target_id: self.target_id(&*thread),
             is_selected: threads.selected == Some(key),
             is_only_thread: threads.last_number == 1,

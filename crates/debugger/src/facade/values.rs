@@ -55,6 +55,11 @@ impl Debugger {
         Ok(self.type_of(text)?.0.definition())
     }
 
+    /// With the offsets and sizes of its members, if it has any.
+    pub fn type_layout(&self, text: &str) -> Result<Option<String>> {
+        Ok(self.type_of(text)?.0.layout())
+    }
+
     /// Those that have been set, by name.
     pub fn convenience_variables(&self) -> Vec<Named> {
         let named = |(name, snapshot)| Named {

@@ -86,6 +86,7 @@ impl Debugger {
         halted: &mut dyn Halted,
         by: Option<ThreadKey>,
     ) -> Vec<Hit> {
+        self.number_for_conditions(halted, by);
         let is_own = |touch: &mut Touch| touch.by.map(|(key, _)| key) == by;
         let touches: Vec<_> = self.sites.touches.lock().extract_if(.., is_own).collect();
         let thread = by.and_then(|key| halted.thread(key));

@@ -2,6 +2,7 @@
 
 mod class;
 mod definition;
+mod layout;
 mod spelling;
 
 use std::sync::{Arc, Weak};

@@ -33,7 +33,7 @@ fn complete_command(console: &Console, line: &str, text: &str) -> Completions {
     };
     let before = text[..text.len() - last.len()].trim_end();
     if before.is_empty() {
-        let own = console.definitions.keys().map(String::as_str);
+        let own = console.definitions.keys().chain(console.aliases.keys()).map(String::as_str);
         return among(&mut commands::words_under("").map(|word| -> &str { word }).chain(own));
     }
     let Ok((command, given)) = commands::find(before) else { return Completions::default() };

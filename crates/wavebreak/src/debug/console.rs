@@ -23,6 +23,8 @@ pub struct Console {
     pub settings: Settings,
     /// The user's own commands.
     pub definitions: BTreeMap<String, Definition>,
+    /// What each of the user's names for a command stands for.
+    pub aliases: BTreeMap<String, String>,
     pub examining: Examining,
     pub input: Input,
     pub log: Log,
@@ -41,6 +43,7 @@ impl Console {
             program,
             settings: Settings::default(),
             definitions: BTreeMap::new(),
+            aliases: BTreeMap::new(),
             examining: Examining::default(),
             input: Input::default(),
             log: Log::default(),
@@ -61,6 +64,7 @@ impl Console {
             self.say(format_args!("+{}", line.trim_end()));
         }
         self.depth += 1;
+        let line = &self.without_alias(line);
         let (word, rest) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
         let result = match self.definitions.get(word).cloned() {
             Some(own) => own.run(self, rest),
@@ -68,6 +72,12 @@ impl Console {
         };
         self.depth -= 1;
         result
+    }
+
+    /// The line with its first word spelled out, if that is an alias.
+    pub fn without_alias(&self, line: &str) -> String {
+        let (word, rest) = line.split_at(line.find([' ', '\t', '/']).unwrap_or(line.len()));
+        format!("{}{rest}", self.aliases.get(word).map_or(word, String::as_str))
     }
 
     /// Runs a command, and gives its output instead of printing it.

@@ -107,7 +107,7 @@ impl Console {
             if text.trim().is_empty() && self.input.terminal.is_some() {
                 self.input.add_lines(&repeat);
             } else {
-                repeat = commands::repetition(&text).unwrap_or_default();
+                repeat = commands::repetition(&self.without_alias(&text)).unwrap_or_default();
                 self.input.add_lines(&text);
             }
             // A Ctrl-C from before this command is not meant for it.

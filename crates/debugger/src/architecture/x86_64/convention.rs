@@ -116,6 +116,22 @@ fn returned_bytes(thread: &dyn Thread, ty: &Type) -> Option<Vec<u8>> {
     Some(bytes)
 }
 
+/// Those that a function gives back as it found them: rbx, rbp, rsp and r12 to r15.
+pub(crate) const PRESERVED_REGISTERS: [Register; 7] = [
+    Register(3),
+    Register(6),
+    STACK_POINTER,
+    Register(12),
+    Register(13),
+    Register(14),
+    Register(15),
+];
+
+/// Where a function leaves a number of up to eight bytes.
+pub(crate) fn result_register(is_float: bool) -> Register {
+    Register(if is_float { XMM0 } else { RAX })
+}
+
 pub(super) fn return_location(thread: &dyn Thread, ty: &Type) -> Location {
     let in_memory =
         thread.register(Register(RAX)).filter(|_| ty.size().is_some() && classify(ty).is_none());

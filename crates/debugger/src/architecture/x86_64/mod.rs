@@ -12,6 +12,7 @@ use wavebreak_symbols::location::{AddressSpace, Location, Register, Unavailable,
 use wavebreak_symbols::types::Type;
 use wavebreak_symbols::{HostCaller, HostFrame, LineRow, Module};
 
+pub(crate) use self::convention::{PRESERVED_REGISTERS, result_register};
 use super::{Architecture, Builtin, CallArgument, Disassembled, SavedRegisters, Transfer, Unwound};
 use crate::backend::Thread;
 use crate::expression::{Bound, ExpressionError};
@@ -158,6 +159,17 @@ impl Architecture for X86_64 {
 
     fn place(&self, _: &Frame, _: VariableId) -> Result<(AddressSpace, u64), Unavailable> {
         Err(Unavailable::OptimizedOut)
+    }
+
+    fn addresses_taken(&self, code: std::ops::Range<u64>) -> Vec<u64> {
+        let at = |address| decode(self.module.bytes_at(address)?, address);
+        std::iter::successors(at(code.start), |last| at(last.next_ip()))
+            .take_while(|instruction| instruction.ip() < code.end)
+            .filter(|found| {
+                found.mnemonic() == iced_x86::Mnemonic::Lea && found.is_ip_rel_memory_operand()
+            })
+            .map(|instruction| instruction.ip_rel_memory_address())
+            .collect()
     }
 
     fn transfer(&self, address: u64) -> Option<(Transfer, u64)> {

@@ -7,7 +7,7 @@ use wavebreak_debugger::data::{
 };
 
 use super::threads::{number_list, ordinal};
-use super::{Command, Complete, number, optional, selects};
+use super::{Command, Complete, number, optional, pattern, required, selects};
 use crate::debug::console::Console;
 use crate::debug::render;
 
@@ -21,7 +21,8 @@ pub const COMMANDS: &[Command] = &[
         "break",
         |console, text| add(console, of_kind(BreakpointKind::Stop), text),
         "Stop at a function, line or address.\n\
-         PLACE is FUNCTION, LINE, FILE:LINE, FILE:FUNCTION or *ADDRESS, by default the current line.\n\
+         PLACE is FUNCTION, LINE, FILE:LINE, FILE:FUNCTION, +LINES, -LINES or *ADDRESS,\n\
+         by default the current line.\n\
          CONDITION is tested in each active lane, and the first for which it holds is selected.\n\
          With \"launch N\" it stops only in a kernel's Nth launch, and costs nothing before that.\n\
          If no code has the place yet, the breakpoint is pending until some that does is loaded.",
@@ -34,6 +35,8 @@ pub const COMMANDS: &[Command] = &[
         "Like break, but deleted at its first stop.",
     )
     .usage(PLACE).completing(Complete::Place),
+    Command::new("rbreak", break_on_matches, "Stop at each function with debug information whose name matches.")
+        .usage("[FILE:]REGEX"),
     Command::new("dprintf", dprintf, "Print at a place, once for each active lane, and go on.")
         .usage("PLACE, \"FORMAT\", EXPRESSION..."),
     Command::new("catch", needs_event, "Stop at an event."),
@@ -94,12 +97,12 @@ pub const COMMANDS: &[Command] = &[
     Command::new(
         "enable",
         enable,
-        "Enable breakpoints, by default all.\n\
+        "Enable breakpoints, by default all, or single locations such as 1.2.\n\
          After \"once\" or \"delete\", their next stop disables or deletes them.",
     )
     .aliases(&["en"])
     .usage("[once|delete|display] [NUMBER|FIRST-LAST]..."),
-    Command::new("disable", disable, "Disable breakpoints, by default all.")
+    Command::new("disable", disable, "Disable breakpoints, by default all, or single locations such as 1.2.")
         .aliases(&["dis", "disa"])
         .usage("[display] [NUMBER|FIRST-LAST]..."),
     Command::new("delete", delete, "Delete breakpoints, by default all.")
@@ -167,6 +170,16 @@ fn take_limits<'a>(
 
 fn add_temporary(console: &mut Console, kind: BreakpointKind, text: &str) -> Result<()> {
     add(console, BreakpointRequest { is_temporary: true, ..of_kind(kind) }, text)
+}
+
+fn break_on_matches(console: &mut Console, text: &str) -> Result<()> {
+    let in_file = text.split_once(':').filter(|(_, rest)| !rest.starts_with(':'));
+    let (file, filter) = in_file.unwrap_or(("", required(text, "a regular expression")?));
+    let wanted = pattern(filter.trim())?;
+    let added = console.debugger.break_on_functions(file.trim(), &|name| wanted.is_match(name))?;
+    ensure!(!added.is_empty(), "No function matches \"{text}\".");
+    added.iter().for_each(|breakpoint| console.say(render::new_breakpoint(breakpoint)));
+    Ok(())
 }
 
 fn needs_event(_: &mut Console, _: &str) -> Result<()> {
@@ -250,17 +263,39 @@ fn commands(console: &mut Console, list: &str) -> Result<()> {
 fn enable(console: &mut Console, text: &str) -> Result<()> {
     let (disposition, list) = match first_word(text) {
         ("display", list) => return super::display::set_enabled(console, list, true),
-        ("once", list) => (Some(Disposition::Disable), list),
-        ("delete", list) => (Some(Disposition::Delete), list),
-        _ => (None, text),
+        ("once", list) => (Disposition::Disable, list),
+        ("delete", list) => (Disposition::Delete, list),
+        _ => return switch(console, text, true),
     };
-    change(console, list, || BreakpointChange::Enable(disposition))
+    change(console, list, || BreakpointChange::Enable(Some(disposition)))
+}
+
+/// Turns breakpoints on or off, or just some of their locations, as in `1.2` and `1.2-4`.
+fn switch(console: &mut Console, list: &str, is_enabled: bool) -> Result<()> {
+    let (locations, whole): (Vec<_>, Vec<_>) =
+        list.split_whitespace().partition(|word| word.contains('.'));
+    for (owner, numbers) in locations.iter().filter_map(|word| word.split_once('.')) {
+        let owner = breakpoint_number(console, owner)?;
+        for number in
+            number_list(console, required(numbers, "a location's number")?)?.into_iter().flatten()
+        {
+            let change = BreakpointChange::Location { number, is_enabled };
+            console.debugger.change_breakpoint(owner, change)?;
+        }
+    }
+    if whole.is_empty() && !locations.is_empty() {
+        return Ok(());
+    }
+    change(console, &whole.join(" "), || match is_enabled {
+        true => BreakpointChange::Enable(None),
+        false => BreakpointChange::Disable,
+    })
 }
 
 fn disable(console: &mut Console, text: &str) -> Result<()> {
     match first_word(text) {
         ("display", list) => super::display::set_enabled(console, list, false),
-        _ => change(console, text, || BreakpointChange::Disable),
+        _ => switch(console, text, false),
     }
 }
 

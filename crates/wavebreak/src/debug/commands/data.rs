@@ -40,9 +40,9 @@ pub const COMMANDS: &[Command] = &[
     Command::new("whatis", whatis, "Print the name of an expression's type.")
         .usage("EXPRESSION|TYPE")
         .completing(Complete::Expression),
-    Command::new("ptype", ptype, "Print the definition of a type, or of an expression's.")
+    Command::new("ptype", ptype, "Print the definition of a type, or of an expression's.\n/o gives the offsets and sizes of its members, and the holes between them.")
         .aliases(&["pt"])
-        .usage("EXPRESSION|TYPE")
+        .usage("[/o] EXPRESSION|TYPE")
         .completing(Complete::Expression),
     Command::new("info args", arguments, "Print the selected frame's arguments.")
         .usage("[-q] [REGEX]"),
@@ -161,7 +161,13 @@ fn whatis(console: &mut Console, text: &str) -> Result<()> {
 }
 
 fn ptype(console: &mut Console, text: &str) -> Result<()> {
-    let definition = console.debugger.type_definition(optional(text).unwrap_or("$"))?;
+    let ([with_offsets], text) = super::flags(text, ["/o"]);
+    let text = optional(text).unwrap_or("$");
+    if with_offsets && let Some(layout) = console.debugger.type_layout(text)? {
+        console.say(layout);
+        return Ok(());
+    }
+    let definition = console.debugger.type_definition(text)?;
     console.say(format_args!("type = {definition}"));
     Ok(())
 }

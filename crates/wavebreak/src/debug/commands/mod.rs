@@ -4,13 +4,14 @@ mod apply;
 mod arguments;
 mod breakpoints;
 mod data;
-mod display;
 mod devices;
+mod display;
 mod files;
 mod machine;
 mod program;
 mod running;
 mod scripts;
+mod search;
 mod settings;
 mod signals;
 mod source;
@@ -24,11 +25,11 @@ use self::arguments::{
     flags, number, optional, optional_number, path, pattern, ranges, required, selects,
     split_at_comma, words,
 };
+pub use self::display::{Displays, show_all as show_displays};
 pub use self::files::Log;
 pub use self::machine::Examining;
 pub use self::scripts::Definition;
 pub use self::settings::Settings;
-pub use self::display::{Displays, show_all as show_displays};
 use super::console::Console;
 
 pub struct Command {
@@ -124,6 +125,7 @@ static TOPICS: &[(&str, &[Command])] = &[
     ("Data", data::COMMANDS),
     ("Data", display::COMMANDS),
     ("Memory and registers", machine::COMMANDS),
+    ("Memory and registers", search::COMMANDS),
     ("Source", source::COMMANDS),
     ("Scripts", scripts::COMMANDS),
     ("Scripts", files::COMMANDS),

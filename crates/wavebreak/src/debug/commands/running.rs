@@ -5,7 +5,7 @@ use wavebreak_debugger::Error;
 use wavebreak_debugger::data::{Motion, SchedulerLocking};
 
 use super::breakpoints::set_ignore_count;
-use super::{Command, Complete, optional_number};
+use super::{Command, Complete, optional, optional_number, required};
 use crate::debug::console::Console;
 use crate::debug::render;
 
@@ -28,6 +28,7 @@ pub const COMMANDS: &[Command] = &[
     .usage("[COUNT]")
     .repeating(),
     Command::new("finish", finish, "Run until the selected frame returns, and print its result.")
+        .aliases(&["fin"])
         .repeating(),
     Command::new("stepi", |console, count| step_repeatedly(console, Motion::StepInstruction, count), "Run one instruction of the selected thread, in all its lanes.")
         .aliases(&["si"]).usage("[COUNT]").repeating(),
@@ -45,6 +46,10 @@ pub const COMMANDS: &[Command] = &[
         .usage("on|off"),
     Command::new("show amdgpu", show_precise_memory, "ROCgdb's settings."),
     Command::new("show amdgpu precise-memory", show_precise_memory, "Show whether accesses are reported at their instruction."),
+    Command::new("jump", jump, "Continue a host thread from another place in its function.")
+        .aliases(&["j"]).usage("PLACE").completing(Complete::Place),
+    Command::new("return", force_return, "Make the selected host frame return now, perhaps with a value.")
+        .usage("[EXPRESSION]").completing(Complete::Expression),
     Command::new("kill", kill, "End the program.").aliases(&["k"]),
 ];
 
@@ -82,6 +87,21 @@ fn advance(console: &mut Console, place: &str) -> Result<()> {
     anyhow::ensure!(!place.is_empty(), "Argument required (a location).");
     console.debugger.run_to(place, true)?;
     console.follow();
+    Ok(())
+}
+
+fn jump(console: &mut Console, place: &str) -> Result<()> {
+    let address = console.debugger.jump(required(place, "starting address")?)?;
+    if !console.following.is_in_commands {
+        console.say(format_args!("Continuing at {address:#x}."));
+    }
+    console.follow();
+    Ok(())
+}
+
+fn force_return(console: &mut Console, value: &str) -> Result<()> {
+    let focus = console.debugger.force_return(optional(value))?;
+    console.say(render::selected_frame(&focus.frame));
     Ok(())
 }
 

@@ -5,7 +5,7 @@ use std::process::{self, Stdio};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 
-use super::{Command, Complete, find, nesting, path, required, words};
+use super::{Command, Complete, find, flags, nesting, path, required, words};
 use crate::debug::console::Console;
 
 /// What `define` and `document` have stored under a name.
@@ -26,6 +26,8 @@ pub const COMMANDS: &[Command] = &[
          In them $arg0, $arg1 and so on stand for its arguments, and $argc for their number.",
     )
     .usage("NAME"),
+    Command::new("alias", alias, "Give a command, perhaps with its first arguments, another name.")
+        .usage("[-a] NAME = COMMAND [ARGUMENTS]"),
     Command::new("document", document, "Give a command of your own its help, up to \"end\".")
         .usage("NAME"),
     Command::new("if", choose, "Run the lines up to \"else\" or \"end\" if a condition holds.")
@@ -60,11 +62,31 @@ fn source(console: &mut Console, file: &str) -> Result<()> {
 
 fn define(console: &mut Console, name: &str) -> Result<()> {
     let body = console.read_block()?;
+    check_name(console, name)?;
+    console.definitions.entry(name.into()).or_default().body = body;
+    Ok(())
+}
+
+/// For a new command of the user's.
+fn check_name(console: &Console, name: &str) -> Result<()> {
     let is_word = name.chars().all(|c| c.is_alphanumeric() || "-_".contains(c));
     ensure!(is_word, "\"{name}\" is not a valid name for a command.");
     let is_built_in = find(required(name, "a name")?).is_ok_and(|(found, _)| found.name == name);
     ensure!(!is_built_in, "Command \"{name}\" is built in.");
-    console.definitions.entry(name.into()).or_default().body = body;
+    ensure!(!console.aliases.contains_key(name), "Alias already exists: {name}");
+    Ok(())
+}
+
+fn alias(console: &mut Console, text: &str) -> Result<()> {
+    let parts = flags(text, ["-a"]).1.split_once('=');
+    let (name, command) = parts.context("Usage: alias [-a] NAME = COMMAND [ARGUMENTS]")?;
+    let (name, command) = (name.trim(), console.without_alias(required(command, "a command")?));
+    check_name(console, name)?;
+    ensure!(!console.definitions.contains_key(name), "Alias already exists: {name}");
+    let is_own =
+        words(&command).first().is_some_and(|word| console.definitions.contains_key(*word));
+    ensure!(is_own || find(&command).is_ok(), "Invalid command to alias to: {command}");
+    console.aliases.insert(name.into(), command);
     Ok(())
 }
 

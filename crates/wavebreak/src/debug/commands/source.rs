@@ -170,7 +170,7 @@ fn symbols(console: &mut Console, filter: &str, are_functions: bool) -> Result<(
             None if are_functions => "\nNon-debugging symbols:".into(),
             None => String::new(),
         });
-        for SymbolEntry { declaration, address, declared_at } in group {
+        for SymbolEntry { declaration, address, declared_at, .. } in group {
             console.say(match declared_at {
                 Some((_, line)) => format!("{line}:\t{declaration};"),
                 None => format!("{address:#018x}  {declaration}"),

@@ -16,6 +16,12 @@ pub const COMMANDS: &[Command] = &[
     Command::new("thread", thread, "Select a thread or wave, or name the selected one.")
         .aliases(&["t"])
         .usage("[NUMBER]"),
+    Command::new(
+        "thread name",
+        |console, name| Ok(console.debugger.name_thread(optional(name))?),
+        "Name the selected thread or wave, or give it its own name back.",
+    )
+    .usage("[NAME]"),
     Command::new("thread find", find_thread, "Find threads by their name or target id.")
         .usage("REGEX"),
     Command::new(

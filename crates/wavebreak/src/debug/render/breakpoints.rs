@@ -75,7 +75,7 @@ fn rows(breakpoint: &BreakpointInfo) -> Vec<String> {
     let (what, several): (_, &[_]) = match (what, breakpoint.locations.as_slice()) {
         (Some(what), _) => (format!("{:18} {what}", ""), &[]),
         (None, []) => (format!("{:18} {place}", "<PENDING>"), &[]),
-        (None, [only]) => (location(only), &[]),
+        (None, [only]) if only.is_enabled => (location(only), &[]),
         (None, several) => ("<MULTIPLE>".into(), several),
     };
     let disposition = match breakpoint.disposition {
@@ -99,7 +99,13 @@ fn rows(breakpoint: &BreakpointInfo) -> Vec<String> {
     }
     lines.extend(breakpoint.commands.iter().map(|command| format!("        {command}")));
     for (index, one) in several.iter().enumerate() {
-        lines.push(format!("{:27} y   {}", format!("{number}.{}", index + 1), location(one)));
+        let enabled = match (one.is_enabled, breakpoint.is_enabled) {
+            (true, true) => "y",
+            (true, false) => "y-",
+            (false, _) => "n",
+        };
+        let number = format!("{number}.{}", index + 1);
+        lines.push(format!("{number:27} {enabled:3} {}", location(one)));
     }
     lines
 }

@@ -23,7 +23,7 @@ fn without_placement(line: &str) -> String {
 }
 
 /// Runs `setup`, and then compares all that the `commands` print.
-fn compare(debuggee: &Debuggee, setup: &[&str], commands: &[&str]) -> Result<String> {
+pub(super) fn compare(debuggee: &Debuggee, setup: &[&str], commands: &[&str]) -> Result<String> {
     const START: &str = "=====";
     let mark = format!("echo {START}\\n");
     let all = [&[WITHOUT_SYSTEM_SYMBOLS.0], setup, &[&mark], commands].concat();
@@ -38,8 +38,9 @@ fn compare(debuggee: &Debuggee, setup: &[&str], commands: &[&str]) -> Result<Str
     let [theirs, ours] = [reference, debuggee.command(options())?].map(|mut command| {
         let output = command.run()?.success()?.stdout;
         let lines = output.lines().skip_while(|line| *line != START);
-        // gdb leaves this out in batch mode.
-        let lines = lines.filter(|line| !line.starts_with("Run till exit"));
+        // gdb leaves these out in batch mode.
+        let lines = lines
+            .filter(|line| !["Run till exit", "Continuing"].iter().any(|it| line.starts_with(it)));
         anyhow::Ok(lines.map(without_placement).collect::<Vec<_>>().join("\n"))
     });
     let (theirs, ours) = (theirs?, ours?);

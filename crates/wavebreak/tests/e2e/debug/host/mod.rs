@@ -2,6 +2,7 @@
 
 mod against_gdb;
 mod calls;
+mod commands;
 mod libraries;
 mod processes;
 mod signals;

@@ -147,3 +147,20 @@ fn commands_run_at_each_stop_from_a_script_or_the_prompt() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn a_wave_has_relative_lines_and_a_number_but_cannot_be_moved() -> Result<()> {
+    case("loops")?.check(&[
+        ("rbreak ^loops$", "Breakpoint 1 at 0x…, line @START."),
+        ("run", "…hit Breakpoint 1, …"),
+        ("jump +1", "A wave cannot be moved: …"),
+        ("return", "A wave cannot be moved: …"),
+        ("tbreak +0", "Temporary breakpoint 2 at 0x…, line @START."),
+        ("delete", ""),
+        ("set $own = $_thread", ""),
+        ("break @STORE if $_thread == $own && $_lane == 5", "Breakpoint 3 …"),
+        ("continue", "…hit Breakpoint 3, with lane 5, …"),
+        ("print $_thread == $own", "$1 = true"),
+        ("continue", EXITED),
+    ])
+}

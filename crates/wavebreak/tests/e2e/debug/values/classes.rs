@@ -187,10 +187,7 @@ fn what_gdb_cannot_check() -> Result<()> {
         debuggee(stack)?.check(&[
             ("print secret + zoo::keepers", "$1 = 45"),
             ("break stop if $_streq(greeting, $wanted)", "The argument is not a string."),
-            (
-                "break stop if $_thread == 1",
-                "$_thread is known only once the program has stopped; …",
-            ),
+            ("break stop if $_wave_id", "$_wave_id is known only once the program has stopped; …"),
             ("set $limit = 100", ""),
             ("break stop if depth > $limit", "Breakpoint …"),
             ("set $limit = 2", ""),
