@@ -35,7 +35,10 @@ impl Target {
     pub fn resolve(&self, image: &Arc<Image>, sources: &Sources) -> Vec<Spot> {
         match self {
             Self::Named(spec @ PlaceSpec::Function { file: None, name }) if image.is_host() => {
-                [spec.resolve(image, sources), versions(image, name)].concat()
+                let mut spots = [spec.resolve(image, sources), versions(image, name)].concat();
+                spots.sort_by_key(|spot| spot.address);
+                spots.dedup_by_key(|spot| spot.address);
+                spots
             }
             Self::Named(spec) => spec.resolve(image, sources),
             Self::Offset(function, offset) => (function.resolve(image, sources).into_iter())

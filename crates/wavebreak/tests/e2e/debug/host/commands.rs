@@ -1,5 +1,7 @@
 //! Less common commands, compared with gdb where both print the same.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 
 use super::against_gdb::compare;
@@ -128,5 +130,16 @@ fn layouts_are_gdbs() -> Result<()> {
     ];
     let shown = compare(&case("steps")?, &["break steps", "run"], &commands)?;
     assert!(shown.contains("4-byte hole") && shown.contains("} it_value;"), "{shown}");
+    Ok(())
+}
+
+/// The C library keeps one version of `memcpy` under that name too, for old programs.
+#[test]
+fn no_version_of_a_function_is_a_location_twice() -> Result<()> {
+    let answers = case("steps")?.answers(&["start", "break memcpy", "info breakpoints"])?;
+    let words = answers[2].split_whitespace();
+    let addresses: Vec<_> = words.filter(|word| word.starts_with("0x")).collect();
+    let distinct: BTreeSet<_> = addresses.iter().collect();
+    assert!(distinct.len() > 1 && distinct.len() == addresses.len(), "{}", answers[2]);
     Ok(())
 }
