@@ -171,17 +171,37 @@ impl Code {
     pub fn after_reconvergence(&self, start: u64) -> u64 {
         let Some(body) = self.body_at(start) else { return start };
         let steps = &body.steps[body.index_of(start).unwrap_or(body.steps.len())..];
+        if let Some(resumed) = self.resumption_after_merge(steps) {
+            return resumed;
+        }
         let mut settled = start;
         for Step { address, instruction, flow } in steps {
             if *flow != Flow::Next {
                 break;
-            } else if instruction.name.starts_with("s_or_b") && is_exec(instruction.dst) {
+            } else if merges_lanes(instruction) {
                 settled = address + u64::from(instruction.size);
             } else if !only_restores_masks(instruction) {
                 break;
             }
         }
         settled
+    }
+
+    /// Optimisation may move a line's first instructions up into the end of the branch before it,
+    /// which not all lanes take. This is where such a line goes on with all of them.
+    fn resumption_after_merge(&self, steps: &[Step]) -> Option<u64> {
+        let row = self.module.line_at(steps.first()?.address)?;
+        let is_plain = |step: &&Step| step.flow == Flow::Next && !writes_exec(&step.instruction);
+        let (own, rest) =
+            steps.split_at(steps.partition_point(|step| step.address < row.range.end));
+        let (merge, rest) = rest.split_first()?;
+        (own.iter().all(|step| is_plain(&step)) && merges_lanes(&merge.instruction))
+            .then_some(())?;
+        let (address, position) = (rest.iter())
+            .take_while(|step| is_plain(step) || merges_lanes(&step.instruction))
+            .filter(is_plain)
+            .find_map(|step| Some((step.address, self.module.line_at(step.address)?.position?)))?;
+        (Some(position) == row.position).then_some(address)
     }
 
     /// Whether a row is only a constant that a later line needs, made early. Even without
@@ -333,6 +353,10 @@ pub(super) fn first_scalar(operand: Option<Operand>) -> Option<u8> {
 
 fn is_exec(operand: Option<Operand>) -> bool {
     first_scalar(operand) == Some(sreg::EXEC)
+}
+
+fn merges_lanes(instruction: &Instruction) -> bool {
+    instruction.name.starts_with("s_or_b") && is_exec(instruction.dst)
 }
 
 pub(super) fn writes_exec(instruction: &Instruction) -> bool {

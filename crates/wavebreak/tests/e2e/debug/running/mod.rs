@@ -3,6 +3,7 @@
 mod breakpoints;
 mod launches;
 mod motions;
+mod optimized;
 mod watchpoints;
 mod waves;
 
