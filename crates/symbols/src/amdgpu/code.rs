@@ -269,7 +269,23 @@ impl Code {
             blocks += usize::from(source + 1 != index);
             index = Some(source).filter(|_| blocks <= MAX_BLOCKS)?;
         }
-        Some(steps[index].address)
+        Some(self.earlier_test(&steps[..=index]).unwrap_or(steps[index].address))
+    }
+
+    /// The comparison that the last of these steps branches on, if optimisation has put another
+    /// line's code between them. The branch then has no row of its own, and seems part of that line.
+    fn earlier_test(&self, steps: &[Step]) -> Option<u64> {
+        let is_branch = |step: &&Step| step.instruction.name == "s_cbranch_execz";
+        let mut earlier = steps.iter().rev().skip_while(is_branch);
+        let split =
+            earlier.next().filter(|it| it.instruction.name.starts_with("s_and_saveexec"))?;
+        let mask = first_scalar(split.instruction.src[0])?;
+        let test = (earlier.take_while(|step| step.flow == Flow::Next))
+            .find(|step| first_scalar(step.instruction.dst) == Some(mask))?;
+        let is_test = test.instruction.name.starts_with("v_cmp_")
+            && self.module.line_at(test.address)?.position.is_some();
+        let has_own_row = self.module.line_at(split.address)?.range.start == split.address;
+        (is_test && !has_own_row).then_some(test.address)
     }
 
     /// Whether EXEC has been widened for a moment, to save or restore all lanes of a register.

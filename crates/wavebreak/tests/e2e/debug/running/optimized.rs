@@ -17,3 +17,12 @@ fn a_line_that_begins_in_the_branch_before_it_stops_all_its_lanes() -> Result<()
         ("run", "…hit Breakpoint 1, with lanes [0-2 4-63], reordered (…reordered.hip:@AFTER\n…"),
     ])
 }
+
+#[test]
+fn a_lane_left_off_at_its_test_though_a_barrier_lies_between() -> Result<()> {
+    reordered()?.check(&[
+        ("break @AFTER", "…"),
+        ("run", "…"),
+        ("lane 3", "…It left off in reordered at …reordered.hip:@LEAVE.\n…"),
+    ])
+}
