@@ -63,7 +63,7 @@ impl Image {
         self.role != Role::Gpu
     }
 
-    /// Whether its file has since been built anew.
+    /// Whether its file has since been built anew, or it is GPU code of an earlier run only.
     pub fn is_replaced(&self) -> bool {
         self.is_replaced.load(Ordering::Relaxed)
     }
@@ -140,8 +140,17 @@ impl Images {
         self.intern_file(program, true);
     }
 
+    /// A run may build its kernels anew, or the user may have. Those that have not changed count
+    /// again once they are seen.
+    pub fn retire_gpu_code(&mut self) {
+        for image in self.known.iter().filter(|image| !image.is_host()) {
+            image.is_replaced.store(true, Ordering::Relaxed);
+        }
+    }
+
     fn intern(&mut self, bytes: Arc<[u8]>, role: Role) -> Option<Arc<Image>> {
         if let Some(image) = self.known.iter().find(|image| *image.module.image() == *bytes) {
+            image.is_replaced.store(false, Ordering::Relaxed);
             return Some(image.clone());
         }
         let module = Module::parse(bytes).ok()?;
@@ -205,6 +214,11 @@ impl Images {
 
     pub fn known(&self) -> &[Arc<Image>] {
         &self.known
+    }
+
+    /// The known images that have not been replaced.
+    pub fn current(&self) -> impl Iterator<Item = &Arc<Image>> {
+        self.known.iter().filter(|image| !image.is_replaced())
     }
 
     pub fn set_loaded(&mut self, process: ProcessKey, code: Vec<LoadedCode>) {

@@ -117,7 +117,7 @@ impl Watch {
     /// For a global variable of a program that has not started.
     pub fn before_run(inspector: &Inspector, kind: WatchKind, text: &str) -> Result<Self> {
         let mut failure = ExpressionError::NoSymbol(text.into());
-        for image in inspector.images.known() {
+        for image in inspector.images.current() {
             let watch = Self::new(kind, Source::Global(text.into()), image.clone(), None);
             match watch.binder(inspector, [0; 2]).expression(text) {
                 Ok(bound) if inspector.viewer.capture(&bound).is_ok() => {

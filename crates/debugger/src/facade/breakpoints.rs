@@ -191,7 +191,7 @@ impl Debugger {
                 .map(|bias| Target::Address(image.clone(), address.wrapping_sub(bias)))
                 .find(|target| has_code(self, target))
         };
-        self.images.known().iter().find_map(in_image).ok_or(Error::NoInstruction(address))
+        self.images.current().find_map(in_image).ok_or(Error::NoInstruction(address))
     }
 
     /// Has the next run stop where a work-item of a running dispatch begins.

@@ -157,7 +157,7 @@ impl Debugger {
         let images = match frame {
             Some(frame) => self.images.loaded(frame.machine.thread.process()).into(),
             None if self.run.is_some() => Cow::default(),
-            None => self.images.known().iter().map(unloaded).collect(),
+            None => self.images.current().map(unloaded).collect(),
         };
         Surroundings { debugger: self, frame, lane, images, allows_effects: false }
     }

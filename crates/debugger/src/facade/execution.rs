@@ -42,6 +42,7 @@ impl Debugger {
     pub fn start(&mut self) -> Result<()> {
         self.kill();
         self.breakpoints.iter_mut().for_each(|found| found.forget_hits());
+        self.images.retire_gpu_code();
         self.images.add_program(self.backend.program());
         let super::Interrupter { is_requested, reports } = self.interrupter.clone();
         self.run = Some(Run {

@@ -104,8 +104,7 @@ impl Debugger {
     /// At first it is at the program's first kernel, or else at `main`.
     fn cursor(&self) -> Result<Cursor> {
         let first = || {
-            let kernel =
-                self.images.known().iter().find_map(|image| kernel_positions(image).next());
+            let kernel = self.images.current().find_map(|image| kernel_positions(image).next());
             kernel.or_else(|| self.find_source("main", None).ok())
         };
         self.cursor.clone().or_else(|| Some(self.cursor_around(first()?))).ok_or(Error::NoSource)

@@ -77,3 +77,13 @@ fn a_source_with_crlf_and_a_byte_order_mark_lists_the_same() -> Result<()> {
         ("list 1,2", "1\t// Built at run time by opencl_host.c.\n2\ttypedef struct {"),
     ])
 }
+
+#[test]
+fn a_second_run_forgets_the_kernels_that_the_first_built() -> Result<()> {
+    scale("gfx90a")?.check(&[
+        ("break scale.cl:@BARRIER", "…"),
+        ("run", "…hit Breakpoint 1, …"),
+        ("run", "…hit Breakpoint 1, …"),
+        ("break scale.cl:@COLOUR", "Breakpoint 2 at 0x…: file scale.cl, line @COLOUR."),
+    ])
+}

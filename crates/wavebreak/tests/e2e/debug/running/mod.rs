@@ -4,6 +4,7 @@ mod breakpoints;
 mod launches;
 mod motions;
 mod optimized;
+mod rebuilding;
 mod watchpoints;
 mod waves;
 
