@@ -284,7 +284,11 @@ impl LocationList {
     pub fn over(&self, first: u64, last: u64) -> Locator {
         let found =
             self.0.iter().find(|(range, _)| range.contains(&first) && range.contains(&last));
-        Locator(found.map_or(Err(Unavailable::OptimizedOut), |(_, expression)| expression.clone()))
+        // Of a value such as `0 - x`, LLVM 17 may keep only the constant, which is no address.
+        let is_remnant =
+            |found: &&Expression| matches!(found.as_deref(), Ok([Operation::Constant(_)]));
+        let expression = found.map(|(_, expression)| expression).filter(|it| !is_remnant(it));
+        Locator(expression.cloned().unwrap_or(Err(Unavailable::OptimizedOut)))
     }
 }
 
@@ -298,5 +302,22 @@ impl Locator {
         let operations = self.0.as_deref().map_err(Clone::clone);
         (operations.and_then(|operations| evaluate::evaluate(operations, machine)))
             .unwrap_or_else(Location::Unavailable)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use gimli::{DW_OP_consts, DW_OP_stack_value, LittleEndian};
+
+    use super::{Bytes, LocationList, decode};
+
+    #[test]
+    fn a_lone_constant_is_no_location() {
+        let is_nowhere = |bytes: &[u8]| {
+            let expression = decode(Bytes::new(bytes, LittleEndian), None);
+            LocationList::everywhere(expression).over(0, 0).is_nowhere()
+        };
+        assert!(is_nowhere(&[DW_OP_consts.0, 0]));
+        assert!(!is_nowhere(&[DW_OP_consts.0, 0, DW_OP_stack_value.0]));
     }
 }
