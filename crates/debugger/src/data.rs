@@ -26,7 +26,12 @@ pub enum Motion {
     /// Over a call.
     NextInstruction,
     /// Until a wave of a running dispatch starts. The stop selects that lane of it.
-    UntilWave { dispatch: u64, group: [u32; 3], index_in_group: u32, lane: usize },
+    UntilWave {
+        dispatch: u64,
+        group: [u32; 3],
+        index_in_group: u32,
+        lane: usize,
+    },
 }
 
 #[derive(Debug)]
@@ -65,9 +70,16 @@ pub enum StopReason {
     Breakpoint(Vec<Hit>),
     /// The wave is at a barrier, and scheduler locking holds the others.
     Held,
-    Stepped { changed_frame: bool },
-    Finished { returned: Option<Recorded> },
-    Signal { signal: Signal, cause: Option<String> },
+    Stepped {
+        changed_frame: bool,
+    },
+    Finished {
+        returned: Option<Recorded>,
+    },
+    Signal {
+        signal: Signal,
+        cause: Option<String>,
+    },
 }
 
 /// A thread, with its selected lane and one of its frames.

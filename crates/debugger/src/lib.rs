@@ -23,4 +23,4 @@ mod value;
 
 pub use error::Error;
 pub use expression::ExpressionError;
-pub use facade::{CallPath, Describer, Debugger, FormatError, Interrupter, Selection};
+pub use facade::{CallPath, Debugger, Describer, FormatError, Interrupter, Selection};

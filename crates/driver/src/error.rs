@@ -36,7 +36,9 @@ pub enum LaunchError {
     AlreadySupervised,
     #[error("seccomp user notification, which needs Linux 5.19, is not available")]
     Seccomp(#[source] io::Error),
-    #[error("cannot trace the program ({0}); another debugger or the system's policy may forbid ptrace")]
+    #[error(
+        "cannot trace the program ({0}); another debugger or the system's policy may forbid ptrace"
+    )]
     Untraceable(io::Error),
     #[error(transparent)]
     FileSize(#[from] FileSizeLimit),

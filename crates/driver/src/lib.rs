@@ -14,6 +14,9 @@ mod remote;
 
 pub use device::gpu_node;
 pub use error::{FileSizeLimit, LaunchError, Problem};
-pub use inventory::{RUNTIME_KERNEL_PREFIX, Allocation, HostWait, Inventory, LoadedObject, Process, QueueRecord, Stack};
+pub use inventory::{
+    Allocation, HostWait, Inventory, LoadedObject, Process, QueueRecord, RUNTIME_KERNEL_PREFIX,
+    Stack,
+};
 pub use job::{Event, Job, Purpose};
 pub use launch::{Program, TargetChoice, served_library};

@@ -107,7 +107,8 @@ fn wave_size_in_use(target: Target, function: &Symbol) -> WaveSize {
 
 fn source_name(function: &Symbol) -> String {
     let name = function.name.to_string();
-    let symbol = wavebreak_symbols::Symbol { name, range: 0..0, is_function: true, is_indirect: false };
+    let symbol =
+        wavebreak_symbols::Symbol { name, range: 0..0, is_function: true, is_indirect: false };
     printable(&symbol.demangled())
 }
 

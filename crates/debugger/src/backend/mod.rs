@@ -63,7 +63,12 @@ pub trait Backend: Send + Sync {
 
     /// Starts the program afresh and gives its process id. The GPU stays halted until resumed.
     /// A function that is being called in it is abandoned once `is_interrupted` is set.
-    fn start(&self, invocation: &Invocation, reports: Sender<Report>, is_interrupted: Arc<AtomicBool>) -> Result<u32>;
+    fn start(
+        &self,
+        invocation: &Invocation,
+        reports: Sender<Report>,
+        is_interrupted: Arc<AtomicBool>,
+    ) -> Result<u32>;
     /// Ends the program and its descendants. No report is sent after this returns.
     fn kill(&self);
 

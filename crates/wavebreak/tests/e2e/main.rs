@@ -1,7 +1,7 @@
 //! End-to-end tests: the real binary, on real compilers and runtimes.
 
-mod demo;
 mod debug;
+mod demo;
 mod disasm;
 mod doctor;
 mod kernels;

@@ -23,8 +23,8 @@ use self::wave::{WaveThread, id_of, key_of};
 use super::devices::{Agent, Dispatch, Queue};
 use super::host::{Session, Tracer};
 use super::{
-    Contents, HostControl, Invocation,    Backend, Breakpoints, BuiltSource, Halted, Launch, LoadedCode, ProcessKey, Report, Stepped, Thread,
-    ThreadKey,
+    Backend, Breakpoints, BuiltSource, Contents, Halted, HostControl, Invocation, Launch,
+    LoadedCode, ProcessKey, Report, Stepped, Thread, ThreadKey,
 };
 use crate::error::{Error, Result};
 
@@ -52,7 +52,15 @@ impl SoftwareGpu {
         let inventory = Arc::new(Inventory::default());
         let watcher = Arc::new(Watcher::new(inventory.clone()));
         let (gpu, purpose) = (start_gpu(watcher.clone())?, Purpose::Debug { keep_optimized });
-        Ok(Self { program, purpose, gpu, inventory, watcher, job: Mutex::new(None), tracer: Tracer::default() })
+        Ok(Self {
+            program,
+            purpose,
+            gpu,
+            inventory,
+            watcher,
+            job: Mutex::new(None),
+            tracer: Tracer::default(),
+        })
     }
 
     fn forward_events(&self, reports: Sender<Report>) -> impl Fn(Event) + Send + Sync + use<> {
@@ -92,14 +100,23 @@ impl Backend for SoftwareGpu {
         self.gpu.target()
     }
 
-    fn start(&self, invocation: &Invocation, reports: Sender<Report>, is_interrupted: Arc<AtomicBool>) -> Result<u32> {
+    fn start(
+        &self,
+        invocation: &Invocation,
+        reports: Sender<Report>,
+        is_interrupted: Arc<AtomicBool>,
+    ) -> Result<u32> {
         drop(self.gpu.pause());
         self.watcher.start(reports.clone());
         let (gpu, inventory) = (self.gpu.clone(), self.inventory.clone());
         let (program, execs_to_come) = invocation.apply(&self.program);
         let on_event = self.forward_events(reports.clone());
         let attach = |pid, hand_back_waits| {
-            self.tracer.attach(pid, Session { reports, hand_back_waits, execs_to_come }, is_interrupted)
+            self.tracer.attach(
+                pid,
+                Session { reports, hand_back_waits, execs_to_come },
+                is_interrupted,
+            )
         };
         let job = Job::launch_traced(&program, gpu, self.purpose, inventory, on_event, attach);
         Ok(self.job.lock().insert(job.map_err(|error| Error::Backend(error.into()))?).pid() as u32)
@@ -112,7 +129,13 @@ impl Backend for SoftwareGpu {
     }
 
     fn halt(&self) -> Box<dyn Halted + '_> {
-        Box::new(HaltedGpu { tracer: &self.tracer, inventory: &self.inventory, host_reports: self.tracer.reports_sent(), paused: self.gpu.pause(), watcher: &self.watcher })
+        Box::new(HaltedGpu {
+            tracer: &self.tracer,
+            inventory: &self.inventory,
+            host_reports: self.tracer.reports_sent(),
+            paused: self.gpu.pause(),
+            watcher: &self.watcher,
+        })
     }
 
     fn stop_host(&self) {
@@ -195,9 +218,12 @@ impl<'a> HaltedGpu<'a> {
 impl HaltedGpu<'_> {
     /// The host can read device memory through its own mapping, but not write it.
     fn write_from_host(&self, key: ThreadKey, address: u64, bytes: &[u8]) -> bool {
-        let pid = self.tracer.thread(key).and_then(|thread| thread.host()).map(|host| host.pid as i32);
-        let mut own = self.inventory.processes().into_iter().filter(|process| Some(process.pid()) == pid);
-        self.tracer.write(key, address, bytes) || own.any(|process| process.space().write(address, bytes).is_ok())
+        let pid =
+            self.tracer.thread(key).and_then(|thread| thread.host()).map(|host| host.pid as i32);
+        let mut own =
+            self.inventory.processes().into_iter().filter(|process| Some(process.pid()) == pid);
+        self.tracer.write(key, address, bytes)
+            || own.any(|process| process.space().write(address, bytes).is_ok())
     }
 }
 
@@ -234,7 +260,9 @@ impl Halted for HaltedGpu<'_> {
         let trap = WaveState::Faulted(Fault::Trap(DEBUG_TRAP).into());
         let id = id_of(key);
         match self.paused.wave(id).filter(|wave| *wave.state() == trap).map(|wave| wave.pc()) {
-            Some(pc) => self.paused.edit(id).iter_mut().for_each(|wave| wave.set_pc(pc + TRAP_SIZE)),
+            Some(pc) => {
+                self.paused.edit(id).iter_mut().for_each(|wave| wave.set_pc(pc + TRAP_SIZE))
+            }
             None => self.paused.pass_breakpoint(id),
         }
     }

@@ -1,9 +1,9 @@
 //! Writes the debugger's data as gdb and ROCgdb do. No text here ends in a newline.
 
 mod breakpoints;
-mod events;
 mod code;
 mod devices;
+mod events;
 mod frames;
 mod hits;
 mod style;
@@ -12,13 +12,15 @@ mod threads;
 mod values;
 
 pub use self::breakpoints::{breakpoint_table, new_breakpoint};
-pub use self::events::event;
-pub use self::frames::{focus, frame_details, numbered_frame, selected_frame, switch, thread_table};
 pub use self::code::{SourceOrder, disassembly, instruction, label};
 pub use self::devices::{
     agent_table, dispatch_id, dispatch_table, library_table, queue_id, queue_table,
 };
-pub use self::threads::{calls, lane_table, left_off, stack_group};
+pub use self::events::event;
+pub use self::frames::{
+    focus, frame_details, numbered_frame, selected_frame, switch, thread_table,
+};
 pub use self::style::{Style, finished};
 pub use self::table::{lane_list, table, triple};
+pub use self::threads::{calls, lane_table, left_off, stack_group};
 pub use self::values::{Layout, recorded, value};

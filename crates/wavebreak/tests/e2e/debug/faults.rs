@@ -6,7 +6,8 @@ use wavebreak_testbed::Run;
 use super::transcript::{Debuggee, SETUPS, matches};
 
 /// The runtime's answer to a fault that is passed on.
-const ABORTING: &str = "Continuing.\n…received signal SIGABRT, Aborted.\n[Switching to thread … (LWP …";
+const ABORTING: &str =
+    "Continuing.\n…received signal SIGABRT, Aborted.\n[Switching to thread … (LWP …";
 const ABORTED: &str =
     "Continuing.\n…Program terminated with signal SIGABRT, Aborted.\nThe program no longer exists.";
 

@@ -118,7 +118,10 @@ fn a_lane_has_no_variables_in_a_call_that_it_did_not_make() -> Result<()> {
             ("run", "…with lane 7, factorial (n=1) at …"),
             ("lane 5", "warning: Current lane is inactive.\n…"),
             ("info args", "n = <unavailable: this lane did not make this call>"),
-            ("frame 1", "#1  0x… in factorial (n=<unavailable: this lane did not make this call>)…"),
+            (
+                "frame 1",
+                "#1  0x… in factorial (n=<unavailable: this lane did not make this call>)…",
+            ),
             ("frame 2", "#2  0x… in factorial (n=1) at …"),
             ("frame 3", "#3  0x… in factorial (n=2) at …"),
         ])?;
