@@ -18,7 +18,8 @@ pub mod types;
 pub use call_frames::{HostCaller, HostFrame};
 pub use debug_file::find_debug_file;
 pub use dwarf::{
-    Function, Length, LineRow, Scope, Subroutine, Variable, enclosing_scope, name_matches,
+    Function, Length, LineRow, Scope, Subroutine, TemplateArgument, Variable, enclosing_scope,
+    name_matches,
 };
 pub use elf::Symbol;
 pub use module::{Module, ParseError, SourceFrame};

@@ -37,6 +37,18 @@ __global__ void numbers(int *out, int steps, const float gain, Range range) {
     out[id] += quad.y * 2 + __half2float(half) + both.y;
 }
 
+template <int COUNT>
+struct Repeater {
+    __device__ int times(int value) const {
+        return value * COUNT; // METHOD
+    }
+};
+
+template <typename T, int STEP>
+__global__ void stepped(T *out) {
+    out[threadIdx.x] = Repeater<STEP - 1>().times(STEP); // TEMPLATE
+}
+
 int main() {
     int *out = nullptr, results[8];
     if (hipMalloc(&out, sizeof results) || hipMemset(out, 0, sizeof results))
@@ -45,4 +57,6 @@ int main() {
     if (hipMemcpy(results, out, sizeof results, hipMemcpyDeviceToHost))
         return 1;
     printf("results %d %d\n", results[0], results[4]);
+    stepped<short, -3><<<1, 8>>>((short *)out);
+    return hipDeviceSynchronize();
 }

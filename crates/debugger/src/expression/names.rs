@@ -2,7 +2,7 @@
 
 use wavebreak_symbols::location::{AddressSpace, LocationList, Unavailable};
 use wavebreak_symbols::types::{PointerKind, Record, Type, TypeKind};
-use wavebreak_symbols::{Length, Position, Scope, Variable, enclosing_scope};
+use wavebreak_symbols::{Length, Position, Scope, TemplateArgument, Variable, enclosing_scope};
 
 use super::bound::Node;
 use super::operators::{binary, number};
@@ -100,6 +100,20 @@ impl Place<'_> {
     pub fn local(&self, name: &str) -> Option<Bound> {
         Some(self.variable(&self.declared(name)?))
     }
+
+    fn template_value(&self, name: &str) -> Option<Bound> {
+        match self.scope.as_ref()?.template_argument(name)? {
+            TemplateArgument::Value(value) => Some(self.located(value.ty, &value.location)),
+            TemplateArgument::Type(_) => None,
+        }
+    }
+
+    fn template_type(&self, name: &str) -> Option<Type> {
+        match self.scope.as_ref()?.template_argument(name)? {
+            TemplateArgument::Type(ty) => Some(ty),
+            TemplateArgument::Value(_) => None,
+        }
+    }
 }
 
 impl Binder<'_> {
@@ -126,6 +140,7 @@ impl Binder<'_> {
         (place.local(name))
             .or_else(|| self.member(self.this()?, name).ok())
             .or_else(|| self.captured(name))
+            .or_else(|| place.template_value(name))
             .or_else(|| match self.builtin(name)? {
                 Builtin::Value(value) => Some(value),
                 _ => None,
@@ -186,13 +201,16 @@ impl Binder<'_> {
         if name.split(' ').all(primitive::is_keyword) {
             return primitive::named(name);
         }
-        self.global_type(name).or_else(|| primitive::named(name))
+        (self.place.as_ref().and_then(|place| place.template_type(name)))
+            .or_else(|| self.global_type(name))
+            .or_else(|| primitive::named(name))
     }
 
     /// A variable hides a type of the same name, unless the syntax calls for a type.
     pub(super) fn means_type(&self, name: &str) -> bool {
         let has_variable = |place: &Place| {
             place.declared(name).is_some()
+                || place.template_value(name).is_some()
                 || place.image.module.global(&format!("::{name}"), Some(place.span[0])).is_some()
         };
         let is_hidden = name.starts_with('$')

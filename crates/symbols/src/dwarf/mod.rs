@@ -6,6 +6,7 @@ mod index;
 mod lines;
 mod names;
 mod scopes;
+mod templates;
 mod types;
 mod variables;
 
@@ -20,6 +21,7 @@ use rustc_hash::FxHashMap;
 pub use self::lines::LineRow;
 pub use self::names::{enclosing_scope, name_matches};
 pub use self::scopes::{Function, Scope, Subroutine};
+pub use self::templates::TemplateArgument;
 pub use self::variables::{Length, Variable};
 
 pub(crate) use self::entry::{Entry, EntryId};

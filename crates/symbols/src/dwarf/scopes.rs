@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::{Arc, OnceLock, Weak};
 
-use super::{DebugInfo, Entry, EntryId, Variable};
+use super::{DebugInfo, Entry, EntryId, TemplateArgument, Variable};
 use crate::location::LocationList;
 use crate::source::Position;
 use crate::types::Type;
@@ -191,6 +191,10 @@ impl Scope {
     pub fn function_type(&self) -> Type {
         self.with_entry(self.node().owner, |entry| entry.function_type(0))
             .unwrap_or_else(Type::void)
+    }
+
+    pub fn template_argument(&self, name: &str) -> Option<TemplateArgument> {
+        self.with_entry(self.node().owner, |entry| entry.template_argument(name))?
     }
 
     pub fn return_type(&self) -> Type {

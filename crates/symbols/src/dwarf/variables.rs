@@ -111,6 +111,21 @@ impl Entry<'_> {
         })
     }
 
+    /// For an entry that is no variable, but has a name, a type and a value.
+    pub(super) fn constant_variable(&self) -> Option<Variable> {
+        let (name, location) = (self.name()?, LocationList::everywhere(Ok(vec![self.constant()?])));
+        let (symbol_name, ty) = (name.clone(), self.value_type());
+        Some(Variable {
+            name,
+            symbol_name,
+            ty,
+            is_parameter: false,
+            is_external: false,
+            location,
+            length: None,
+        })
+    }
+
     fn length(&self, frame_register: Option<u16>) -> Option<Length> {
         let array = self.holder_of(gimli::DW_AT_type)?.reference(gimli::DW_AT_type)?;
         let range = array.children().into_iter().next()?;

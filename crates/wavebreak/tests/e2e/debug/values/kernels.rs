@@ -121,3 +121,16 @@ fn an_optimized_kernel_shows_the_arguments_of_its_launch() -> Result<()> {
         ),
     ])
 }
+
+#[test]
+fn a_templates_parameters_have_their_arguments() -> Result<()> {
+    numbers(SETUPS[0], &["-g", "-O0"])?.check(&[
+        ("break numbers.hip:@TEMPLATE if threadIdx.x == -STEP", "Breakpoint 1 …"),
+        ("run", "…with lane 3, stepped<short, -3> (…"),
+        ("print STEP", "$1 = -3"),
+        ("print (T) 65537 + sizeof(T)", "$2 = 3"),
+        ("tbreak numbers.hip:@METHOD", "…"),
+        ("continue", "…"),
+        ("print value * COUNT", "$3 = 12"),
+    ])
+}
