@@ -43,7 +43,8 @@ impl Buffer {
     }
 
     /// Zeroed memory that only the GPU has.
-    pub fn anonymous(size: u64) -> io::Result<Arc<Self>> {
+    #[cfg(test)]
+    pub(crate) fn anonymous(size: u64) -> io::Result<Arc<Self>> {
         let mapping = MmapOptions::new().len(size as usize).map_anon()?;
         Ok(Self::new(size, Backing::Mapped(mapping.into())))
     }

@@ -35,7 +35,7 @@ pub fn or_none(found: bool, position: u32) -> u32 {
 }
 
 #[inline(always)]
-pub fn leading_sign_bits(value: i32) -> u32 {
+pub(crate) fn leading_sign_bits(value: i32) -> u32 {
     let differing = value ^ value >> 31;
     or_none(differing != 0, differing.leading_zeros())
 }
