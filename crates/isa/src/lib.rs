@@ -14,4 +14,4 @@ pub use instruction::{
     Dpp, Encoding, Image, Instruction, Matrix, Memory, Modifiers, Operand, Sdwa, Special, sreg,
 };
 pub use table::mnemonics;
-pub use target::{Family, Target, UnknownTarget, WaveSize};
+pub use target::{Family, InstructionSet, Target, UnknownTarget, WaveSize};

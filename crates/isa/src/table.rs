@@ -215,10 +215,12 @@ pub fn mnemonics(target: Target) -> impl Iterator<Item = &'static str> {
 }
 
 fn table(target: Target, index: usize) -> &'static Table {
-    static PARSED: [[OnceLock<Table>; TABLES.len()]; Target::ALL.len()] =
-        [const { [const { OnceLock::new() }; TABLES.len()] }; Target::ALL.len()];
-    PARSED[target as usize][index]
-        .get_or_init(|| parse(TABLES[index], target).expect("the tests read every row"))
+    static PARSED: [[OnceLock<Table>; TABLES.len()]; Target::DISTINCT.len()] =
+        [const { [const { OnceLock::new() }; TABLES.len()] }; Target::DISTINCT.len()];
+    let set = target.instruction_set() as usize;
+    PARSED[set][index].get_or_init(|| {
+        parse(TABLES[index], Target::DISTINCT[set]).expect("the tests read every row")
+    })
 }
 
 fn parse(text: &'static str, target: Target) -> Option<Table> {

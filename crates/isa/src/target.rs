@@ -3,20 +3,62 @@
 use std::fmt;
 use std::str::FromStr;
 
-/// A generation of instruction encodings.
+use strum::{IntoStaticStr, VariantArray};
+
+/// A generation of instruction encodings and of wave state.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Family {
     Gfx9,
+    Gfx10,
     Gfx11,
+    Gfx12,
 }
 
-/// One GPU model's instruction set. Later targets compare greater.
+/// The instructions that sibling targets share, named as AMD names its manuals.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum InstructionSet {
+    Vega,
+    Vega7nm,
+    Cdna1,
+    Cdna2,
+    Cdna3,
+    Cdna4,
+    Rdna2,
+    Rdna3,
+    Rdna35,
+    Rdna4,
+}
+
+/// One GPU model. Targets compare as their version numbers do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "lowercase")]
 pub enum Target {
     Gfx900,
+    Gfx902,
     Gfx906,
+    Gfx908,
+    Gfx909,
     Gfx90a,
+    Gfx90c,
+    Gfx942,
+    Gfx950,
+    Gfx1030,
+    Gfx1031,
+    Gfx1032,
+    Gfx1033,
+    Gfx1034,
+    Gfx1035,
+    Gfx1036,
     Gfx1100,
+    Gfx1101,
+    Gfx1102,
+    Gfx1103,
+    Gfx1150,
+    Gfx1151,
+    Gfx1152,
+    Gfx1153,
+    Gfx1200,
+    Gfx1201,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -24,32 +66,65 @@ pub enum Target {
 pub struct UnknownTarget(pub String);
 
 impl Target {
-    pub const ALL: [Target; 4] = [Self::Gfx900, Self::Gfx906, Self::Gfx90a, Self::Gfx1100];
+    pub const ALL: [Target; Self::VARIANTS.len()] = *Self::VARIANTS.first_chunk().unwrap();
+
+    /// A target for each [`InstructionSet`], in their order.
+    pub const DISTINCT: [Target; 10] = {
+        use Target::*;
+        [Gfx900, Gfx906, Gfx908, Gfx90a, Gfx942, Gfx950, Gfx1030, Gfx1100, Gfx1151, Gfx1201]
+    };
 
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Gfx900 => "gfx900",
-            Self::Gfx906 => "gfx906",
-            Self::Gfx90a => "gfx90a",
-            Self::Gfx1100 => "gfx1100",
-        }
+        self.into()
     }
 
     /// Major, minor and stepping.
     pub fn version(self) -> [u32; 3] {
+        let digits = self.name().bytes().filter_map(|digit| char::from(digit).to_digit(16));
+        // The `f` of `gfx` reads as a digit too.
+        let number = digits.skip(1).fold(0, |number, digit| number << 4 | digit);
+        [(number >> 12) * 10 + (number >> 8 & 0xf), number >> 4 & 0xf, number & 0xf]
+    }
+
+    pub fn instruction_set(self) -> InstructionSet {
+        use InstructionSet::*;
+        use Target::*;
         match self {
-            Self::Gfx900 => [9, 0, 0],
-            Self::Gfx906 => [9, 0, 6],
-            Self::Gfx90a => [9, 0, 10],
-            Self::Gfx1100 => [11, 0, 0],
+            Gfx900 | Gfx902 | Gfx909 | Gfx90c => Vega,
+            Gfx906 => Vega7nm,
+            Gfx908 => Cdna1,
+            Gfx90a => Cdna2,
+            Gfx942 => Cdna3,
+            Gfx950 => Cdna4,
+            Gfx1030 | Gfx1031 | Gfx1032 | Gfx1033 | Gfx1034 | Gfx1035 | Gfx1036 => Rdna2,
+            Gfx1100 | Gfx1101 | Gfx1102 | Gfx1103 => Rdna3,
+            Gfx1150 | Gfx1151 | Gfx1152 | Gfx1153 => Rdna35,
+            Gfx1200 | Gfx1201 => Rdna4,
         }
     }
 
     pub fn family(self) -> Family {
-        match self {
-            Self::Gfx900 | Self::Gfx906 | Self::Gfx90a => Family::Gfx9,
-            Self::Gfx1100 => Family::Gfx11,
+        use InstructionSet::*;
+        match self.instruction_set() {
+            Vega | Vega7nm | Cdna1 | Cdna2 | Cdna3 | Cdna4 => Family::Gfx9,
+            Rdna2 => Family::Gfx10,
+            Rdna3 | Rdna35 => Family::Gfx11,
+            Rdna4 => Family::Gfx12,
         }
+    }
+
+    /// Whether code that was built for `processor`, which may be a generic one, runs here.
+    pub fn runs(self, processor: &str) -> bool {
+        use InstructionSet::*;
+        let generic = match self.instruction_set() {
+            Vega | Vega7nm => "gfx9-generic",
+            Cdna1 | Cdna2 => self.name(),
+            Cdna3 | Cdna4 => "gfx9-4-generic",
+            Rdna2 => "gfx10-3-generic",
+            Rdna3 | Rdna35 => "gfx11-generic",
+            Rdna4 => "gfx12-generic",
+        };
+        processor == self.name() || processor == generic
     }
 
     /// The wave size of kernels that do not ask for another.
@@ -57,20 +132,45 @@ impl Target {
         if self.family() == Family::Gfx9 { WaveSize::W64 } else { WaveSize::W32 }
     }
 
-    /// Whether accumulation registers follow the vector registers in one file.
+    /// Whether there are accumulation registers.
     pub fn has_agprs(self) -> bool {
-        self == Self::Gfx90a
+        self == Self::Gfx908 || self.has_unified_registers()
+    }
+
+    /// Whether the accumulation registers follow the vector registers in one file, divided as the
+    /// kernel likes. gfx908 has a second file instead, of which a wave gets as much as of the first.
+    pub fn has_unified_registers(self) -> bool {
+        self == Self::Gfx90a || self.is_gfx94()
+    }
+
+    /// gfx942 and gfx950, which differ from the rest of gfx9 in many ways at once.
+    pub fn is_gfx94(self) -> bool {
+        matches!(self, Self::Gfx942 | Self::Gfx950)
     }
 
     /// Whether a wave starts with all three work-item ids packed into `v0`.
     pub fn packs_work_item_ids(self) -> bool {
-        self >= Self::Gfx90a
+        self.has_unified_registers() || self.family() >= Family::Gfx11
     }
 
     /// Whether the hardware gives each wave its scratch address, so that the stack pointer counts
     /// bytes of one lane. Otherwise it counts bytes of the whole wave.
     pub fn has_architected_scratch(self) -> bool {
-        self.family() >= Family::Gfx11
+        self.is_gfx94() || self.family() >= Family::Gfx11
+    }
+
+    /// Whether kernels find their work-group's id in `ttmp9` and `ttmp7`, and not in SGPRs.
+    pub fn has_architected_group_ids(self) -> bool {
+        self.family() >= Family::Gfx12
+    }
+
+    pub fn has_sram_ecc(self) -> bool {
+        self == Self::Gfx906 || self.has_agprs()
+    }
+
+    /// The most LDS that a work-group can have.
+    pub fn lds_bytes(self) -> u32 {
+        if self == Self::Gfx950 { 160 << 10 } else { 64 << 10 }
     }
 }
 

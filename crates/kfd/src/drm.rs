@@ -8,7 +8,9 @@ pub const AMDGPU_INFO: u8 = 0x45;
 
 /// The values of [`DeviceInfo::family`].
 pub const FAMILY_VEGA: u32 = 141;
+pub const FAMILY_NAVI: u32 = 143;
 pub const FAMILY_GFX11: u32 = 145;
+pub const FAMILY_GFX12: u32 = 152;
 
 /// A buffer for a string: its capacity going in, the string's length coming out.
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]

@@ -127,6 +127,7 @@ fn numbers() -> Claims {
         drm::Info::READ_REGISTER => AMDGPU_INFO_READ_MMR_REG,
         drm::Info::DEVICE => AMDGPU_INFO_DEV_INFO,
         drm::FAMILY_VEGA => AMDGPU_FAMILY_AI,
+        drm::FAMILY_NAVI => AMDGPU_FAMILY_NV,
         drm::FAMILY_GFX11 => AMDGPU_FAMILY_GC_11_0_0,
     };
     claims.push(("sizeof(struct kfd_event_data)".into(), size_of::<event::WaitEntry>() as u64));

@@ -34,6 +34,7 @@ impl KernelDescriptor {
 
     /// How many vector registers each wave gets, accumulation registers included.
     pub fn vector_registers(&self, target: Target) -> usize {
+        // On gfx908 that is four of each kind.
         let granule =
             if target.has_agprs() || self.wave_size(target) == WaveSize::W32 { 8 } else { 4 };
         ((self.rsrc1 & 0x3f) as usize + 1) * granule
@@ -41,6 +42,7 @@ impl KernelDescriptor {
 
     /// Where `a0` lies among the vector registers.
     pub fn first_accumulator(&self, target: Target) -> Option<usize> {
-        target.has_agprs().then_some(((self.rsrc3 & 0x3f) as usize + 1) * 4)
+        let granules = if target.has_unified_registers() { self.rsrc3 } else { self.rsrc1 };
+        target.has_agprs().then_some(((granules & 0x3f) as usize + 1) * 4)
     }
 }

@@ -14,8 +14,10 @@ pub struct TargetId {
 }
 
 impl TargetId {
+    /// For a generic processor, the first target that runs its code.
     pub fn target(&self) -> Result<Target, UnknownTarget> {
-        self.processor.parse()
+        let target = Target::ALL.into_iter().find(|target| target.runs(&self.processor));
+        target.ok_or_else(|| UnknownTarget(self.processor.clone()))
     }
 
     /// From the name of a bundle's entry, such as `hipv4-amdgcn-amd-amdhsa--gfx90a:xnack+`. The

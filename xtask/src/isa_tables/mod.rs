@@ -19,7 +19,7 @@ type Rows = BTreeMap<(Family, u64, String), Vec<&'static str>>;
 pub fn run() -> Result<()> {
     let folder = wavebreak_testbed::checkout().join("crates/isa/tables");
     let mut tables = BTreeMap::<String, Rows>::new();
-    for target in Target::ALL {
+    for target in Target::DISTINCT {
         for format in formats::formats(target.family()) {
             let rows = tables.entry(format!("{:?}", format.encoding).to_lowercase()).or_default();
             for (opcode, answers) in probe::probe(target, &format)? {

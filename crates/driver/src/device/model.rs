@@ -41,9 +41,9 @@ impl Model {
         Self { target, large_bar, system_memory, vram }
     }
 
-    /// The GPU that would run such code. Ours have xnack off and, where it exists, SRAM ECC on.
-    pub fn target_for(code: &TargetId) -> Option<Target> {
-        code.target().ok().filter(|_| code.xnack != Some(true) && code.sramecc != Some(false))
+    /// Whether a GPU would run such code. Ours have xnack off and, where it exists, SRAM ECC on.
+    pub fn runs(target: Target, code: &TargetId) -> bool {
+        target.runs(&code.processor) && code.xnack != Some(true) && code.sramecc != Some(false)
     }
 
     pub fn nodes(&self) -> [Node; 2] {
@@ -69,7 +69,7 @@ impl Model {
         let simds_per_unit = if self.target.family() == Family::Gfx9 { 4 } else { 2 };
         // Without DEBUG_FIRMWARE the runtime does not say where its list of code objects is.
         let mut capabilities = capability::DOORBELL_TYPE_2 | capability::DEBUG_FIRMWARE;
-        if matches!(self.target, Target::Gfx906 | Target::Gfx90a) {
+        if self.target.has_sram_ecc() {
             capabilities |= capability::SRAM_ECC;
         }
         let heap = if self.large_bar { heap::PUBLIC_VRAM } else { heap::PRIVATE_VRAM };
@@ -81,7 +81,7 @@ impl Model {
                 ("simd_count", COMPUTE_UNITS * simds_per_unit),
                 ("simd_id_base", 1 << 31),
                 ("max_waves_per_simd", WAVES_PER_UNIT / simds_per_unit),
-                ("lds_size_in_kb", 64),
+                ("lds_size_in_kb", (self.target.lds_bytes() >> 10).into()),
                 ("wave_front_size", self.target.default_wave_size().lanes() as u64),
                 ("array_count", 1),
                 ("simd_arrays_per_engine", 1),
@@ -109,7 +109,9 @@ impl Model {
             device_id: DEVICE_ID,
             family: match self.target.family() {
                 Family::Gfx9 => drm::FAMILY_VEGA,
+                Family::Gfx10 => drm::FAMILY_NAVI,
                 Family::Gfx11 => drm::FAMILY_GFX11,
+                Family::Gfx12 => drm::FAMILY_GFX12,
             },
             shader_engines: 1,
             shader_arrays_per_engine: 1,

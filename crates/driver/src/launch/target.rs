@@ -36,7 +36,7 @@ impl Holder {
     }
 
     fn runs_on(&self, target: Target) -> bool {
-        self.code.iter().any(|code| Model::target_for(code) == Some(target))
+        self.code.iter().any(|code| Model::runs(target, code))
     }
 
     fn refusal(&self, requested: Option<Target>) -> LaunchError {

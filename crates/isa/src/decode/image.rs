@@ -23,7 +23,7 @@ impl Decoder {
         out.memory.slc = self.bit(self.pick(25, 12));
         out.memory.dlc = !is_gfx9 && self.bit(13);
         out.memory.scc = self.system_coherent(7);
-        out.memory.tfe = !self.target.has_agprs() && self.bit(self.pick(16, 53));
+        out.memory.tfe = !self.target.has_unified_registers() && self.bit(self.pick(16, 53));
 
         let has_result = has_result(out);
         self.operands(out, |bits, slot| match slot.role {

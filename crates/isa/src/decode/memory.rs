@@ -34,7 +34,7 @@ impl Decoder {
         memory.dlc = !self.is_gfx9() && self.bit(13);
         memory.scc = self.system_coherent(if is_typed { 53 } else { 15 });
         memory.lds = out.opcode.has(Flag::Lds) && self.bit(16);
-        memory.tfe = !is_typed && !self.target.has_agprs() && self.bit(self.pick(55, 53));
+        memory.tfe = !is_typed && !self.target.has_unified_registers() && self.bit(self.pick(55, 53));
         memory.tfe &= !out.opcode.has(Flag::Atomic);
         memory.format = if is_typed { self.byte(19, 7) } else { 0 };
         memory.soffset = Some(self.operand(self.field(56, 8), 1)?);

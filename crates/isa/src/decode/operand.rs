@@ -104,7 +104,7 @@ impl Decoder {
 
     /// The same for memory data, which `accumulator_bit` can move to the other register file.
     pub(super) fn data_at(&self, shift: u32, accumulator_bit: u32) -> u32 {
-        let is_accumulator = self.target.has_agprs() && self.bit(accumulator_bit);
+        let is_accumulator = self.target.has_unified_registers() && self.bit(accumulator_bit);
         self.field(shift, 8) + if is_accumulator { ACCUMULATOR } else { VECTOR }
     }
 }

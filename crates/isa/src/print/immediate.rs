@@ -67,7 +67,7 @@ impl Printer<'_, '_> {
             Family::Gfx9 => {
                 [field(bits, 0, 4) | field(bits, 14, 2) << 4, field(bits, 4, 3), field(bits, 8, 4)]
             }
-            Family::Gfx11 => [field(bits, 10, 6), field(bits, 0, 3), field(bits, 4, 6)],
+            _ => [field(bits, 10, 6), field(bits, 0, 3), field(bits, 4, 6)],
         };
         self.counters(["vmcnt", "expcnt", "lgkmcnt"], counts(value), counts(u16::MAX))
     }
@@ -104,7 +104,7 @@ impl Printer<'_, '_> {
         use Family::*;
         let (id, operation, stream) = match self.family() {
             Gfx9 => (field(value, 0, 4), field(value, 4, 3), field(value, 8, 2)),
-            Gfx11 => (field(value, 0, 8), 0, 0),
+            _ => (field(value, 0, 8), 0, 0),
         };
         let name = match (id, self.family()) {
             (1, _) => "INTERRUPT",
