@@ -15,8 +15,8 @@ mod remote;
 pub use device::gpu_node;
 pub use error::{FileSizeLimit, LaunchError, Problem};
 pub use inventory::{
-    Allocation, HostWait, Inventory, LoadedObject, Process, QueueRecord, RUNTIME_KERNEL_PREFIX,
-    Stack,
+    Allocation, HostWait, Inventory, LoadedObject, NamePattern, Process, QueueRecord,
+    RUNTIME_KERNEL_PREFIX, Selection, Selector, Stack,
 };
 pub use job::{Event, Job, Purpose};
 pub use launch::{Program, TargetChoice, served_library};

@@ -22,6 +22,11 @@ pub struct Symbol {
 }
 
 impl Symbol {
+    /// A function of which only the linker's name is known.
+    pub fn function(name: &str) -> Self {
+        Self { name: name.into(), range: 0..0, is_function: true, is_indirect: false }
+    }
+
     /// As the source spells it, with the parameters of a C++ function.
     pub fn demangled(&self) -> String {
         self.demangle(cpp_demangle::DemangleOptions::new())

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::{env, thread};
 
 use anyhow::{Context, Result};
-use wavebreak_driver::{LaunchError, Program};
+use wavebreak_driver::{LaunchError, NamePattern, Program, Selection};
 use wavebreak_gpu::{Config, Gpu, Observer, Schedule, Simd};
 use wavebreak_isa::Target;
 
@@ -61,6 +61,26 @@ pub fn simd() -> Result<Simd> {
     match env::var_os("WAVEBREAK_SIMD").filter(|name| !name.is_empty()) {
         Some(name) => name.to_string_lossy().parse().context("WAVEBREAK_SIMD"),
         None => Ok(Simd::best()),
+    }
+}
+
+/// Which dispatches are checked or recorded. The rest run at full speed.
+#[derive(clap::Args)]
+pub struct SelectionOptions {
+    /// Take only the dispatches of this kernel; * and ? are wildcards. May be repeated
+    #[arg(long = "kernel", value_name = "PATTERN")]
+    kernels: Vec<NamePattern>,
+    /// Pass over the first N dispatches that would be taken
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    skip: u64,
+    /// Take no more than N dispatches
+    #[arg(long, value_name = "N")]
+    count: Option<u64>,
+}
+
+impl SelectionOptions {
+    pub fn selection(&self) -> Selection {
+        Selection { kernels: self.kernels.clone(), skip: self.skip, count: self.count }
     }
 }
 

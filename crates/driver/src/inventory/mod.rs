@@ -4,6 +4,7 @@ mod activity;
 mod code_objects;
 mod enqueues;
 mod process;
+mod selection;
 mod sources;
 mod waits;
 
@@ -16,6 +17,7 @@ pub use activity::{Allocation, Stack};
 pub use code_objects::LoadedObject;
 use parking_lot::Mutex;
 pub use process::{Process, QueueRecord};
+pub use selection::{NamePattern, Selection, Selector};
 use sources::Sources;
 pub use sources::has_extension;
 pub use waits::HostWait;
