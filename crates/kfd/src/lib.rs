@@ -2,14 +2,17 @@
 //!
 //! Layouts follow `linux/kfd_ioctl.h`, `linux/kfd_sysfs.h`, `drm/drm.h` and `drm/amdgpu_drm.h`.
 
+pub mod debug;
 pub mod drm;
 pub mod event;
+mod exception;
 pub mod memory;
 pub mod process;
 pub mod queue;
 mod request;
 pub mod topology;
 
+pub use exception::Exceptions;
 pub use request::{Command, Request};
 
 /// The device through which a process reaches every GPU.

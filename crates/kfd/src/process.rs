@@ -75,6 +75,8 @@ pub struct RuntimeEnable {
 
 impl RuntimeEnable {
     pub const MODE_ENABLE: u32 = 1;
+    /// Waves are to start with their dispatch and position in the trap temporaries.
+    pub const MODE_TTMP_SETUP: u32 = 2;
     /// Tells ROCr that core files are the driver's business. Only AMD's own kernel defines it.
     pub const CAPABILITY_CORE_DUMP: u32 = 1 << 31;
 }

@@ -27,8 +27,10 @@ pub struct Create {
 }
 
 impl Create {
+    pub const PM4: u32 = 0;
     pub const SDMA: u32 = 1;
     pub const AQL: u32 = 2;
+    pub const SDMA_XGMI: u32 = 3;
 }
 
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
@@ -53,31 +55,17 @@ pub struct Update {
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 #[repr(C)]
 pub struct SaveAreaHeader {
-    pub wave_state: [u32; 4],
+    /// Offsets count from the header. The control stack begins at its offset.
+    pub control_stack_offset: u32,
+    pub control_stack_size: u32,
+    /// The waves' state ends at its offset.
+    pub wave_state_offset: u32,
+    pub wave_state_size: u32,
+    /// Executable memory that the runtime sets aside for a debugger.
     pub debug_offset: u32,
     pub debug_size: u32,
-    /// Where the runtime wants a mask of [`Exception`]s.
+    /// Where the runtime wants its [`Exceptions`](crate::Exceptions).
     pub error_payload_address: u64,
     pub error_event_id: u32,
     reserved: u32,
-}
-
-/// Why a queue stopped, by the kernel's exception codes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Exception {
-    WaveTrap = 2,
-    IllegalInstruction = 4,
-    InvalidDimensions = 16,
-    InvalidGroupSegmentSize = 17,
-    InvalidCode = 18,
-    UnsupportedPacket = 20,
-    InvalidWorkGroupSize = 21,
-    InvalidRegisters = 22,
-    UnsupportedVendorPacket = 23,
-}
-
-impl Exception {
-    pub fn mask(self) -> u64 {
-        1 << (self as u32 - 1)
-    }
 }

@@ -15,6 +15,11 @@ impl Request {
         Self(1 << 31 | (size as u32) << 16 | u32::from(Self::KFD_TYPE) << 8 | command as u32)
     }
 
+    /// For one whose arguments it reads as well.
+    pub fn for_input_and_output(command: Command, size: usize) -> Self {
+        Self(Self::for_output(command, size).0 | 1 << 30)
+    }
+
     pub fn number(self) -> u8 {
         self.0 as u8
     }
@@ -82,6 +87,7 @@ commands! {
     0x21 SetXnackMode "SET_XNACK_MODE",
     0x23 AvailableMemory "AVAILABLE_MEMORY",
     0x25 RuntimeEnable "RUNTIME_ENABLE",
+    0x26 DebugTrap "DBG_TRAP",
     0x82 VendorDebugTrap "DBG_TRAP_OLD",
 }
 

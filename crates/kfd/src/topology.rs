@@ -6,10 +6,27 @@ pub const ROOT: &str = "/sys/devices/virtual/kfd/kfd/topology";
 
 /// Bits of a node's `capability` property.
 pub mod capability {
+    pub const WATCH_POINTS: u64 = 1 << 7;
+    /// The base-2 logarithm of how many there are.
+    pub const WATCH_POINTS_LOG2_MASK: u64 = 0xf << 8;
     pub const DOORBELL_TYPE_2: u64 = 2 << 12;
     pub const TRAP_DEBUG: u64 = 1 << 15;
+    pub const LAUNCH_OVERRIDE: u64 = 1 << 16;
+    pub const LAUNCH_MODE: u64 = 1 << 17;
+    pub const PRECISE_MEMORY: u64 = 1 << 18;
     pub const SRAM_ECC: u64 = 1 << 26;
     pub const DEBUG_FIRMWARE: u64 = 1 << 29;
+    pub const PRECISE_ALU: u64 = 1 << 30;
+}
+
+/// Fields of a node's `debug_prop` property.
+pub mod debug_property {
+    /// The lowest and the highest bit of an address that a watch's mask can leave out.
+    pub const WATCH_LOW_BIT_MASK: u64 = 0xf;
+    pub const WATCH_HIGH_BIT_MASK: u64 = 0x3f << 4;
+    /// Waves know their dispatch even if they began before a debugger came.
+    pub const DISPATCH_INFO_ALWAYS_VALID: u64 = 1 << 10;
+    pub const WATCH_POINTS_EXCLUSIVE: u64 = 1 << 11;
 }
 
 /// Values of a memory bank's `heap_type` property.

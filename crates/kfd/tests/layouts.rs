@@ -3,8 +3,8 @@
 use std::mem::offset_of;
 
 use anyhow::Result;
-use wavebreak_kfd::topology::{capability, heap};
-use wavebreak_kfd::{Command, drm, event, memory, process, queue};
+use wavebreak_kfd::topology::{capability, debug_property, heap};
+use wavebreak_kfd::{Command, Exceptions, debug, drm, event, memory, process, queue};
 use wavebreak_testbed::{Run, Stack};
 
 /// Pairs of a C expression and the value that we believe it has.
@@ -74,7 +74,53 @@ fn structures() -> Claims {
         queue::Update = kfd_ioctl_update_queue_args { ring_address: ring_base_address, id: queue_id,
             ring_size: ring_size, percentage: queue_percentage }
         queue::SaveAreaHeader = kfd_context_save_area_header {
+            debug_offset: debug_offset, debug_size: debug_size,
             error_payload_address: err_payload_addr, error_event_id: err_event_id }
+        debug::Trap = kfd_ioctl_dbg_trap_args { pid: pid, operation: op }
+        debug::Enable = kfd_ioctl_dbg_trap_enable_args { exceptions: exception_mask,
+            runtime_info_address: rinfo_ptr, runtime_info_size: rinfo_size, notifier: dbg_fd }
+        debug::SendRuntimeEvent = kfd_ioctl_dbg_trap_send_runtime_event_args {
+            exceptions: exception_mask, gpu_id: gpu_id, queue_id: queue_id }
+        debug::SetExceptionsEnabled = kfd_ioctl_dbg_trap_set_exceptions_enabled_args {
+            exceptions: exception_mask }
+        debug::SetLaunchOverride = kfd_ioctl_dbg_trap_set_wave_launch_override_args {
+            mode: override_mode, enabled: enable_mask, requested: support_request_mask }
+        debug::SetLaunchMode = kfd_ioctl_dbg_trap_set_wave_launch_mode_args { mode: launch_mode }
+        debug::SuspendQueues = kfd_ioctl_dbg_trap_suspend_queues_args { clear: exception_mask,
+            ids_address: queue_array_ptr, queues: num_queues, grace_period: grace_period }
+        debug::ResumeQueues = kfd_ioctl_dbg_trap_resume_queues_args { ids_address: queue_array_ptr,
+            queues: num_queues }
+        debug::SetAddressWatch = kfd_ioctl_dbg_trap_set_node_address_watch_args { address: address,
+            mode: mode, mask: mask, gpu_id: gpu_id, id: id }
+        debug::ClearAddressWatch = kfd_ioctl_dbg_trap_clear_node_address_watch_args {
+            gpu_id: gpu_id, id: id }
+        debug::SetFlags = kfd_ioctl_dbg_trap_set_flags_args { flags: flags }
+        debug::QueryEvent = kfd_ioctl_dbg_trap_query_debug_event_args { exceptions: exception_mask,
+            gpu_id: gpu_id, queue_id: queue_id }
+        debug::QueryExceptionInfo = kfd_ioctl_dbg_trap_query_exception_info_args {
+            info_address: info_ptr, info_size: info_size, source_id: source_id,
+            exception_code: exception_code, clear: clear_exception }
+        debug::Snapshot = kfd_ioctl_dbg_trap_queue_snapshot_args { clear: exception_mask,
+            entries_address: snapshot_buf_ptr, entries: num_queues, entry_size: entry_size }
+        debug::Snapshot = kfd_ioctl_dbg_trap_device_snapshot_args { clear: exception_mask,
+            entries_address: snapshot_buf_ptr, entries: num_devices, entry_size: entry_size }
+        debug::RuntimeInfo = kfd_runtime_info { r_debug: r_debug, state: runtime_state,
+            ttmp_setup: ttmp_setup }
+        debug::QueueEntry = kfd_queue_snapshot_entry { exceptions: exception_status,
+            ring_address: ring_base_address, write_pointer_address: write_pointer_address,
+            read_pointer_address: read_pointer_address, save_area_address: ctx_save_restore_address,
+            id: queue_id, gpu_id: gpu_id, ring_size: ring_size, kind: queue_type,
+            save_area_size: ctx_save_restore_area_size, reserved: reserved }
+        debug::DeviceEntry = kfd_dbg_device_info_entry { exceptions: exception_status,
+            lds_base: lds_base, lds_limit: lds_limit, scratch_base: scratch_base,
+            scratch_limit: scratch_limit, gpuvm_base: gpuvm_base, gpuvm_limit: gpuvm_limit,
+            gpu_id: gpu_id, location_id: location_id, vendor_id: vendor_id, device_id: device_id,
+            revision_id: revision_id, subsystem_vendor_id: subsystem_vendor_id,
+            subsystem_device_id: subsystem_device_id, fw_version: fw_version,
+            gfx_target_version: gfx_target_version, simd_count: simd_count,
+            max_waves_per_simd: max_waves_per_simd, array_count: array_count,
+            simd_arrays_per_engine: simd_arrays_per_engine, num_xcc: num_xcc,
+            capability: capability, debug_prop: debug_prop }
         drm::Version = drm_version { major: version_major, patch: version_patchlevel }
         drm::Client = drm_client { authenticated: auth, ioctls: iocs }
         drm::Info = drm_amdgpu_info { answer_address: return_pointer, answer_size: return_size,
@@ -87,7 +133,6 @@ fn structures() -> Claims {
 }
 
 fn numbers() -> Claims {
-    use queue::Exception;
     let mut claims = constants! {
         memory::Allocate::VRAM => KFD_IOC_ALLOC_MEM_FLAGS_VRAM,
         memory::Allocate::GTT => KFD_IOC_ALLOC_MEM_FLAGS_GTT,
@@ -105,15 +150,6 @@ fn numbers() -> Claims {
         event::Wait::FAILED => KFD_IOC_WAIT_RESULT_FAIL,
         queue::Create::SDMA => KFD_IOC_QUEUE_TYPE_SDMA,
         queue::Create::AQL => KFD_IOC_QUEUE_TYPE_COMPUTE_AQL,
-        Exception::WaveTrap.mask() => KFD_EC_MASK(EC_QUEUE_WAVE_TRAP),
-        Exception::IllegalInstruction => EC_QUEUE_WAVE_ILLEGAL_INSTRUCTION,
-        Exception::InvalidDimensions => EC_QUEUE_PACKET_DISPATCH_DIM_INVALID,
-        Exception::InvalidGroupSegmentSize => EC_QUEUE_PACKET_DISPATCH_GROUP_SEGMENT_SIZE_INVALID,
-        Exception::InvalidCode => EC_QUEUE_PACKET_DISPATCH_CODE_INVALID,
-        Exception::UnsupportedPacket => EC_QUEUE_PACKET_UNSUPPORTED,
-        Exception::InvalidWorkGroupSize => EC_QUEUE_PACKET_DISPATCH_WORK_GROUP_SIZE_INVALID,
-        Exception::InvalidRegisters => EC_QUEUE_PACKET_DISPATCH_REGISTER_INVALID,
-        Exception::UnsupportedVendorPacket => EC_QUEUE_PACKET_VENDOR_UNSUPPORTED,
         process::RuntimeEnable::MODE_ENABLE => KFD_RUNTIME_ENABLE_MODE_ENABLE_MASK,
         capability::SRAM_ECC => HSA_CAP_SRAM_EDCSUPPORTED,
         capability::DEBUG_FIRMWARE => HSA_CAP_TRAP_DEBUG_FIRMWARE_SUPPORTED,
@@ -140,11 +176,65 @@ fn numbers() -> Claims {
     claims
 }
 
+fn debug_numbers() -> Claims {
+    use debug::{RuntimeInfo, SetAddressWatch, SetFlags, SetLaunchMode, SetLaunchOverride};
+    let mut claims = constants! {
+        size_of::<debug::Trap>() => sizeof(struct kfd_ioctl_dbg_trap_args),
+        process::RuntimeEnable::MODE_TTMP_SETUP => KFD_RUNTIME_ENABLE_MODE_TTMP_SAVE_MASK,
+        queue::Create::PM4 => KFD_IOC_QUEUE_TYPE_COMPUTE,
+        queue::Create::SDMA_XGMI => KFD_IOC_QUEUE_TYPE_SDMA_XGMI,
+        Exceptions::OF_PACKET.bits() => KFD_EC_MASK_PACKET,
+        Exceptions::OF_QUEUE.bits() => KFD_EC_MASK_QUEUE,
+        Exceptions::OF_DEVICE.bits() >> 31 => KFD_EC_MASK_DEVICE >> 31,
+        Exceptions::OF_PROCESS.bits() >> 31 => KFD_EC_MASK_PROCESS >> 31,
+        SetLaunchOverride::OR => KFD_DBG_TRAP_OVERRIDE_OR,
+        SetLaunchOverride::REPLACE => KFD_DBG_TRAP_OVERRIDE_REPLACE,
+        SetLaunchMode::NORMAL => KFD_DBG_TRAP_WAVE_LAUNCH_MODE_NORMAL,
+        SetLaunchMode::HALT => KFD_DBG_TRAP_WAVE_LAUNCH_MODE_HALT,
+        SetLaunchMode::SINGLE_STEP => KFD_DBG_TRAP_WAVE_LAUNCH_MODE_DEBUG,
+        SetAddressWatch::READ => KFD_DBG_TRAP_ADDRESS_WATCH_MODE_READ,
+        SetAddressWatch::NONREAD => KFD_DBG_TRAP_ADDRESS_WATCH_MODE_NONREAD,
+        SetAddressWatch::ATOMIC => KFD_DBG_TRAP_ADDRESS_WATCH_MODE_ATOMIC,
+        SetAddressWatch::ALL => KFD_DBG_TRAP_ADDRESS_WATCH_MODE_ALL,
+        SetFlags::SINGLE_MEMORY_OPERATION => KFD_DBG_TRAP_FLAG_SINGLE_MEM_OP,
+        SetFlags::SINGLE_ALU_OPERATION => KFD_DBG_TRAP_FLAG_SINGLE_ALU_OP,
+        RuntimeInfo::DISABLED => DEBUG_RUNTIME_STATE_DISABLED,
+        RuntimeInfo::ENABLED => DEBUG_RUNTIME_STATE_ENABLED,
+        RuntimeInfo::ENABLED_BUSY => DEBUG_RUNTIME_STATE_ENABLED_BUSY,
+        RuntimeInfo::ENABLED_ERROR => DEBUG_RUNTIME_STATE_ENABLED_ERROR,
+        debug::QUEUE_ERROR => 1u << KFD_DBG_QUEUE_ERROR_BIT,
+        debug::QUEUE_INVALID => 1u << KFD_DBG_QUEUE_INVALID_BIT,
+        capability::WATCH_POINTS => HSA_CAP_WATCH_POINTS_SUPPORTED,
+        capability::WATCH_POINTS_LOG2_MASK => HSA_CAP_WATCH_POINTS_TOTALBITS_MASK,
+        capability::TRAP_DEBUG => HSA_CAP_TRAP_DEBUG_SUPPORT,
+        capability::LAUNCH_OVERRIDE => HSA_CAP_TRAP_DEBUG_WAVE_LAUNCH_TRAP_OVERRIDE_SUPPORTED,
+        capability::LAUNCH_MODE => HSA_CAP_TRAP_DEBUG_WAVE_LAUNCH_MODE_SUPPORTED,
+        capability::PRECISE_MEMORY => HSA_CAP_TRAP_DEBUG_PRECISE_MEMORY_OPERATIONS_SUPPORTED,
+        capability::PRECISE_ALU => HSA_CAP_TRAP_DEBUG_PRECISE_ALU_OPERATIONS_SUPPORTED,
+        debug_property::WATCH_LOW_BIT_MASK => HSA_DBG_WATCH_ADDR_MASK_LO_BIT_MASK,
+        debug_property::WATCH_HIGH_BIT_MASK => HSA_DBG_WATCH_ADDR_MASK_HI_BIT_MASK,
+        debug_property::DISPATCH_INFO_ALWAYS_VALID => HSA_DBG_DISPATCH_INFO_ALWAYS_VALID,
+        debug_property::WATCH_POINTS_EXCLUSIVE => HSA_DBG_WATCHPOINTS_EXCLUSIVE,
+    };
+    for (name, exception) in Exceptions::all().iter_names() {
+        assert_eq!(Exceptions::from_code(exception.code()), exception);
+        claims.push((format!("EC_{name}"), exception.code().into()));
+    }
+    for (name, trap) in debug::Traps::all().iter_names() {
+        claims.push((format!("KFD_DBG_TRAP_MASK_{name}"), trap.bits().into()));
+    }
+    for (number, operation) in (0..).zip(debug::Operation::ALL) {
+        assert_eq!(*operation as u64, number);
+        claims.push((format!("KFD_IOC_DBG_TRAP_{}", operation.name()), number));
+    }
+    claims
+}
+
 #[test]
 fn layouts_and_numbers_are_the_kernels() -> Result<()> {
     let headers = ["linux/kfd_ioctl.h", "linux/kfd_sysfs.h", "drm/amdgpu_drm.h"];
     let mut source = headers.map(|header| format!("#include <{header}>\n")).concat();
-    for (expression, value) in structures().into_iter().chain(numbers()) {
+    for (expression, value) in structures().into_iter().chain(numbers()).chain(debug_numbers()) {
         source +=
             &format!("_Static_assert((unsigned)({expression}) == {value}, \"{expression}\");\n");
     }

@@ -154,6 +154,7 @@ impl Device {
                 self.process.set_r_debug(enable.then_some(request.r_debug));
                 request.capabilities = RuntimeEnable::CAPABILITY_CORE_DUMP;
             }),
+            Command::DebugTrap => Err(Refusal::Unsupported),
             Command::VendorDebugTrap => arguments.with(|request| self.vendor_debug_trap(request)),
 
             Command::AllocateMemory => {

@@ -7,7 +7,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use nix::errno::Errno;
 use wavebreak_gpu::queue::{AqlQueue, QueueError, QueueOwner, Ring, SdmaQueue};
 use wavebreak_gpu::{Fault, Interrupts, Launch, QueueId};
-use wavebreak_kfd::queue::{Create, Exception, SaveAreaHeader, Update};
+use wavebreak_kfd::Exceptions;
+use wavebreak_kfd::queue::{Create, SaveAreaHeader, Update};
 
 use super::backing::{DOORBELL_COUNT, DOORBELLS_OFFSET};
 use super::events::Events;
@@ -120,10 +121,10 @@ struct Owner {
 
 impl Owner {
     /// The runtime has left, in the queue's save area, where it wants to hear of exceptions.
-    fn raise_exception(&self, exception: Exception) {
+    fn raise_exception(&self, exception: Exceptions) {
         let space = self.context.process.space();
         if let Ok(header) = space.read_pod::<SaveAreaHeader>(self.created.save_area_address)
-            && space.store_u64(header.error_payload_address, exception.mask()).is_ok()
+            && space.store_u64(header.error_payload_address, exception.bits()).is_ok()
         {
             self.set_event(header.error_event_id);
         }
@@ -171,16 +172,20 @@ impl QueueOwner for Owner {
             QueueError::Memory(fault) | QueueError::Wave(Fault::Memory(fault)) => {
                 return events.memory_fault(&fault);
             }
-            QueueError::Wave(Fault::Trap(_)) => Exception::WaveTrap,
-            QueueError::Wave(_) => Exception::IllegalInstruction,
-            QueueError::Dispatch(_) => Exception::InvalidRegisters,
-            QueueError::Dimensions(_) => Exception::InvalidDimensions,
-            QueueError::GroupSize(_) => Exception::InvalidWorkGroupSize,
-            QueueError::GroupSegmentSize(_) => Exception::InvalidGroupSegmentSize,
-            QueueError::KernelObject(_) => Exception::InvalidCode,
-            QueueError::PacketType(_) | QueueError::SdmaPacket(_) => Exception::UnsupportedPacket,
+            QueueError::Wave(Fault::Trap(_)) => Exceptions::QUEUE_WAVE_TRAP,
+            QueueError::Wave(_) => Exceptions::QUEUE_WAVE_ILLEGAL_INSTRUCTION,
+            QueueError::Dispatch(_) => Exceptions::QUEUE_PACKET_DISPATCH_REGISTER_INVALID,
+            QueueError::Dimensions(_) => Exceptions::QUEUE_PACKET_DISPATCH_DIM_INVALID,
+            QueueError::GroupSize(_) => Exceptions::QUEUE_PACKET_DISPATCH_WORK_GROUP_SIZE_INVALID,
+            QueueError::GroupSegmentSize(_) => {
+                Exceptions::QUEUE_PACKET_DISPATCH_GROUP_SEGMENT_SIZE_INVALID
+            }
+            QueueError::KernelObject(_) => Exceptions::QUEUE_PACKET_DISPATCH_CODE_INVALID,
+            QueueError::PacketType(_) | QueueError::SdmaPacket(_) => {
+                Exceptions::QUEUE_PACKET_UNSUPPORTED
+            }
             QueueError::VendorFormat(_) | QueueError::Condition(_) | QueueError::Pm4Command(_) => {
-                Exception::UnsupportedVendorPacket
+                Exceptions::QUEUE_PACKET_VENDOR_UNSUPPORTED
             }
         });
     }
