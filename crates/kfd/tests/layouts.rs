@@ -179,7 +179,6 @@ fn numbers() -> Claims {
 fn debug_numbers() -> Claims {
     use debug::{RuntimeInfo, SetAddressWatch, SetFlags, SetLaunchMode, SetLaunchOverride};
     let mut claims = constants! {
-        size_of::<debug::Trap>() => sizeof(struct kfd_ioctl_dbg_trap_args),
         process::RuntimeEnable::MODE_TTMP_SETUP => KFD_RUNTIME_ENABLE_MODE_TTMP_SAVE_MASK,
         queue::Create::PM4 => KFD_IOC_QUEUE_TYPE_COMPUTE,
         queue::Create::SDMA_XGMI => KFD_IOC_QUEUE_TYPE_SDMA_XGMI,
@@ -216,6 +215,7 @@ fn debug_numbers() -> Claims {
         debug_property::DISPATCH_INFO_ALWAYS_VALID => HSA_DBG_DISPATCH_INFO_ALWAYS_VALID,
         debug_property::WATCH_POINTS_EXCLUSIVE => HSA_DBG_WATCHPOINTS_EXCLUSIVE,
     };
+    claims.push(("sizeof(struct kfd_ioctl_dbg_trap_args)".into(), size_of::<debug::Trap>() as u64));
     for (name, exception) in Exceptions::all().iter_names() {
         assert_eq!(Exceptions::from_code(exception.code()), exception);
         claims.push((format!("EC_{name}"), exception.code().into()));
