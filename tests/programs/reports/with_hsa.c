@@ -1,4 +1,5 @@
 // with_hsa KERNEL FILE: runs a kernel of the code object FILE, which is built from kernels.cl.
+// with_hsa KERNEL FILE plane: the same, with the work-groups in two rows.
 // with_hsa blocked | unrung: waits for a packet that never starts.
 #include <hsa/hsa.h>
 
@@ -66,6 +67,7 @@ int main(int count, char **arguments) {
     }
 
     hsa_kernel_dispatch_packet_t packet = load_kernel(arguments[1], arguments[2]);
+    if (count == 4) packet.setup = 2, packet.grid_size_x = ITEMS / 2, packet.grid_size_y = 2;
     int *data;
     OK(hsa_memory_allocate(shared_region, BYTES, (void **)&data)); // ALLOCATE
     OK(hsa_memory_allocate(shared_region, 512, &packet.kernarg_address));
