@@ -1,6 +1,7 @@
 //! Decodes and prints AMDGPU instructions.
 
 mod decode;
+mod fault;
 mod flow;
 mod instruction;
 mod print;
@@ -8,6 +9,7 @@ mod table;
 mod target;
 
 pub use decode::{DecodeError, MAX_INSTRUCTION_BYTES, decode};
+pub use fault::{Access, FaultCause, MemoryFault};
 pub use flow::Flow;
 use instruction::INLINE_FLOATS;
 pub use instruction::{
