@@ -120,11 +120,15 @@ pub(crate) struct Images {
 
 impl Images {
     pub fn new(program: &Path, target: Target) -> Self {
-        let (loaded, host_files) = Default::default();
-        let debug_folders = vec![DEBUG_FOLDER.into()];
-        let mut images = Self { target, known: Vec::new(), loaded, host_files, debug_folders };
+        let mut images = Self::without_program(target);
         images.add_program(program);
         images
+    }
+
+    pub fn without_program(target: Target) -> Self {
+        let (loaded, host_files) = Default::default();
+        let debug_folders = vec![DEBUG_FOLDER.into()];
+        Self { target, known: Vec::new(), loaded, host_files, debug_folders }
     }
 
     /// The GPU code that is embedded in the program, if any, and then the program itself.

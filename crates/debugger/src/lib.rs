@@ -4,12 +4,14 @@
 //! the files of code, each with an `architecture`. On those stand `frame` and `stack`, then
 //! `expression` and `value`, then `breakpoint` and `stepping`, all written once for any back end.
 //! The `facade` holds the session's state, and front ends get only the plain [`data`].
+//! Beside it, [`explain`] makes reports of waves in a program that is not being debugged.
 
 mod architecture;
 pub mod backend;
 mod breakpoint;
 pub mod data;
 mod error;
+pub mod explain;
 mod expression;
 mod facade;
 mod frame;
@@ -17,10 +19,11 @@ mod images;
 mod registers;
 mod signal;
 mod sources;
+pub mod spelling;
 mod stack;
 mod stepping;
 mod value;
 
 pub use error::Error;
 pub use expression::ExpressionError;
-pub use facade::{CallPath, Debugger, Describer, FormatError, Interrupter, Selection};
+pub use facade::{Debugger, FormatError, Interrupter, Selection};

@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use wavebreak_symbols::{Position, SourceFile};
 
-use crate::backend::Backend;
+use crate::backend::BuiltSource;
 use crate::data::{Listing, SourcePlace, SourceSearch};
 use crate::error::{Error, Result};
 
@@ -29,9 +29,11 @@ pub(crate) struct Source {
 }
 
 type SourceKey = (PathBuf, Option<[u8; 16]>);
+/// As [`crate::backend::Backend::built_source`].
+type FindBuilt = Box<dyn Fn(&Path, Option<[u8; 16]>) -> Option<BuiltSource> + Send + Sync>;
 
 pub(crate) struct Sources {
-    backend: Arc<dyn Backend>,
+    built_source: FindBuilt,
     pub search: SourceSearch,
     read: Mutex<FxHashMap<SourceKey, Arc<Source>>>,
 }
@@ -43,8 +45,8 @@ pub(crate) fn is_language_header(file: &SourceFile) -> bool {
 }
 
 impl Sources {
-    pub fn new(backend: Arc<dyn Backend>) -> Self {
-        Self { backend, search: SourceSearch::default(), read: Mutex::default() }
+    pub fn new(built_source: FindBuilt) -> Self {
+        Self { built_source, search: SourceSearch::default(), read: Mutex::default() }
     }
 
     pub fn set_search(&mut self, search: SourceSearch) {
@@ -67,7 +69,7 @@ impl Sources {
 
     /// As [`Source::path`], without reading the file.
     pub fn path_of(&self, file: &SourceFile) -> PathBuf {
-        let built = self.backend.built_source(&file.path, file.md5);
+        let built = (self.built_source)(&file.path, file.md5);
         built.and_then(|built| built.original).unwrap_or_else(|| file.path.clone())
     }
 
@@ -77,7 +79,7 @@ impl Sources {
     }
 
     fn load(&self, file: &SourceFile) -> Source {
-        let Some(built) = self.backend.built_source(&file.path, file.md5) else {
+        let Some(built) = (self.built_source)(&file.path, file.md5) else {
             let found_at = self.find(file);
             let lines = file
                 .text
@@ -98,7 +100,7 @@ impl Sources {
             };
             path.file_name() == wanted.file_name() && (path.ends_with(wanted) || is_same_file())
         };
-        let was_built = || self.backend.built_source(&file.path, file.md5).is_some();
+        let was_built = || (self.built_source)(&file.path, file.md5).is_some();
         is_it(&file.path) || was_built() && is_it(&self.get(file).path)
     }
 

@@ -5,10 +5,11 @@ use std::rc::Rc;
 use wavebreak_symbols::{Scope, SourceFrame, Variable};
 
 use crate::backend::Thread;
-use crate::data::{BacktraceEnd, SIGNAL_FRAME};
+use crate::data::{BacktraceEnd, Named, SIGNAL_FRAME};
 use crate::expression::Place;
 use crate::frame::Frame;
 use crate::images::Images;
+use crate::value::Viewer;
 
 /// A stack that seems deeper has been overwritten.
 const MAX_WAVE_FRAMES: usize = 4096;
@@ -49,6 +50,12 @@ impl<'a> StackFrame<'a> {
             && !self.is_inlined()
             && !scope.subroutine().is_optimized
             && self.machine.address() < code.image.module.after_prologue(&scope.owner())
+    }
+
+    /// In brief, as a backtrace shows them.
+    pub fn arguments(&self, viewer: &Viewer) -> Vec<Named> {
+        let argument = |(name, bound)| Named { name, value: viewer.brief(&bound) };
+        self.place().iter().flat_map(|place| place.arguments()).map(argument).collect()
     }
 
     /// Its parameters, or else its local variables with those of the innermost block first.

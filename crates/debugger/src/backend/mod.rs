@@ -19,7 +19,7 @@ use wavebreak_symbols::lanes::{LaneMask, PerLane, lanes_of};
 use wavebreak_symbols::location::{AddressSpace, Register};
 
 pub use self::program::{Call, CallFailure, Contents, HostControl, HostIdentity, Invocation};
-pub use self::software::SoftwareGpu;
+pub use self::software::{SoftwareGpu, SoftwareWave};
 pub use self::watch::{Access, Memory, Touch, Watched};
 use crate::data::Signal;
 use crate::error::Result;

@@ -4,7 +4,7 @@ use wavebreak_symbols::name_matches;
 
 use super::Debugger;
 use crate::backend::{Halted, Thread};
-use crate::data::{Backtrace, BacktraceEnd, Focus, FrameDetails, FrameInfo, Named};
+use crate::data::{Backtrace, BacktraceEnd, Focus, FrameDetails, FrameInfo};
 use crate::error::{Error, Result};
 use crate::images::Role;
 use crate::stack::{Stack, StackFrame};
@@ -120,8 +120,6 @@ impl Debugger {
 
     pub(super) fn frame_info(&self, frame: &StackFrame, lane: usize) -> FrameInfo {
         let machine = &*frame.machine;
-        let (viewer, place) = (self.viewer(Some(machine), lane), frame.place());
-        let argument = |(name, bound)| Named { name, value: viewer.brief(&bound) };
         let starts_line = machine.code.filter(|_| machine.is_innermost()).is_some_and(|code| {
             let (image, address) = (&code.image, machine.address());
             let start = image.module.line_at(address).map(|row| row.range.start);
@@ -138,7 +136,7 @@ impl Debugger {
             is_at_line_start: frame.source.position.is_some()
                 && (starts_line || frame.is_in_inlined_call),
             function: frame.source.function.clone(),
-            arguments: place.iter().flat_map(|place| place.arguments()).map(argument).collect(),
+            arguments: frame.arguments(&self.viewer(Some(machine), lane)),
             place: frame.source.position.as_ref().map(|position| self.sources.place(position)),
         }
     }

@@ -2,7 +2,6 @@
 
 mod breakpoints;
 mod completion;
-mod describer;
 mod devices;
 mod disassembly;
 mod evaluation;
@@ -31,7 +30,6 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{Receiver, Sender, channel};
 
-pub use self::describer::{CallPath, Describer};
 use self::execution::Run;
 use self::listing::Cursor;
 pub use self::printf::FormatError;
@@ -96,10 +94,10 @@ impl Interrupter {
 
 impl Debugger {
     pub fn new(backend: Arc<dyn Backend>) -> Self {
-        let (sender, reports) = channel();
+        let ((sender, reports), builder) = (channel(), backend.clone());
         Self {
             images: Images::new(backend.program(), backend.target()),
-            sources: Sources::new(backend.clone()),
+            sources: Sources::new(Box::new(move |path, md5| builder.built_source(path, md5))),
             backend,
             invocation: Invocation::default(),
             host_rules: Default::default(),

@@ -40,11 +40,6 @@ pub fn main(arguments: Arguments) -> Result<ExitCode> {
     Ok(console.exit_code.unwrap_or((arguments.batch && !succeeded).into()).into())
 }
 
-/// A value as `print` shows it, without colour.
-pub fn value(shown: &wavebreak_debugger::data::Value) -> String {
-    render::finished(&render::value(shown), false)
-}
-
 fn forward_interrupts(interrupter: Interrupter) -> Result<()> {
     let mut signals = Signals::new([SIGINT])?;
     let forward = move || signals.forever().for_each(|_| interrupter.interrupt());

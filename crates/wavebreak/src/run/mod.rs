@@ -3,11 +3,9 @@
 //! The `supervisor` waits for the job, for signals and for the `watcher` to halt the GPU. It then has
 //! the `reporter` make findings of a `crash` or a `hang`.
 
-mod address;
 mod crash;
 mod dump;
 mod hang;
-mod host;
 mod reporter;
 mod scene;
 mod supervisor;

@@ -1,16 +1,16 @@
 //! Makes findings of a halted GPU, shows them, and keeps the report file up to date.
 
 use std::collections::HashSet;
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use signal_hook::consts::SIGQUIT;
+use wavebreak_debugger::explain::Journal;
 use wavebreak_driver::Inventory;
 use wavebreak_gpu::queue::QueueError;
 use wavebreak_gpu::{Gpu, Paused, WaveState};
-use wavebreak_report::{Finding, Kind, Report, expand_path, is_stream, rank, screen};
+use wavebreak_report::{Finding, Kind, Report, screen};
 
 use super::crash::{self, Crash};
 use super::dump::DumpOptions;
@@ -32,34 +32,29 @@ pub struct Reporter {
     watcher: Arc<Watcher>,
     scene: Scene,
     dump: DumpOptions,
-    report: Report,
-    file: Option<PathBuf>,
+    journal: Journal,
     /// More of their waves may fail before their queues hear of it.
     reported_dispatches: HashSet<u64>,
     has_met_unimplemented: bool,
 }
 
 impl Reporter {
-    /// Writes an empty report, so that a bad path is known before the program runs.
     pub fn new(
         gpu: Arc<Gpu>,
         inventory: Arc<Inventory>,
         watcher: Arc<Watcher>,
         arguments: &Arguments,
     ) -> Result<Self> {
-        let expand = |path| expand_path(path).with_context(|| format!("cannot write {path:?}"));
-        let reporter = Self {
-            scene: Scene::new(gpu.clone(), inventory),
-            report: Report::new(gpu.target().name(), arguments.gpu.seed),
-            file: arguments.report.as_deref().map(expand).transpose()?,
+        let report = Report::new(gpu.target().name(), arguments.gpu.seed);
+        Ok(Self {
+            scene: Scene::new(inventory),
+            journal: Journal::new(report, arguments.report.as_deref())?,
             dump: arguments.dump.clone(),
             gpu,
             watcher,
             reported_dispatches: HashSet::new(),
             has_met_unimplemented: false,
-        };
-        reporter.save_so_far()?;
-        Ok(reporter)
+        })
     }
 
     /// Whether the program needs something that the software GPU lacks. The GPU then stays halted.
@@ -116,13 +111,8 @@ impl Reporter {
                 Crash::Findings(found) => findings.extend(found),
             }
         }
-        if let Some(first) = findings.first() {
-            // Other queues may run the same kernel into the same fault before the runtime aborts.
-            let again =
-                format!("again, in dispatch {}: {}", first.dispatch.unwrap_or(0), first.message);
-            let (text, known) = (screen(&findings), self.report.findings.len());
-            self.record(findings);
-            notify(if self.report.findings.len() > known { text } else { again });
+        if let Some(text) = self.journal().record_crash(findings) {
+            notify(text);
             self.dump.write(&mut self.scene, paused, Some(&failed));
         }
         !failed.is_empty()
@@ -149,8 +139,7 @@ impl Reporter {
         self.dump.write(&mut self.scene, paused, None);
         // A look at a program that is getting on with its work finds nothing wrong.
         if occasion != Occasion::Signal(SIGQUIT) || progress.has_stuck_part() {
-            self.report.findings.retain(|earlier| earlier.kind != Kind::HANG);
-            self.record(findings);
+            self.journal().record_hang(findings);
         }
         true
     }
@@ -159,31 +148,21 @@ impl Reporter {
     pub fn record_queue_error(&mut self, error: &QueueError) {
         let is_memory = matches!(error, QueueError::Memory(_));
         let kind = if is_memory { Kind::MEMORY_FAULT } else { Kind::QUEUE_ERROR };
-        self.record(vec![Finding { kind, message: error.to_string(), ..Finding::default() }]);
+        self.journal().record(vec![Finding {
+            kind,
+            message: error.to_string(),
+            ..Finding::default()
+        }]);
     }
 
-    fn record(&mut self, findings: Vec<Finding>) {
-        let ranked = |finding| Finding { ranks: rank().into_iter().collect(), ..finding };
-        self.report.findings.extend(findings.into_iter().map(ranked));
-        self.report.fold();
-        self.report.dispatches = self.scene.inventory.program_dispatches();
-        // If the file cannot be written, the last attempt will say so.
-        let _ = self.save_so_far();
-    }
-
-    /// A launcher such as `mpirun` may kill us as soon as the program aborts.
-    fn save_so_far(&self) -> Result<()> {
-        if self.file.as_deref().is_some_and(is_stream) { Ok(()) } else { self.save() }
-    }
-
-    fn save(&self) -> Result<()> {
-        let Some(file) = &self.file else { return Ok(()) };
-        self.report.write(file).with_context(|| format!("cannot write {file:?}"))
+    /// With its count of dispatches up to date.
+    fn journal(&mut self) -> &mut Journal {
+        self.journal.report.dispatches = self.scene.inventory.program_dispatches();
+        &mut self.journal
     }
 
     pub fn finish(mut self, is_complete: bool) -> Result<()> {
-        self.report.complete = is_complete;
-        self.report.dispatches = self.scene.inventory.program_dispatches();
-        self.save()
+        self.journal();
+        Ok(self.journal.finish(is_complete)?)
     }
 }

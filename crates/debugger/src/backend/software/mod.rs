@@ -18,15 +18,17 @@ use wavebreak_gpu::{DEBUG_TRAP, Fault, Gpu, Observer, Paused, SpaceId, Step, Wav
 use wavebreak_isa::Target;
 use wavebreak_symbols::location::{AddressSpace, Register};
 
+pub use self::onlooker::SoftwareWave;
 use self::watcher::{Watcher, describe};
 use self::wave::{WaveThread, id_of, key_of};
 use super::devices::{Agent, Dispatch, Queue};
 use super::host::{Session, Tracer};
 use super::{
-    Backend, Breakpoints, BuiltSource, Contents, Halted, HostControl, Invocation, Launch,
-    LoadedCode, ProcessKey, Report, Stepped, Thread, ThreadKey,
+    Backend, Breakpoints, BuiltSource, Halted, HostControl, Invocation, Launch, LoadedCode,
+    ProcessKey, Report, Stepped, Thread, ThreadKey,
 };
 use crate::error::{Error, Result};
+use crate::explain::HostProcess;
 
 /// Of `s_trap`, in bytes.
 const TRAP_SIZE: u64 = 4;
@@ -154,18 +156,11 @@ impl Backend for SoftwareGpu {
         if process.is_host() {
             return self.tracer.loaded_code(process);
         }
-        let objects = self.inventory.process(SpaceId(process.0)).map(|found| found.code_objects());
-        (objects.iter().flat_map(|objects| objects.iter()))
-            .filter_map(|object| {
-                let (name, load_bias) = (object.uri.clone(), object.load_bias);
-                Some(LoadedCode { name, contents: Contents::Gpu(object.bytes()?), load_bias })
-            })
-            .collect()
+        self.inventory.process(SpaceId(process.0)).map_or(Vec::new(), |found| found.gpu_code())
     }
 
     fn built_source(&self, path: &Path, md5: Option<[u8; 16]>) -> Option<BuiltSource> {
-        let text = self.inventory.source(path, md5)?;
-        Some(BuiltSource { original: self.inventory.original(&text), text })
+        onlooker::built_source(&self.inventory, path, md5)
     }
 
     fn launches(&self) -> Vec<Launch> {

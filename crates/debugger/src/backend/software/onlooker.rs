@@ -1,24 +1,120 @@
-//! The software GPU for someone who runs the program themselves, and only has its waves described.
+//! The software GPU for someone who runs the program themselves, and only has its waves explained.
 
-use std::convert::Infallible;
+use std::path::Path;
 use std::sync::Arc;
 
-use wavebreak_driver::{Inventory, Program};
-use wavebreak_gpu::{Gpu, WaveView};
+use wavebreak_driver::{Allocation, Inventory, Process};
+use wavebreak_gpu::{Fault, WaveState, WaveView};
+use wavebreak_isa::{Instruction, Target};
 
 use super::SoftwareGpu;
 use super::wave::WaveThread;
-use crate::backend::Thread;
+use crate::backend::{BuiltSource, Contents, LoadedCode, Thread};
+use crate::explain::{
+    Cause, Explainer, Failure, HostProcess, Setting, StoppedWave, instruction_at,
+};
 
 impl SoftwareGpu {
-    pub(crate) fn onlooker(gpu: Arc<Gpu>, inventory: Arc<Inventory>) -> Self {
-        // With no program to read, only code that has been loaded is ever parsed.
-        let program = Program::default();
-        let Ok(unused) = Self::new(program, true, |_| Ok::<_, Infallible>(gpu));
-        Self { inventory, ..unused }
+    pub fn explainer(inventory: Arc<Inventory>) -> Explainer {
+        Explainer::new(move |path, md5| built_source(&inventory, path, md5))
+    }
+}
+
+pub(super) fn built_source(
+    inventory: &Inventory,
+    path: &Path,
+    md5: Option<[u8; 16]>,
+) -> Option<BuiltSource> {
+    let text = inventory.source(path, md5)?;
+    Some(BuiltSource { original: inventory.original(&text), text })
+}
+
+pub struct SoftwareWave<'a> {
+    thread: WaveThread<'a>,
+    process: Option<Arc<Process>>,
+}
+
+impl<'a> SoftwareWave<'a> {
+    pub fn new(wave: WaveView<'a>, inventory: &Inventory) -> Self {
+        let process = inventory.process(wave.dispatch().launch.space.id());
+        Self { thread: WaveThread(wave), process }
     }
 
-    pub(crate) fn thread_of(wave: WaveView<'_>) -> impl Thread {
-        WaveThread(wave)
+    pub fn view(&self) -> WaveView<'a> {
+        self.thread.0
+    }
+
+    pub fn next_instruction(wave: WaveView) -> Option<Instruction> {
+        instruction_at(&WaveThread(wave), wave.dispatch().target, wave.pc())
+    }
+}
+
+impl StoppedWave for SoftwareWave<'_> {
+    fn thread(&self) -> &dyn Thread {
+        &self.thread
+    }
+
+    fn target(&self) -> Target {
+        self.view().dispatch().target
+    }
+
+    fn process(&self) -> Option<Arc<dyn HostProcess>> {
+        Some(self.process.clone()?)
+    }
+
+    fn setting(&self) -> Setting {
+        let launch = &self.view().dispatch().launch;
+        Setting {
+            agent: format!("1 (software {})", self.target()),
+            shared_bytes: launch.group_segment_size,
+            stack_bytes: launch.scratch.bytes_per_wave / self.view().wave_size().lanes() as u32,
+            launched_by: (self.process.as_ref()).and_then(|process| {
+                process.launch_stack(launch.queue_address, launch.packet_index)
+            }),
+        }
+    }
+
+    fn failure(&self) -> Option<Failure> {
+        let WaveState::Faulted(fault) = self.view().state() else { return None };
+        let cause = match **fault {
+            Fault::Memory(fault) => Cause::Memory(fault),
+            Fault::Trap(number) => Cause::Trap(number),
+            Fault::IllegalInstruction => Cause::IllegalInstruction,
+            Fault::Unimplemented(_) | Fault::BadDispatch(_) => {
+                Cause::Unimplemented(fault.to_string())
+            }
+        };
+        Some(Failure { cause, lanes: self.view().faulting_lanes() })
+    }
+}
+
+impl HostProcess for Process {
+    fn pid(&self) -> i32 {
+        self.pid()
+    }
+
+    fn is_alive(&self) -> bool {
+        self.is_alive()
+    }
+
+    fn memory_map(&self) -> Arc<str> {
+        self.memory_map()
+    }
+
+    fn read_word(&self, address: u64) -> Option<[u8; 8]> {
+        self.read_host(address)
+    }
+
+    fn gpu_code(&self) -> Vec<LoadedCode> {
+        (self.code_objects().iter())
+            .filter_map(|object| {
+                let (name, load_bias) = (object.uri.clone(), object.load_bias);
+                Some(LoadedCode { name, contents: Contents::Gpu(object.bytes()?), load_bias })
+            })
+            .collect()
+    }
+
+    fn allocations_around(&self, address: u64) -> Vec<Allocation> {
+        self.allocations_around(address)
     }
 }

@@ -9,7 +9,8 @@ mod hits;
 mod style;
 mod table;
 mod threads;
-mod values;
+
+pub use wavebreak_debugger::spelling::{Layout, recorded, value};
 
 pub use self::breakpoints::{breakpoint_table, new_breakpoint};
 pub use self::code::{SourceOrder, disassembly, instruction, label};
@@ -23,4 +24,3 @@ pub use self::frames::{
 pub use self::style::{Style, finished};
 pub use self::table::{lane_list, table, triple};
 pub use self::threads::{calls, lane_table, left_off, stack_group};
-pub use self::values::{Layout, recorded, value};

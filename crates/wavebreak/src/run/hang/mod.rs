@@ -3,17 +3,15 @@
 mod progress;
 mod waits;
 
-use wavebreak_gpu::{Paused, Span, WaveId, WaveState, WaveView};
+use wavebreak_debugger::backend::SoftwareWave;
+use wavebreak_debugger::explain::MAX_PLACES;
+use wavebreak_gpu::{Paused, Span, WaveState, WaveView};
 use wavebreak_report::{Finding, Kind, counted};
 
 pub use self::progress::{Progress, examine};
 pub use self::waits::has_long_wait;
-use super::address;
-use super::scene::{Scene, used_lanes};
+use super::scene::Scene;
 use super::watcher::Watcher;
-
-/// Further groups of waves are only counted.
-const MAX_PLACES: usize = 32;
 
 /// Those that others wait for come first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -55,10 +53,11 @@ pub fn findings(
     paused: &Paused,
     progress: &Progress,
 ) -> Vec<Finding> {
-    let mut groups = scene.group(paused.waves(), |wave| Doing::of(wave, progress));
+    let waves = Vec::from_iter(paused.waves().map(|wave| scene.wave(wave)));
+    let mut groups = scene.explainer.group(waves, |wave| Doing::of(wave.view(), progress));
     groups.sort_by_cached_key(|waves| {
-        let doing = paused.wave(waves[0]).map(|wave| Doing::of(wave, progress));
-        (!progress.is_stuck(waves[0].dispatch), waves[0].dispatch, doing)
+        let (wave, dispatch) = (waves[0].view(), waves[0].view().id().dispatch);
+        (!progress.is_stuck(dispatch), dispatch, Doing::of(wave, progress))
     });
     let shown = groups.iter().take(MAX_PLACES);
     let mut findings: Vec<_> =
@@ -89,23 +88,16 @@ fn explain(
     scene: &mut Scene,
     paused: &Paused,
     progress: &Progress,
-    ids: &[WaveId],
+    waves: &[SoftwareWave],
 ) -> Option<Finding> {
-    // EXEC may be empty for a moment, between the two sides of a branch.
-    let lanes = |wave: WaveView| match wave.exec() & used_lanes(wave) {
-        0 => used_lanes(wave),
-        active => active,
-    };
-    let waves: Vec<_> = ids.iter().filter_map(|&id| paused.wave(id)).collect();
-    let wave = *waves.first()?;
+    let first = waves.first()?;
+    let wave = first.view();
     let doing = Doing::of(wave, progress);
     let verdict = verdict(progress.is_stuck(wave.id().dispatch));
     let mut finding = Finding {
         kind: Kind::HANG,
         message: format!("{verdict}, {}", doing.in_words()),
-        count: waves.iter().map(|&wave| u64::from(lanes(wave).count_ones())).sum(),
-        waves: Some(waves.len() as u64),
-        ..scene.finding(wave, lanes(wave))
+        ..scene.explainer.finding_of_all(waves)?
     };
     if doing == Doing::WaitingAtBarrier {
         finding.notes.push(latecomers(paused, wave));
@@ -116,8 +108,8 @@ fn explain(
         let place = format!("{}{:#x}", if is_global { "" } else { "local#" }, range.start);
         let (size, value) = (range.end - range.start, poll.value);
         finding.notes.push(format!("it polls the {size} bytes at {place}, which hold {value}"));
-        if let Some(process) = scene.process(wave).filter(|_| is_global) {
-            address::explain_mapped(&process, range.start, &mut finding);
+        if is_global {
+            scene.explainer.explain_mapped(first, range.start, &mut finding);
         }
         (finding.address, finding.access) = (Some(place), Some("read".into()));
     }

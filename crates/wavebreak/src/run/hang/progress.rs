@@ -11,12 +11,12 @@ use std::thread;
 use std::time::Duration;
 
 use rustc_hash::{FxHashMap, FxHashSet, FxHasher};
+use wavebreak_debugger::backend::SoftwareWave;
 use wavebreak_gpu::queue::QueueActivity;
 use wavebreak_gpu::{AccessKind, Gpu, Paused, Span, WaveAccess, WaveId, WaveState, WaveView};
 use wavebreak_isa::{Encoding, Instruction, Operand};
 
 use crate::run::crash::fault_of;
-use crate::run::scene::instruction_at;
 use crate::run::watcher::Watcher;
 
 /// The first round only learns. Further ones give waves that have just begun time to get stuck.
@@ -197,7 +197,7 @@ impl Progress {
         let (trail, pc) = (self.trails.get_mut(&id)?, wave.pc());
         let (instruction, round) = self.code.entry((id.dispatch, pc)).or_insert_with(|| {
             trail.is_advancing = true;
-            (instruction_at(wave, pc), 0)
+            (SoftwareWave::next_instruction(wave), 0)
         });
         *round = self.rounds;
         trail.lowest_pc = Some(trail.lowest_pc.map_or(pc, |lowest| lowest.min(pc)));

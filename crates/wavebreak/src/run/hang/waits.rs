@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
+use wavebreak_debugger::explain::Host;
 use wavebreak_driver::{HostWait, Inventory, Process, QueueRecord};
 use wavebreak_gpu::queue::QueueActivity;
 use wavebreak_gpu::{Paused, RunningDispatch};
 use wavebreak_report::{Related, counted};
 
-use crate::run::host::Host;
 use crate::run::watcher::Watcher;
 
 /// Leaves out the runtime's own threads, such as the one that stands ready to print for kernels.
@@ -25,7 +25,7 @@ pub fn has_long_wait(inventory: &Inventory, limit: Duration) -> bool {
 pub fn of_host(inventory: &Inventory) -> (Vec<String>, Vec<Related>) {
     let (mut sentences, mut stacks) = (Vec::new(), Vec::new());
     for process in inventory.processes() {
-        let host = Host::read(&process);
+        let host = Host::read(&*process);
         for wait in process.waits().iter().filter(|wait| is_for_gpu(&process, wait)) {
             let HostWait { thread, condition, duration, stack, .. } = wait;
             let seconds = duration.as_secs_f64();

@@ -4,10 +4,12 @@ use std::cell::OnceCell;
 use std::ops::Range;
 use std::path::Path;
 
-use wavebreak_driver::{Allocation, Process};
+use wavebreak_driver::Allocation;
 use wavebreak_object::{LAUNCH_STUB, MappedFile};
 use wavebreak_report::{Frame, Related};
 use wavebreak_symbols::{Module, SourceFrame};
+
+use super::HostProcess;
 
 /// How the files that a call passes through are named. The probe is an in-memory file.
 const RUNTIME_FILES: [&str; 6] =
@@ -44,12 +46,12 @@ impl Mapping {
 
 /// A process's memory map, as it was when this was made.
 pub struct Host<'a> {
-    process: &'a Process,
+    process: &'a dyn HostProcess,
     mappings: Vec<Mapping>,
 }
 
 impl<'a> Host<'a> {
-    pub fn read(process: &'a Process) -> Self {
+    pub fn read(process: &'a dyn HostProcess) -> Self {
         let mappings = process.memory_map().lines().filter_map(Mapping::parse).collect();
         Self { process, mappings }
     }
@@ -109,19 +111,17 @@ impl<'a> Host<'a> {
     /// The name of the imported function that was called from just before this address. The stack
     /// does not show it if the function left by a jump.
     fn callee(&self, return_address: u64) -> Option<String> {
-        let [0xe8, distance @ ..] =
-            self.process.read_host::<[u8; 5]>(return_address.checked_sub(5)?)?
-        else {
+        let [.., 0xe8, a, b, c, d] = self.process.read_word(return_address.checked_sub(8)?)? else {
             return None;
         };
         // The call leads to a stub that jumps through a pointer.
-        let stub = return_address.wrapping_add_signed(i32::from_le_bytes(distance).into());
-        let code: [u8; 7] = self.process.read_host(stub)?;
+        let stub = return_address.wrapping_add_signed(i32::from_le_bytes([a, b, c, d]).into());
+        let code = self.process.read_word(stub)?;
         let after_opcode =
-            stub + code.windows(2).position(|bytes| bytes == [0xff, 0x25])? as u64 + 2;
-        let distance: i32 = self.process.read_host(after_opcode)?;
+            stub + code[..7].windows(2).position(|bytes| bytes == [0xff, 0x25])? as u64 + 2;
+        let distance = i32::from_le_bytes(*self.process.read_word(after_opcode)?.first_chunk()?);
         let pointer = (after_opcode + 4).wrapping_add_signed(distance.into());
-        self.frames(self.process.read_host(pointer)?)?.0.pop()?.function
+        self.frames(u64::from_le_bytes(self.process.read_word(pointer)?))?.0.pop()?.function
     }
 
     /// Whether the program asked for an allocation, as far as the stacks of `all` can tell. A

@@ -1,8 +1,12 @@
-//! Values.
+//! Values as text, the same in the debugger and in reports.
 
-use wavebreak_debugger::data::{Label, Named, Recorded, Value};
+mod style;
 
-use super::style::{Style, is_mark};
+use wavebreak_report::printable;
+
+use self::style::is_mark;
+pub use self::style::{END_MARK, Style, without_marks};
+use crate::data::{Label, Named, Recorded, Value};
 
 /// A character that repeats more often is shown once, with a count.
 const MAX_REPEATS: usize = 9;
@@ -21,6 +25,11 @@ pub fn recorded(recorded: &Recorded) -> String {
 
 pub fn value(shown: &Value) -> String {
     Layout::Flat.value(shown)
+}
+
+/// Without colour.
+pub(crate) fn plain(shown: &Value) -> String {
+    without_marks(&printable(&value(shown)))
 }
 
 impl Layout {

@@ -1,0 +1,81 @@
+//! Waves as reports show them, for a program that is not being debugged.
+//!
+//! A back end presents a [`StoppedWave`] and its [`HostProcess`]. From those the [`Explainer`] makes
+//! findings: `place` says where a wave is, `crash` why it failed, `address` what it tried to reach,
+//! and `host` who launched and allocated. `dump` gives all of a wave's state, and a [`Journal`]
+//! keeps the findings of a run.
+
+mod address;
+mod crash;
+mod dump;
+mod host;
+mod journal;
+mod place;
+mod subject;
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+use wavebreak_isa::Target;
+
+pub use self::address::add_allocation;
+pub use self::crash::uncounted;
+pub use self::dump::save_code_objects;
+pub use self::host::Host;
+pub use self::journal::{Journal, JournalError};
+pub use self::place::CallPath;
+pub(crate) use self::subject::instruction_at;
+pub use self::subject::{Cause, Failure, HostProcess, Setting, StoppedWave};
+use crate::backend::{BuiltSource, Contents, ProcessKey};
+use crate::images::Images;
+use crate::sources::Sources;
+
+/// Further places are only counted.
+pub const MAX_PLACES: usize = 32;
+
+/// Keeps the code and the sources that it has read.
+pub struct Explainer {
+    images: Images,
+    target: Option<Target>,
+    sources: Sources,
+    /// The load bias and the bytes of each code object that `images` was last given.
+    code: FxHashMap<ProcessKey, Vec<(u64, Arc<[u8]>)>>,
+}
+
+impl Explainer {
+    /// `built_source` is as [`crate::backend::Backend::built_source`].
+    pub fn new(
+        built_source: impl Fn(&std::path::Path, Option<[u8; 16]>) -> Option<BuiltSource>
+        + Send
+        + Sync
+        + 'static,
+    ) -> Self {
+        Self {
+            images: Images::without_program(Target::ALL[0]),
+            target: None,
+            sources: Sources::new(Box::new(built_source)),
+            code: FxHashMap::default(),
+        }
+    }
+
+    /// Reads the code of a wave's process, if that has changed.
+    fn read_code(&mut self, wave: &dyn StoppedWave) {
+        let (key, target) = (wave.thread().process(), wave.target());
+        if self.target.replace(target) != Some(target) {
+            (self.images, self.code) = (Images::without_program(target), FxHashMap::default());
+        }
+        let loaded = wave.process().map_or(Vec::new(), |process| process.gpu_code());
+        let code: Vec<_> = (loaded.iter())
+            .filter_map(|code| match &code.contents {
+                Contents::Gpu(bytes) => Some((code.load_bias, bytes.clone())),
+                _ => None,
+            })
+            .collect();
+        let identity = |(bias, bytes): &(u64, Arc<[u8]>)| (*bias, bytes.as_ptr());
+        let known = self.code.entry(key).or_default();
+        if !known.iter().map(identity).eq(code.iter().map(identity)) {
+            self.images.set_loaded(key, loaded);
+            *known = code;
+        }
+    }
+}

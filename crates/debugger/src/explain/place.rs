@@ -1,0 +1,232 @@
+//! Where a wave is: its backtrace, source and instructions, and how it came to be launched.
+
+use std::collections::HashMap;
+use std::hash::Hash;
+use std::path::PathBuf;
+
+use wavebreak_driver::RUNTIME_KERNEL_PREFIX;
+use wavebreak_report::{self as report, Argument, Finding, Instruction, SourceLine};
+use wavebreak_symbols::Position;
+use wavebreak_symbols::lanes::{LaneMask, lanes_of};
+
+use super::{Explainer, Host, StoppedWave};
+use crate::backend::Thread;
+use crate::data::{BacktraceEnd, Format, Named};
+use crate::frame::Frame;
+use crate::images::Loaded;
+use crate::sources::is_language_header;
+use crate::spelling;
+use crate::stack::{Stack, StackFrame};
+use crate::value::{DEFAULT_MAX_ELEMENTS, Viewer};
+
+/// Waves whose stacks agree so far are at the same place.
+const PATH_DEPTH: usize = 12;
+/// In a deeper stack, only so many frames at each end get their arguments.
+const FRAMES_WITH_ARGUMENTS: usize = 16;
+const CONTEXT_LINES: u32 = 2;
+const INSTRUCTIONS_BEFORE: usize = 4;
+const INSTRUCTIONS_AFTER: usize = 2;
+
+/// Equal for waves that are at the same lines, or else the same instructions, of the same calls.
+#[derive(PartialEq, Eq, Hash)]
+pub struct CallPath(Vec<Result<(PathBuf, u32), u64>>);
+
+impl Explainer {
+    pub fn path(&mut self, wave: &dyn StoppedWave) -> CallPath {
+        self.read_code(wave);
+        let place = |frame: StackFrame| match frame.source.position {
+            Some(position) => Ok((position.file.path.clone(), position.line)),
+            None => Err(frame.machine.pc),
+        };
+        CallPath(Stack::new(wave.thread(), &self.images, 0).take(PATH_DEPTH).map(place).collect())
+    }
+
+    /// Puts together the waves of a dispatch that have the same backtrace and `likeness`, in the
+    /// grid's order.
+    pub fn group<W: StoppedWave, T: Eq + Hash>(
+        &mut self,
+        waves: impl IntoIterator<Item = W>,
+        likeness: impl Fn(&W) -> T,
+    ) -> Vec<Vec<W>> {
+        let mut waves = Vec::from_iter(waves);
+        waves.sort_by_cached_key(grid_order);
+        let (mut positions, mut groups) = (HashMap::new(), Vec::<Vec<_>>::new());
+        for wave in waves {
+            let dispatch = wave.thread().wave().map(|wave| wave.dispatch);
+            let key = (dispatch, likeness(&wave), self.path(&wave));
+            let position = *positions.entry(key).or_insert(groups.len());
+            groups.resize_with(groups.len().max(position + 1), Vec::new);
+            groups[position].push(wave);
+        }
+        groups
+    }
+
+    /// A finding that is about the first of `lanes`, and has yet to say what is wrong.
+    pub fn finding(&mut self, wave: &dyn StoppedWave, lanes: LaneMask) -> Finding {
+        self.read_code(wave);
+        self.finding_as(wave, wave.thread(), lanes)
+    }
+
+    /// Describes the first of the waves that are at one place, and counts their active lanes.
+    pub fn finding_of_all<W: StoppedWave>(&mut self, waves: &[W]) -> Option<Finding> {
+        // EXEC may be empty for a moment, between the two sides of a branch.
+        let lanes = |wave: &W| match wave.thread().active_lanes() & wave.used_lanes() {
+            0 => wave.used_lanes(),
+            active => active,
+        };
+        Some(Finding {
+            count: waves.iter().map(|wave| u64::from(lanes(wave).count_ones())).sum(),
+            waves: Some(waves.len() as u64),
+            ..self.finding(waves.first()?, lanes(waves.first()?))
+        })
+    }
+
+    /// `thread` may show the wave as it was earlier.
+    pub(super) fn finding_as(
+        &self,
+        wave: &dyn StoppedWave,
+        thread: &dyn Thread,
+        lanes: LaneMask,
+    ) -> Finding {
+        let (lane, setting) = (lanes_of(lanes).next().unwrap_or(0), wave.setting());
+        let mut stack = Stack::new(thread, &self.images, 0);
+        let frames: Vec<_> = stack.by_ref().collect();
+        let mut positions = frames.iter().filter_map(|frame| frame.source.position.as_ref());
+        let own = positions.clone().find(|position| !is_language_header(&position.file));
+        let (in_grid, is_lost) = (thread.wave(), stack.end == BacktraceEnd::Lost);
+        let lacks_lines = positions.next().is_none()
+            && self
+                .program_kernel(thread)
+                .is_some_and(|(code, entry)| code.image.module.line_at(entry).is_none());
+        let launched = (wave.process().zip(setting.launched_by))
+            .and_then(|(process, stack)| Host::read(&*process).related("launched", &stack));
+        Finding {
+            kernel: self.kernel_name(thread),
+            workgroup: in_grid.map(|wave| wave.group),
+            work_item: in_grid.and_then(|wave| wave.work_items().take(wave.used_lanes()).nth(lane)),
+            agent: Some(setting.agent),
+            queue: in_grid.map(|wave| wave.queue),
+            dispatch: in_grid.map(|wave| wave.dispatch),
+            frames: frames.iter().map(|frame| self.frame(frame, frames.len(), lane)).collect(),
+            related: Vec::from_iter(launched),
+            source: own.map_or(Vec::new(), |position| self.source(position)),
+            instructions: self.instructions(&frames[0].machine).unwrap_or_default(),
+            notes: Vec::from_iter(is_lost.then(|| "the last frame's caller is unknown".into())),
+            hint: lacks_lines.then(|| {
+                "Compile with -g to add source lines, inlined calls and every function's arguments."
+                    .into()
+            }),
+            ..Finding::default()
+        }
+    }
+
+    /// The code of a wave's kernel, and the kernel's address in that file.
+    fn kernel(&self, thread: &dyn Thread) -> Option<(&Loaded, u64)> {
+        let entry = thread.wave()?.kernel_entry;
+        let code = self.images.at(thread.process(), entry)?;
+        Some((code, entry - code.load_bias))
+    }
+
+    /// As `kernel`, unless it is one of the runtime's own.
+    pub(super) fn program_kernel(&self, thread: &dyn Thread) -> Option<(&Loaded, u64)> {
+        let is_programs = !self.kernel_name(thread)?.starts_with(RUNTIME_KERNEL_PREFIX);
+        self.kernel(thread).filter(|_| is_programs)
+    }
+
+    pub(super) fn kernel_name(&self, thread: &dyn Thread) -> Option<String> {
+        let (code, entry) = self.kernel(thread)?;
+        Some(code.image.module.symbol_at(entry)?.demangled())
+    }
+
+    fn file(&self, position: &Position) -> String {
+        self.sources.get(&position.file).path.to_string_lossy().into_owned()
+    }
+
+    fn frame(&self, frame: &StackFrame, depth: usize, lane: usize) -> report::Frame {
+        let is_near_an_end = frame.level.min(depth - 1 - frame.level) < FRAMES_WITH_ARGUMENTS;
+        let viewer = Viewer {
+            frame: Some(&frame.machine),
+            lane,
+            images: &self.images,
+            format: Format::Natural,
+            max_elements: DEFAULT_MAX_ELEMENTS,
+        };
+        let arguments = if is_near_an_end { frame.arguments(&viewer) } else { Vec::new() };
+        let argument = |Named { name, value }| Argument::new(name, spelling::plain(&value));
+        let (position, machine) = (frame.source.position.as_ref(), &frame.machine);
+        let mut function = frame.source.function.clone();
+        // A symbol's name lists the types of its parameters, which the values will replace.
+        if let Some(code) = machine.code.filter(|_| frame.source.scope.is_none()) {
+            function =
+                code.image.module.symbol_at(machine.lookup_address()).map(|it| it.short_name());
+        }
+        report::Frame {
+            function,
+            file: position.map(|position| self.file(position)),
+            line: position.map(|position| position.line),
+            offset: machine.code.filter(|_| position.is_none()).map(|_| machine.address()),
+            arguments: arguments.into_iter().map(argument).collect(),
+            ..report::Frame::default()
+        }
+    }
+
+    fn source(&self, position: &Position) -> Vec<SourceLine> {
+        let at = position.line;
+        let source = self.sources.get(&position.file);
+        let listing =
+            source.list(at.saturating_sub(CONTEXT_LINES), at.saturating_add(CONTEXT_LINES));
+        let line = |(line, text)| SourceLine {
+            file: self.file(position),
+            line,
+            text,
+            current: line == at,
+            ..SourceLine::default()
+        };
+        listing.unwrap_or_default().into_iter().map(line).collect()
+    }
+
+    /// Instructions vary in length, so they are found from the start of the function.
+    fn instructions(&self, frame: &Frame) -> Option<Vec<Instruction>> {
+        let (code, current) = (frame.code?, frame.address());
+        let function = code.image.module.symbol_at(current)?.range.clone();
+        let next = |&address: &u64| {
+            let after = code.image.architecture.transfer(address).map(|(_, after)| after);
+            Some(after.unwrap_or(address + 4)).filter(|after| function.contains(after))
+        };
+        let from = |start| std::iter::successors(Some(start), next);
+        let before: Vec<_> =
+            from(function.start).take_while(|&address| address < current).collect();
+        let before = before[before.len().saturating_sub(INSTRUCTIONS_BEFORE)..].iter().copied();
+        let shown = before.chain(from(current).take(1 + INSTRUCTIONS_AFTER));
+        shown.map(|address| self.instruction(code, address, address == current)).collect()
+    }
+
+    fn instruction(&self, code: &Loaded, address: u64, current: bool) -> Option<Instruction> {
+        let (module, loaded_at) = (&code.image.module, address.wrapping_add(code.load_bias));
+        let bytes = module.bytes_at(address)?;
+        let text = match code.image.architecture.disassemble(bytes, loaded_at) {
+            Some(found) => match found.refers_to {
+                Some(target) => format!("{} ; {target:#x}", found.text),
+                None => found.text,
+            },
+            None => format!(".long {:#010x}", u32::from_le_bytes(*bytes.first_chunk()?)),
+        };
+        let position = module.line_at(address).and_then(|row| row.position);
+        Some(Instruction {
+            address: format!("{loaded_at:#x}"),
+            text,
+            file: position.as_ref().map(|position| self.file(position)),
+            line: position.map(|position| position.line),
+            current,
+            ..Instruction::default()
+        })
+    }
+}
+
+pub(super) fn grid_order<W: StoppedWave>(wave: &W) -> impl Ord + use<W> {
+    let place = wave.thread().wave().map(|wave| {
+        let [x, y, z] = wave.group;
+        (wave.dispatch, [z, y, x], wave.index_in_group)
+    });
+    (place, wave.thread().key())
+}
