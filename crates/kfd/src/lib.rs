@@ -2,6 +2,7 @@
 //!
 //! Layouts follow `linux/kfd_ioctl.h`, `linux/kfd_sysfs.h`, `drm/drm.h` and `drm/amdgpu_drm.h`.
 
+pub mod core_state;
 pub mod debug;
 pub mod drm;
 pub mod event;

@@ -1,0 +1,169 @@
+//! Reading a core: ours, Linux's, gdb's or ROCr's.
+
+use std::path::{Path, PathBuf};
+
+use object::LittleEndian;
+use object::elf::{self, FileHeader64};
+use object::read::elf::{FileHeader, ProgramHeader};
+use wavebreak_object::MappedFile;
+
+use crate::notes::Notes;
+use crate::{ReadError, Segment, Warning, WriteError};
+
+/// What a core says of the memory from some address on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Content<'a> {
+    Bytes(&'a [u8]),
+    Zeros(u64),
+    /// It was in the part of the file that is missing.
+    Lost,
+    /// If a file was mapped there, the memory was as that file has it.
+    Absent,
+}
+
+/// One process, in one file or, as ROCr and Linux leave it, in one for each of GPU and host.
+pub struct Core {
+    pub notes: Notes,
+    /// The first to hold an address is believed.
+    parts: Vec<Part>,
+}
+
+struct Part {
+    path: PathBuf,
+    bytes: MappedFile,
+    /// In the order of their addresses, each with its offset in the file.
+    segments: Vec<(Segment, u64)>,
+    is_truncated: bool,
+}
+
+impl Part {
+    fn content_at(&self, address: u64) -> Content<'_> {
+        let above = self.segments.partition_point(|(segment, _)| segment.address <= address);
+        let Some((segment, offset)) = self.segments[..above].last() else { return Content::Absent };
+        let within = address - segment.address;
+        if within >= segment.size {
+            return Content::Absent;
+        }
+        if within >= segment.stored {
+            return Content::Zeros(segment.size - within);
+        }
+        match present(&self.bytes, offset.saturating_add(within), segment.stored - within) {
+            [] => Content::Lost,
+            bytes => Content::Bytes(bytes),
+        }
+    }
+}
+
+/// As much of a range as the file has.
+pub(crate) fn present(file: &[u8], offset: u64, size: u64) -> &[u8] {
+    let rest = file.get(offset as usize..).unwrap_or_default();
+    &rest[..rest.len().min(size as usize)]
+}
+
+fn checked_header(bytes: &[u8]) -> Result<&FileHeader64<LittleEndian>, ReadError> {
+    let header = FileHeader64::<LittleEndian>::parse(bytes).or(Err(ReadError::NotCore))?;
+    match (header.e_type(LittleEndian), header.e_machine(LittleEndian)) {
+        (elf::ET_CORE, elf::EM_X86_64 | elf::EM_AMDGPU) => Ok(header),
+        (elf::ET_CORE, _) => Err(ReadError::OtherMachine),
+        _ => Err(ReadError::NotCore),
+    }
+}
+
+impl Core {
+    pub fn open(path: &Path) -> Result<Self, ReadError> {
+        let bytes = MappedFile::open(path)?;
+        let table = checked_header(&bytes)?.program_headers(LittleEndian, &*bytes);
+        let (mut notes, mut segments, mut is_truncated) = (Notes::default(), Vec::new(), false);
+        // Segments that overlap could make the notes far longer than the file.
+        let mut notes_to_spare = bytes.len();
+        for header in table.or(Err(ReadError::Damaged("list of segments")))? {
+            let (offset, stored) = header.file_range(LittleEndian);
+            let contents = present(&bytes, offset, stored);
+            let is_cut_short = (contents.len() as u64) < stored;
+            is_truncated |= is_cut_short;
+            match header.p_type(LittleEndian) {
+                elf::PT_NOTE => {
+                    notes_to_spare = (notes_to_spare.checked_sub(contents.len()))
+                        .ok_or(ReadError::Damaged("list of segments"))?;
+                    notes.absorb(contents, is_cut_short)?;
+                }
+                elf::PT_LOAD => {
+                    let (address, size) =
+                        (header.p_vaddr(LittleEndian), header.p_memsz(LittleEndian));
+                    if stored > size || address.checked_add(size).is_none() {
+                        return Err(ReadError::Damaged("list of segments"));
+                    }
+                    let rights = header.p_flags(LittleEndian).0;
+                    segments.push((Segment { address, size, stored, rights }, offset));
+                }
+                // ROCr leaves the rest of the list blank when it meets `ulimit -c`.
+                elf::PT_NULL => is_truncated = true,
+                _ => {}
+            }
+        }
+        if notes.host.threads.is_empty() && notes.gpu.is_none() {
+            return Err(if is_truncated { ReadError::Truncated } else { ReadError::Empty });
+        }
+        // Other writers also leave out memory that is not zeros, such as a device's.
+        if notes.extras.is_none() && !notes.is_from_later_release {
+            segments.iter_mut().for_each(|(segment, _)| segment.size = segment.stored);
+        }
+        segments.retain(|(segment, _)| segment.size != 0);
+        segments.sort_by_key(|(segment, _)| segment.address);
+        Ok(Self { notes, parts: vec![Part { path: path.into(), bytes, segments, is_truncated }] })
+    }
+
+    /// Joins a core of the host alone and one of the GPU alone, in either order.
+    pub fn join(self, other: Self) -> Result<Self, ReadError> {
+        let (mut gpu, host) = if self.notes.gpu.is_some() { (self, other) } else { (other, self) };
+        if gpu.notes.gpu.is_none() || host.notes.gpu.is_some() || !gpu.notes.host.threads.is_empty()
+        {
+            return Err(ReadError::NotAPair);
+        }
+        // ROCr writes first, and the waves in its file are those that its note describes.
+        gpu.parts.extend(host.parts);
+        Ok(Self { notes: Notes { gpu: gpu.notes.gpu, ..host.notes }, parts: gpu.parts })
+    }
+
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.parts.iter().map(|part| part.path.as_path())
+    }
+
+    pub fn warnings(&self) -> Vec<Warning> {
+        let truncated = self.parts.iter().filter(|part| part.is_truncated);
+        (truncated.map(|part| Warning::Truncated(part.path.clone())))
+            .chain(self.notes.is_from_later_release.then_some(Warning::LaterRelease))
+            .collect()
+    }
+
+    pub fn content_at(&self, address: u64) -> Content<'_> {
+        let mut verdict = Content::Absent;
+        for part in &self.parts {
+            match part.content_at(address) {
+                Content::Absent => {}
+                Content::Lost => verdict = Content::Lost,
+                known => return known,
+            }
+        }
+        verdict
+    }
+
+    /// All its memory, for a new core to be made of.
+    pub fn segments(&self) -> Result<Vec<Segment>, WriteError> {
+        if self.parts.iter().any(|part| part.is_truncated) {
+            return Err(WriteError::FromTruncated);
+        }
+        let mut all: Vec<_> = self.parts.iter().flat_map(|part| &part.segments).collect();
+        all.sort_by_key(|(segment, _)| segment.address);
+        let mut covered: u64 = 0;
+        let beyond_the_last = |(segment, _): &(Segment, u64)| {
+            let overlap = covered.saturating_sub(segment.address);
+            let size = segment.size.checked_sub(overlap).filter(|size| *size != 0)?;
+            let (address, stored) =
+                (segment.address + overlap, segment.stored.saturating_sub(overlap));
+            covered = address + size;
+            Some(Segment { address, size, stored, ..*segment })
+        };
+        Ok(all.into_iter().filter_map(beyond_the_last).collect())
+    }
+}
