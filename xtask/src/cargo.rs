@@ -27,17 +27,34 @@ pub fn run(arguments: &str) -> Result<()> {
     Ok(())
 }
 
+#[derive(Clone, Copy, clap::ValueEnum)]
 pub enum Profile {
+    #[value(name = "dev")]
     Development,
     Release,
 }
 
+impl Profile {
+    /// Where Cargo puts what it builds.
+    pub fn folder(self) -> Result<PathBuf> {
+        Ok(target_folder()?.join(match self {
+            Self::Development => "debug",
+            Self::Release => "release",
+        }))
+    }
+}
+
+/// Builds some packages and gives the profile's folder.
+pub fn build(packages: &[&str], profile: Profile) -> Result<PathBuf> {
+    let name = match profile {
+        Profile::Development => "dev",
+        Profile::Release => "release",
+    };
+    run(&format!("build --package {} --profile {name}", packages.join(" --package ")))?;
+    profile.folder()
+}
+
 /// Builds the `wavebreak` binary and gives its path.
 pub fn build_wavebreak(profile: Profile) -> Result<PathBuf> {
-    let (name, folder) = match profile {
-        Profile::Development => ("dev", "debug"),
-        Profile::Release => ("release", "release"),
-    };
-    run(&format!("build --package wavebreak --profile {name}"))?;
-    Ok(target_folder()?.join(folder).join("wavebreak"))
+    Ok(build(&["wavebreak"], profile)?.join("wavebreak"))
 }

@@ -2,7 +2,9 @@
 
 mod bench;
 mod cargo;
+mod conformance;
 mod demo;
+mod dist;
 mod isa_tables;
 mod on;
 mod test;
@@ -23,6 +25,10 @@ enum Task {
     Test,
     /// Time the workloads beside PoCL and Oclgrind
     Bench(bench::Arguments),
+    /// Run other projects' test suites
+    Conformance(conformance::Arguments),
+    /// Lay out the binary and the C libraries in target/dist
+    Dist(dist::Build),
     /// Format the Rust, C, HIP and OpenCL sources
     Format,
     /// Install the stacks that the tests need
@@ -40,6 +46,8 @@ fn main() -> Result<()> {
         Task::Demo => demo::run(),
         Task::Test => test::run(),
         Task::Bench(arguments) => bench::run(arguments),
+        Task::Conformance(arguments) => conformance::run(&arguments),
+        Task::Dist(build) => dist::run(&build),
         Task::Format => test::format(),
         Task::Setup => install_while(&Stack::ALL, || Ok(())),
         Task::IsaTables => isa_tables::run(),

@@ -18,7 +18,7 @@ pub use descriptor::KernelDescriptor;
 pub use error::Error;
 pub use file::{MappedFile, needed_libraries, targets};
 pub use metadata::{Argument, KernelMetadata};
-pub use target_id::TargetId;
+pub use target_id::{TargetId, elf_machine};
 pub use uri::Uri;
 
 /// For each kernel, HIP's compiler makes a host function with this in its name, to launch it.

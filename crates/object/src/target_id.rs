@@ -59,6 +59,12 @@ impl fmt::Display for TargetId {
     }
 }
 
+/// A target's number in the flags of an ELF header.
+pub fn elf_machine(target: Target) -> Option<u8> {
+    let name = target.name().strip_prefix("gfx")?;
+    PROCESSORS.iter().find(|(_, known)| *known == name).map(|(number, _)| *number)
+}
+
 /// The values of `EF_AMDGPU_MACH`.
 #[rustfmt::skip]
 const PROCESSORS: &[(u8, &str)] = &[

@@ -12,13 +12,15 @@ pub fn checkout() -> &'static Path {
 
 /// Cargo's build folder, wherever it was told to put it.
 pub fn target_folder() -> Result<PathBuf> {
+    Ok(profile_folder()?.parent().context("Cargo's build folder has no name")?.into())
+}
+
+/// Cargo's folder for the profile that built this program.
+pub(crate) fn profile_folder() -> Result<PathBuf> {
     let program = std::env::current_exe()?;
     let profile =
         program.ancestors().find(|path| path.ends_with("debug") || path.ends_with("release"));
-    Ok(profile
-        .and_then(Path::parent)
-        .context("this program is not in Cargo's build folder")?
-        .into())
+    Ok(profile.context("this program is not in Cargo's build folder")?.into())
 }
 
 /// The files with one of `extensions` in a folder of the checkout and below it, in order.

@@ -5,8 +5,10 @@
 
 mod compile;
 mod folders;
+mod gdb_suite;
 mod install;
 pub mod llvm_mc;
+mod package;
 mod run;
 mod stack;
 mod view;
@@ -14,7 +16,9 @@ mod workload;
 
 pub use compile::Program;
 pub use folders::{checkout, files, target_folder};
+pub use gdb_suite::GdbSuite;
 pub use install::install_while;
+pub use package::{Library, install_file};
 pub use run::{Finished, Run, Running};
-pub use stack::{Stack, amd_llvm, gdb, gromacs, tool};
+pub use stack::{Stack, amd_dbgapi, amd_llvm, gdb, gromacs, tool};
 pub use workload::{Device, Measurement, Workload};

@@ -8,7 +8,8 @@ use anyhow::{Result, ensure};
 
 use crate::folders;
 use crate::install::{
-    AMD_LLVM, GDB, GROMACS, OPEN_MPI, POCL_7, ROCM_52, ROCM_57, ROCM_63, Recipe, System, TOOLS,
+    AMD_DBGAPI, AMD_LLVM, GDB, GROMACS, OPEN_MPI, POCL_7, ROCM_52, ROCM_57, ROCM_63, Recipe,
+    System, TOOLS,
 };
 use crate::view::{self, User};
 
@@ -62,11 +63,11 @@ impl Stack {
     }
 
     /// What is installed with the stack for a few tests, but is no part of it.
-    pub(crate) fn extra(self) -> Option<&'static dyn Recipe> {
+    pub(crate) fn extras(self) -> Vec<&'static dyn Recipe> {
         match self {
-            Self::B => Some(&GROMACS),
-            Self::C => Some(&AMD_LLVM),
-            _ => None,
+            Self::B => vec![&GROMACS, &AMD_DBGAPI],
+            Self::C => vec![&AMD_LLVM],
+            _ => Vec::new(),
         }
     }
 
@@ -100,6 +101,11 @@ pub fn gromacs() -> Result<PathBuf> {
 /// The shared library of AMD's fork of LLVM, which reads what stack C's clang emits.
 pub fn amd_llvm() -> Result<PathBuf> {
     require(&AMD_LLVM).and(Ok(AMD_LLVM.folder()?.join("rocm/llvm/librocmllvm.so")))
+}
+
+/// The `usr` folder of AMD's own debugger library, for stack B.
+pub fn amd_dbgapi() -> Result<PathBuf> {
+    require(&AMD_DBGAPI).and(Ok(AMD_DBGAPI.folder()?.join("usr")))
 }
 
 fn require(recipe: &dyn Recipe) -> Result<()> {

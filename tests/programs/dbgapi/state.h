@@ -34,8 +34,8 @@ static void show_queues(void) {
         size_t size = 0;
         uint8_t *packets, in_ring[64];
         Status status = amd_dbgapi_queue_packet_list(queues[i], &read, &written, &size, (void **)&packets);
-        printf("queue %lu: type %u, state %u, errors %#x, %lu bytes; status %d, packets %lu to %lu in %zu bytes\n", QUEUE(uint64_t, OS_ID),
-               QUEUE(uint32_t, TYPE), QUEUE(uint32_t, STATE), QUEUE(uint32_t, ERROR_REASON), QUEUE(uint64_t, SIZE), status, read, written, size);
+        printf("queue %lu: type %u, %lu bytes; status %d, packets %lu to %lu in %zu bytes\n", QUEUE(uint64_t, OS_ID),
+               QUEUE(uint32_t, TYPE), QUEUE(uint64_t, SIZE), status, read, written, size);
         read_global(QUEUE(uint64_t, ADDRESS) + read * 64 % QUEUE(uint64_t, SIZE), in_ring, 64);
         CHECK(!size || !memcmp(packets, in_ring, 64));
     }

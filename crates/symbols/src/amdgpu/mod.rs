@@ -8,6 +8,8 @@ mod lds;
 mod returns;
 mod unwind;
 
+use wavebreak_isa::WaveSize;
+
 pub use self::code::{Code, Kernel};
 pub(crate) use self::dialect::dialect;
 pub(crate) use self::extensions::read_extension;
@@ -97,8 +99,15 @@ impl WaveRegister {
             .or_else(|| accumulator().map(Self::Accumulator))
     }
 
+    /// The numbers of wide waves serve for all, as [`Self::from_dwarf`] reads both.
     pub fn to_dwarf(self) -> Register {
+        self.to_dwarf_in(WaveSize::W64)
+    }
+
+    pub fn to_dwarf_in(self, size: WaveSize) -> Register {
         Register(match self {
+            Self::Vector(n) if size == WaveSize::W32 => WAVE32_VECTORS + u16::from(n),
+            Self::Accumulator(n) if size == WaveSize::W32 => WAVE32_ACCUMULATORS + u16::from(n),
             Self::Scalar(n @ ..64) => LOW_SCALARS + u16::from(n),
             Self::Scalar(n) => HIGH_SCALARS + u16::from(n),
             Self::Vector(n) => WAVE64_VECTORS + u16::from(n),

@@ -83,6 +83,28 @@ pub(crate) static OPEN_MPI: System = System {
 /// The reference for debugging host code.
 pub(crate) static GDB: System = System { name: "gdb", release: DEBIAN_12, packages: &["gdb"] };
 
+/// What it takes to build gdb and to run its tests of AMD GPUs.
+pub(crate) static GDB_SUITE: System = System {
+    name: "gdb-suite",
+    release: DEBIAN_13,
+    packages: &[
+        "bison",
+        "dejagnu",
+        "dpkg-dev",
+        "flex",
+        "g++",
+        "hipcc",
+        "libamdhip64-dev",
+        "libexpat1-dev",
+        "libgmp-dev",
+        "libmpfr-dev",
+        "libncurses-dev",
+        "make",
+        "pkgconf",
+        "rocm-device-libs-17",
+    ],
+};
+
 impl System {
     /// Only a Debian 12 host serves as it is. Debian 13's OpenCL driver would displace the user's.
     pub(crate) fn is_host(&self) -> bool {

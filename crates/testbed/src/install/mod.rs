@@ -2,6 +2,7 @@
 
 mod conda;
 mod debian;
+mod unpacked;
 mod wheel;
 
 use std::fs::{self, File};
@@ -13,7 +14,8 @@ use std::time::Instant;
 use anyhow::{Context, Result, ensure};
 
 pub(crate) use conda::{GROMACS, POCL_7, ROCM_63};
-pub(crate) use debian::{GDB, OPEN_MPI, ROCM_52, ROCM_57, System, TOOLS};
+pub(crate) use debian::{GDB, GDB_SUITE, OPEN_MPI, ROCM_52, ROCM_57, System, TOOLS};
+pub(crate) use unpacked::{AMD_DBGAPI, GDB_SOURCE};
 pub(crate) use wheel::AMD_LLVM;
 
 use crate::{Stack, folders};
@@ -25,7 +27,14 @@ pub fn install_while<T>(stacks: &[Stack], other_work: impl FnOnce() -> Result<T>
     if stacks.contains(&Stack::A) {
         recipes.push(&GDB);
     }
-    recipes.extend(stacks.iter().filter_map(|stack| stack.extra()));
+    recipes.extend(stacks.iter().flat_map(|stack| stack.extras()));
+    install_recipes(recipes, other_work)
+}
+
+pub(crate) fn install_recipes<T>(
+    mut recipes: Vec<&dyn Recipe>,
+    other_work: impl FnOnce() -> Result<T>,
+) -> Result<T> {
     recipes.sort_by_key(|recipe| recipe.name());
     recipes.dedup_by_key(|recipe| recipe.name());
     if !recipes.iter().all(|recipe| recipe.is_installed().unwrap_or(false)) {
