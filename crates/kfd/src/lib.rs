@@ -11,6 +11,7 @@ pub mod memory;
 pub mod process;
 pub mod queue;
 mod request;
+pub mod save_area;
 pub mod topology;
 
 pub use exception::Exceptions;
