@@ -59,6 +59,10 @@ fn without_mark(path: &Path) -> &Path {
     Path::new(OsStr::from_bytes(bytes.strip_suffix(DELETED).unwrap_or(bytes)))
 }
 
+fn is_library(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| name.to_string_lossy().contains(".so"))
+}
+
 /// Needs only the start of the file.
 fn build_id(file: &[u8]) -> Option<&[u8]> {
     let table = FileHeader64::<LittleEndian>::parse(file).ok()?.program_headers(LittleEndian, file);
@@ -91,7 +95,7 @@ impl Core {
 
     /// Where the program's first page was mapped.
     pub fn program_mapping(&self) -> Option<&FileMapping> {
-        self.notes.host.file_at(self.notes.host.auxiliary(libc::AT_PHDR)?)
+        self.notes.host.file_at(self.notes.host.program_headers()?)
     }
 
     /// Whether `file` is surely the one whose header is at `address`.
@@ -121,7 +125,7 @@ impl Files {
             // Linux lists the files of data and of devices too.
             let is_code = match core.page(mapping.addresses.start) {
                 Some(page) => page.starts_with(&elf::ELFMAG) && !mapping.path.starts_with("/dev"),
-                None => Some(&mapping.path) == program,
+                None => Some(&mapping.path) == program || is_library(&mapping.path),
             };
             if is_code && !crate::live::is_nameless(&mapping.path) {
                 headers.entry(&mapping.path).or_insert(mapping.addresses.start);

@@ -113,13 +113,20 @@ impl Core {
         Ok(Self { notes, parts: vec![Part { path: path.into(), bytes, segments, is_truncated }] })
     }
 
-    /// Joins a core of the host alone and one of the GPU alone, in either order.
+    /// Whether one is a core of the host alone, and the other of the GPU alone.
+    pub fn pairs_with(&self, other: &Self) -> bool {
+        let sides = |core: &Self| (!core.notes.host.threads.is_empty(), core.notes.gpu.is_some());
+        matches!(
+            (sides(self), sides(other)),
+            ((true, false), (false, true)) | ((false, true), (true, false))
+        )
+    }
+
     pub fn join(self, other: Self) -> Result<Self, ReadError> {
-        let (mut gpu, host) = if self.notes.gpu.is_some() { (self, other) } else { (other, self) };
-        if gpu.notes.gpu.is_none() || host.notes.gpu.is_some() || !gpu.notes.host.threads.is_empty()
-        {
+        if !self.pairs_with(&other) {
             return Err(ReadError::NotAPair);
         }
+        let (mut gpu, host) = if self.notes.gpu.is_some() { (self, other) } else { (other, self) };
         // ROCr writes first, and the waves in its file are those that its note describes.
         gpu.parts.extend(host.parts);
         Ok(Self { notes: Notes { gpu: gpu.notes.gpu, ..host.notes }, parts: gpu.parts })

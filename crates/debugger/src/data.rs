@@ -82,6 +82,14 @@ pub enum StopReason {
     },
 }
 
+/// Where the program was when its core was written, and why.
+#[derive(Debug, Default)]
+pub struct OpenedCore {
+    pub signal: Option<Signal>,
+    pub cause: Option<String>,
+    pub focus: Option<Focus>,
+}
+
 /// A thread, with its selected lane and one of its frames.
 #[derive(Debug)]
 pub struct Focus {

@@ -1,5 +1,7 @@
 //! Why a request failed, in gdb's words where it has some.
 
+use std::path::PathBuf;
+
 use wavebreak_symbols::location::Unavailable;
 
 use crate::expression::ExpressionError;
@@ -10,6 +12,12 @@ pub type Result<T> = std::result::Result<T, Error>;
 pub enum Error {
     #[error("The program is not being run.")]
     NotRunning,
+    #[error("That needs a running program, and this is a core file.")]
+    NeedsLiveProgram,
+    #[error("Cannot read {path:?}: {cause}.")]
+    UnreadableCore { path: PathBuf, cause: wavebreak_corefile::ReadError },
+    #[error("Cannot write {path:?}: {cause}.")]
+    UnwritableCore { path: PathBuf, cause: wavebreak_corefile::WriteError },
     #[error("No thread selected.")]
     NoThread,
     #[error("A wave cannot be sent a signal; \"signal 0\" drops its own.")]

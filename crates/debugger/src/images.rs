@@ -144,6 +144,13 @@ impl Images {
         self.intern_file(program, true);
     }
 
+    /// For another program or GPU. The files that it shares with the last count again once they are seen.
+    pub fn start_over(&mut self, program: &Path, target: Target) {
+        self.known.iter().for_each(|image| image.is_replaced.store(true, Ordering::Relaxed));
+        self.target = target;
+        self.add_program(program);
+    }
+
     /// A run may build its kernels anew, or the user may have. Those that have not changed count
     /// again once they are seen.
     pub fn retire_gpu_code(&mut self) {
@@ -190,6 +197,7 @@ impl Images {
         match known {
             // A process keeps the file that it loaded, whatever has taken its name.
             Some((seen, image)) if *seen == version || self.instances(image).next().is_some() => {
+                image.is_replaced.store(false, Ordering::Relaxed);
                 return Some(image.clone());
             }
             Some((_, image)) => image.is_replaced.store(true, Ordering::Relaxed),

@@ -1,7 +1,7 @@
 //! The text of source files, wherever it has to come from.
 
 use std::fs;
-use std::io;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -47,6 +47,11 @@ pub(crate) fn is_language_header(file: &SourceFile) -> bool {
 impl Sources {
     pub fn new(built_source: FindBuilt) -> Self {
         Self { built_source, search: SourceSearch::default(), read: Mutex::default() }
+    }
+
+    pub fn set_builder(&mut self, built_source: FindBuilt) {
+        self.built_source = built_source;
+        self.read.get_mut().clear();
     }
 
     pub fn set_search(&mut self, search: SourceSearch) {
@@ -147,7 +152,10 @@ fn read_lines(path: &Path) -> io::Result<Vec<String>> {
     if !file.is_file() || file.len() > MAX_FILE_SIZE {
         return Err(io::Error::other("not a regular file of at most 64 MiB"));
     }
-    Ok(split_lines(&fs::read(path)?))
+    // A file of the kernel's may claim to be empty, and then never end.
+    let mut text = Vec::new();
+    fs::File::open(path)?.take(file.len()).read_to_end(&mut text)?;
+    Ok(split_lines(&text))
 }
 
 /// Counts lines as compilers do, for which a lone carriage return ends one too.

@@ -95,4 +95,12 @@ impl ProgramArguments {
     pub fn find(&self) -> Result<Program, LaunchError> {
         Program::find(&self.command[0], self.command[1..].to_vec())
     }
+
+    /// For a program that is only to be read, and so need not be one that can run here.
+    pub fn find_any_file(&self) -> Result<Option<Program>, LaunchError> {
+        let Some((name, arguments)) = self.command.split_first() else { return Ok(None) };
+        let (path, name, arguments) = (name.into(), name.clone(), arguments.into());
+        let as_given = Program { path, name, arguments, ..Program::default() };
+        if as_given.path.is_file() { Ok(Some(as_given)) } else { self.find().map(Some) }
+    }
 }

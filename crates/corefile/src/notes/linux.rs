@@ -37,6 +37,7 @@ pub struct HostThread {
     /// Zero for none.
     pub signal: i32,
     pub general: GeneralRegisters,
+    /// None for a thread that could not be stopped. Only `rip` and `rsp` are then known.
     pub float: Option<FloatRegisters>,
 }
 
@@ -110,11 +111,16 @@ fn encode_files(files: &[FileMapping]) -> Vec<u8> {
     words.flat_map(u64::to_le_bytes).chain(paths.copied()).collect()
 }
 
+/// An entry of an auxiliary vector, such as `AT_ENTRY`.
+pub fn auxiliary_entry(vector: &[u8], key: u64) -> Option<u64> {
+    let mut entries = vector.chunks_exact(16).map(bytemuck::pod_read_unaligned);
+    entries.find_map(|[found, value]: [u64; 2]| (found == key).then_some(value))
+}
+
 impl Host {
-    /// An entry of the auxiliary vector, such as `AT_ENTRY`.
-    pub fn auxiliary(&self, key: u64) -> Option<u64> {
-        let entries = self.auxiliary_vector.chunks_exact(16).map(bytemuck::pod_read_unaligned);
-        entries.filter_map(|[found, value]: [u64; 2]| (found == key).then_some(value)).next()
+    /// The address of the program's list of segments, which is in its first page.
+    pub fn program_headers(&self) -> Option<u64> {
+        auxiliary_entry(&self.auxiliary_vector, libc::AT_PHDR)
     }
 
     pub fn file_at(&self, address: u64) -> Option<&FileMapping> {

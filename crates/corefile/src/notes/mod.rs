@@ -8,7 +8,9 @@ use object::{LittleEndian, elf};
 pub use wavebreak_kfd::core_state::CoreState;
 use wavebreak_kfd::core_state::{NOTE_NAME as AMD_NAME, NOTE_TYPE as AMD_TYPE};
 
-pub use self::linux::{FileMapping, FloatRegisters, GeneralRegisters, Host, HostThread};
+pub use self::linux::{
+    FileMapping, FloatRegisters, GeneralRegisters, Host, HostThread, auxiliary_entry,
+};
 use self::own::Extras;
 use crate::{ReadError, WriteError};
 

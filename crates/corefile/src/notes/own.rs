@@ -19,8 +19,6 @@ pub struct Extras {
     pub stop: Option<Stop>,
     /// By thread id.
     pub thread_names: BTreeMap<u32, String>,
-    /// Those of which only the stack pointer and program counter are known.
-    pub unstopped_threads: Vec<u32>,
     /// The CRC-32 of each program or library that has no build id, by the address of its header.
     pub checksums: BTreeMap<u64, u32>,
     pub code_objects: Vec<CodeObject>,
@@ -38,7 +36,7 @@ pub struct Extras {
 pub struct Stop {
     pub thread: Option<u32>,
     pub wave: Option<Wave>,
-    pub lanes: u64,
+    pub lane: u8,
     pub signal: Option<i32>,
     pub cause: Option<String>,
 }

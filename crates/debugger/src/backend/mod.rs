@@ -1,6 +1,7 @@
 //! What the debugger needs from whatever runs the program: threads, registers, memory and run
 //! control. Nothing here knows of source code.
 
+mod core;
 pub mod devices;
 mod host;
 mod program;
@@ -18,6 +19,7 @@ use wavebreak_isa::Target;
 use wavebreak_symbols::lanes::{LaneMask, PerLane, lanes_of};
 use wavebreak_symbols::location::{AddressSpace, Register};
 
+pub use self::core::{CoreFile, CoreSearch, Dump, Highlight};
 pub use self::program::{Call, CallFailure, Contents, HostControl, HostIdentity, Invocation};
 pub use self::software::{SoftwareGpu, SoftwareWave};
 pub use self::watch::{Access, Memory, Touch, Watched};
@@ -47,7 +49,7 @@ impl ProcessKey {
     const HOST: u32 = 1 << 31;
 
     /// A process has one key for its host side, and another for its GPU side.
-    pub fn host(serial: u32) -> Self {
+    pub const fn host(serial: u32) -> Self {
         Self(Self::HOST | serial)
     }
 
@@ -113,6 +115,11 @@ pub trait Halted {
     fn resume_only(self: Box<Self>, key: ThreadKey);
     /// Keeps a wave's fault from the program. The wave will try the instruction again.
     fn drop_fault(&mut self, key: ThreadKey);
+
+    /// All that a core needs of the process that a thread is in. Nothing may run until it is written.
+    fn dump(&mut self, _key: ThreadKey) -> Result<Dump> {
+        Err(crate::Error::NoThread)
+    }
 
     /// Changes memory as one lane of a thread sees it. False if any of it cannot be written.
     fn write(

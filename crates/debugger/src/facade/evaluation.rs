@@ -240,6 +240,9 @@ impl Debugger {
 
     fn carry_out(&mut self, effect: Effect, outcome: &Outcome) -> Result<()> {
         let result = match effect {
+            Effect::Write { .. } | Effect::Call { .. } if self.core.is_some() => {
+                return Err(crate::Error::NeedsLiveProgram);
+            }
             Effect::Set { name, ty, bytes, result } => {
                 self.history.set(&name, Snapshot::of_bytes(ty, bytes));
                 result

@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use wavebreak_symbols::lanes::lanes_of;
 
 use super::Debugger;
+use super::cores::Received;
 use super::step::Step;
 use super::threads::Threads;
 use crate::backend::{Fault, Halted, ProcessKey, Report, ThreadKey};
@@ -19,6 +20,14 @@ pub(super) struct Run {
     pub activity: Activity,
     /// Reports that have been received but not yet acted on.
     backlog: VecDeque<Report>,
+    pub received: Option<Received>,
+}
+
+impl Run {
+    pub fn new(pid: u32, activity: Activity) -> Self {
+        let (threads, backlog, received) = Default::default();
+        Self { pid, threads, activity, backlog, received }
+    }
 }
 
 pub(super) enum Activity {
@@ -45,12 +54,8 @@ impl Debugger {
         self.images.retire_gpu_code();
         self.images.add_program(self.backend.program());
         let super::Interrupter { is_requested, reports } = self.interrupter.clone();
-        self.run = Some(Run {
-            pid: self.backend.start(&self.invocation, reports, is_requested)?,
-            threads: Threads::default(),
-            activity: Activity::Running,
-            backlog: VecDeque::new(),
-        });
+        let pid = self.backend.start(&self.invocation, reports, is_requested)?;
+        self.run = Some(Run::new(pid, Activity::Running));
         Ok(())
     }
 
@@ -71,7 +76,7 @@ impl Debugger {
     }
 
     pub fn proceed(&mut self, motion: Motion) -> Result<()> {
-        self.run()?;
+        self.live_run()?;
         self.begin_motion(motion)
     }
 
@@ -217,7 +222,10 @@ impl Debugger {
     /// Stops the host too, selects the thread and lane, and tells the front end.
     pub(super) fn stop(&mut self, halted: &mut dyn Halted, halt: Halt, step: Option<&Step>) {
         self.settle(halted, step);
-        let Some(Run { threads, .. }) = &mut self.run else { return };
+        let Some(Run { threads, received, .. }) = &mut self.run else { return };
+        if let (Some(thread), StopReason::Signal { signal, cause }) = (halt.thread, &halt.reason) {
+            *received = Some(Received { thread, signal: *signal, cause: cause.clone() });
+        }
         let before = threads.selected.map(|key| (key, threads.lane_of(key)));
         let after = halt.thread.map(|key| {
             // A step keeps its lane where it can; any other stop takes the first that it concerns.
@@ -241,6 +249,9 @@ impl Debugger {
             halted.set_breakpoints(self.sites.clone());
         }
         self.drop_stale_breakpoints(halted);
-        self.run.iter_mut().for_each(|run| run.threads.update(halted.threads()));
+        if let Some(run) = &mut self.run {
+            run.threads.update(halted.threads());
+            run.received = None;
+        }
     }
 }

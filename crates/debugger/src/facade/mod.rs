@@ -2,6 +2,7 @@
 
 mod breakpoints;
 mod completion;
+mod cores;
 mod devices;
 mod disassembly;
 mod evaluation;
@@ -47,6 +48,8 @@ use crate::value::{DEFAULT_MAX_ELEMENTS, History};
 /// stops. An [`Interrupter`] cancels either kind from any thread. Dropping it kills the program.
 pub struct Debugger {
     backend: Arc<dyn Backend>,
+    /// The back end again, if it is a core file.
+    core: Option<Arc<crate::backend::CoreFile>>,
     invocation: Invocation,
     host_rules: crate::data::HostRules,
     images: Images,
@@ -99,6 +102,7 @@ impl Debugger {
             images: Images::new(backend.program(), backend.target()),
             sources: Sources::new(Box::new(move |path, md5| builder.built_source(path, md5))),
             backend,
+            core: None,
             invocation: Invocation::default(),
             host_rules: Default::default(),
             breakpoints: Vec::new(),

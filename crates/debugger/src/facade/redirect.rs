@@ -88,7 +88,7 @@ impl Debugger {
     }
 
     fn movable_thread(&self) -> Result<ThreadKey> {
-        let key = self.run()?.threads.selected.ok_or(Error::NoThread)?;
+        let key = self.live_run()?.threads.selected.ok_or(Error::NoThread)?;
         if key.is_host() { Ok(key) } else { Err(Error::MovesWave) }
     }
 

@@ -63,7 +63,7 @@ impl Debugger {
     /// Lets the selected lane run until it reaches a place or its frame returns. Unless it
     /// `enters_calls`, the place does not count in a deeper frame.
     pub fn run_to(&mut self, place: &str, enters_calls: bool) -> Result<()> {
-        self.run()?;
+        self.live_run()?;
         let target = self.target_of(Some(place))?;
         self.before_resuming();
         self.begin_step(false, |this, thread, lane, level, mut stack| {

@@ -8,12 +8,16 @@ use clap::{ArgMatches, Args, FromArgMatches};
 use crate::options::{GpuOptions, ProgramArguments};
 
 #[derive(Args)]
+#[command(mut_arg("command", |program| program.required(false).required_unless_present("core")))]
 pub struct Arguments {
     #[command(flatten)]
     pub(super) startup: Startups,
     /// Exit after the commands of -ex and -x, with status 1 if the last one failed
     #[arg(long)]
     pub(super) batch: bool,
+    /// Look at a core file; PROGRAM is then needed only if it has moved. Twice for ROCr's and Linux's halves
+    #[arg(long, short = 'c', value_name = "FILE")]
+    pub(super) core: Vec<PathBuf>,
     /// Build run-time kernels as the program asks, not at -O0
     #[arg(long)]
     pub(super) keep_optimized: bool,

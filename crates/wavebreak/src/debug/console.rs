@@ -3,9 +3,11 @@
 use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::io::{self, Write};
+use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use wavebreak_debugger::Debugger;
+use wavebreak_debugger::backend::{Backend, CoreSearch};
 use wavebreak_driver::Program;
 
 use super::commands::{self, Definition, Examining, Log, Settings};
@@ -17,9 +19,14 @@ const NOBODY_READS: u8 = 141;
 /// How deeply commands may run other commands.
 const MAX_DEPTH: usize = 200;
 
+/// Gives what runs the program, for when a core file has taken its place.
+pub type MakeBackend = Box<dyn Fn(&Program) -> Result<Arc<dyn Backend>>>;
+
 pub struct Console {
     pub debugger: Debugger,
     pub program: Program,
+    pub live_backend: MakeBackend,
+    pub core_search: CoreSearch,
     pub settings: Settings,
     /// The user's own commands.
     pub definitions: BTreeMap<String, Definition>,
@@ -37,10 +44,13 @@ pub struct Console {
 }
 
 impl Console {
-    pub fn new(debugger: Debugger, program: Program) -> Self {
+    pub fn new(debugger: Debugger, program: Program, live_backend: MakeBackend) -> Self {
+        let given = Some(program.path.clone()).filter(|path| !path.as_os_str().is_empty());
         Self {
             debugger,
             program,
+            live_backend,
+            core_search: CoreSearch { program: given, ..CoreSearch::default() },
             settings: Settings::default(),
             definitions: BTreeMap::new(),
             aliases: BTreeMap::new(),

@@ -20,19 +20,26 @@ use wavebreak_debugger::backend::SoftwareGpu;
 use wavebreak_debugger::{Debugger, Interrupter};
 
 pub use self::arguments::{Arguments, accept_gdb_spellings};
-use self::console::Console;
+use self::commands::cores;
+use self::console::{Console, MakeBackend};
 
 const DEFAULT_SEED: u64 = 0;
 
 pub fn main(arguments: Arguments) -> Result<ExitCode> {
-    let program = arguments.program.find()?;
-    let target = arguments.gpu.choose_target(&program)?;
-    let start_gpu = |observer| arguments.gpu.start_gpu(target, Some(DEFAULT_SEED), observer);
-    let backend = SoftwareGpu::new(program.clone(), arguments.keep_optimized, start_gpu)?;
-    let debugger = Debugger::new(Arc::new(backend));
-    forward_interrupts(debugger.interrupter())?;
+    let Arguments { gpu, keep_optimized, .. } = arguments;
+    let live_backend: MakeBackend = Box::new(move |program| {
+        let target = gpu.choose_target(program)?;
+        let start_gpu = |observer| gpu.start_gpu(target, Some(DEFAULT_SEED), observer);
+        Ok(Arc::new(SoftwareGpu::new(program.clone(), keep_optimized, start_gpu)?))
+    });
+    let mut console = if arguments.core.is_empty() {
+        let program = arguments.program.find()?;
+        Console::new(Debugger::new(live_backend(&program)?), program, live_backend)
+    } else {
+        cores::start_session(&arguments.core, arguments.program.find_any_file()?, live_backend)?
+    };
+    forward_interrupts(console.debugger.interrupter())?;
 
-    let mut console = Console::new(debugger, program);
     let succeeded = console.start_up(arguments.startup.0);
     if !arguments.batch {
         console.converse()?;

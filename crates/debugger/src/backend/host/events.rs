@@ -8,6 +8,7 @@ use std::path::Path;
 use super::loader::Loader;
 use super::memory::Memory;
 use super::ptrace::{self, Go, SignalInfo, Status, Tid};
+use super::readable::Readable;
 use super::registers::{RESTART_ALWAYS, RESTART_UNLESS_HANDLED, Registers};
 use super::tracees::{Mode, State, Tracee, Tracees};
 use crate::backend::{CallFailure, Report, Thread};

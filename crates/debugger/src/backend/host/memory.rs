@@ -8,6 +8,7 @@ use std::os::unix::fs::FileExt;
 use parking_lot::Mutex;
 
 use super::ptrace::Tid;
+use super::readable::Readable;
 
 const INT3: u8 = 0xcc;
 
@@ -16,6 +17,17 @@ pub(super) struct Memory {
     file: File,
     /// The byte that each breakpoint has replaced.
     planted: Mutex<BTreeMap<u64, u8>>,
+}
+
+impl Readable for Memory {
+    fn read(&self, address: u64, out: &mut [u8]) -> bool {
+        let planted = self.planted.lock();
+        let is_read = self.file.read_exact_at(out, address).is_ok();
+        for (at, original) in planted.range(address..address.saturating_add(out.len() as u64)) {
+            out[(at - address) as usize] = *original;
+        }
+        is_read
+    }
 }
 
 impl Memory {
@@ -27,32 +39,6 @@ impl Memory {
     /// The copy that `fork` has made for a child, breakpoints and all.
     pub fn forked(&self, child: Tid) -> io::Result<Self> {
         Ok(Self { planted: Mutex::new(self.planted.lock().clone()), ..Self::open(child)? })
-    }
-
-    pub fn read(&self, address: u64, out: &mut [u8]) -> bool {
-        let planted = self.planted.lock();
-        let is_read = self.file.read_exact_at(out, address).is_ok();
-        for (at, original) in planted.range(address..address.saturating_add(out.len() as u64)) {
-            out[(at - address) as usize] = *original;
-        }
-        is_read
-    }
-
-    pub fn bytes<const N: usize>(&self, address: u64) -> Option<[u8; N]> {
-        let mut bytes = [0; N];
-        self.read(address, &mut bytes).then_some(bytes)
-    }
-
-    pub fn word(&self, address: u64) -> Option<u64> {
-        self.bytes(address).map(u64::from_le_bytes)
-    }
-
-    /// A path, which may end just before an unmapped page.
-    pub fn string(&self, address: u64) -> Option<Vec<u8>> {
-        let mut bytes = vec![0; libc::PATH_MAX as usize];
-        let length = self.file.read_at(&mut bytes, address).ok()?;
-        bytes.truncate(bytes[..length].iter().position(|byte| *byte == 0)?);
-        Some(bytes)
     }
 
     pub fn write(&self, address: u64, bytes: &[u8]) -> bool {

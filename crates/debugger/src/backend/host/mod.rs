@@ -5,10 +5,12 @@
 //! table of threads, `events` reads their stops, and `stepping` and `calls` move one at a time.
 
 mod calls;
+mod dump;
 mod events;
 mod loader;
 mod memory;
 mod ptrace;
+mod readable;
 mod registers;
 mod stepping;
 mod thread;
@@ -28,6 +30,9 @@ use signal_hook::SigId;
 use signal_hook::low_level::{pipe, unregister};
 use wavebreak_symbols::location::Register;
 
+pub(super) use self::loader::{Library, Loader};
+pub(super) use self::readable::Readable;
+pub(super) use self::registers::Registers;
 use self::ptrace::SignalInfo;
 use self::thread::HostThread;
 pub(super) use self::tracees::Session;
@@ -248,7 +253,7 @@ impl Tracer {
             registers.set(register, value)?;
             let is_stored = registers.store(thread.tid);
             // The kernel refuses some bits.
-            thread.registers = registers::Registers::read(thread.tid);
+            thread.registers = Registers::read(thread.tid);
             Some(is_stored)
         };
         self.ask(set).flatten() == Some(true)

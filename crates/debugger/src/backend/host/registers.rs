@@ -1,6 +1,9 @@
 //! A host thread's registers, by their DWARF numbers.
 
+use std::mem::transmute;
+
 use libc::{user_fpregs_struct, user_regs_struct};
+use wavebreak_corefile::notes::{FloatRegisters, GeneralRegisters, HostThread};
 use wavebreak_symbols::location::Register;
 
 use super::ptrace::{self, Tid};
@@ -17,7 +20,7 @@ pub(super) const RESTART_ALWAYS: i64 = -513;
 const RESTART_WITH_BLOCK: i64 = -516;
 
 #[derive(Clone, Copy)]
-pub(super) struct Registers {
+pub(in crate::backend) struct Registers {
     pub general: user_regs_struct,
     float: user_fpregs_struct,
     /// False for a thread that is stuck in the kernel, which tells only where its stack and code are.
@@ -46,6 +49,28 @@ impl Registers {
         let mut next = || u64::from_str_radix(words.next()?.strip_prefix("0x")?, 16).ok();
         (registers.general.rip, registers.general.rsp) = (next().unwrap_or(0), next().unwrap_or(0));
         registers
+    }
+
+    pub fn from_core(thread: &HostThread) -> Self {
+        let given = (thread.general, thread.float.unwrap_or([0; _]));
+        // SAFETY: both hold only numbers.
+        let (general, float) = unsafe {
+            (
+                transmute::<GeneralRegisters, user_regs_struct>(given.0),
+                transmute::<FloatRegisters, user_fpregs_struct>(given.1),
+            )
+        };
+        Self { general, float, is_whole: thread.float.is_some() }
+    }
+
+    pub fn for_core(&self) -> (GeneralRegisters, Option<FloatRegisters>) {
+        // SAFETY: neither has gaps between its numbers.
+        unsafe {
+            (
+                transmute::<user_regs_struct, GeneralRegisters>(self.general),
+                self.is_whole.then(|| transmute::<user_fpregs_struct, FloatRegisters>(self.float)),
+            )
+        }
     }
 
     pub fn store(&self, tid: Tid) -> bool {

@@ -4,6 +4,7 @@
 //! everything else at rest. Such a step becomes an [`Errand`], from which the thread reports back.
 
 use super::ptrace::{self, Go, Status, Tid};
+use super::readable::Readable;
 use super::registers::Registers;
 use super::tracees::{Errand, State, Tracee, Tracees};
 use crate::backend::{Report, Stepped};

@@ -7,6 +7,7 @@ use wavebreak_symbols::location::{AddressSpace, Register};
 
 use super::Tracer;
 use super::ptrace::Tid;
+use super::readable::Readable;
 use super::registers::Registers;
 use super::tracees::Space;
 use crate::backend::{Call, CallFailure, HostIdentity, ProcessKey, Thread, ThreadKey, Wave};
@@ -20,6 +21,11 @@ pub(super) struct HostThread<'a> {
     pub space: Arc<Space>,
     /// None on the tracer's own thread, which cannot wait for itself.
     pub tracer: Option<&'a Tracer>,
+}
+
+pub(super) fn name_of(tid: Tid) -> String {
+    let name = std::fs::read(format!("/proc/{tid}/comm")).unwrap_or_default();
+    String::from_utf8_lossy(name.trim_ascii_end()).into()
 }
 
 impl Thread for HostThread<'_> {
@@ -48,12 +54,11 @@ impl Thread for HostThread<'_> {
     }
 
     fn host(&self) -> Option<HostIdentity> {
-        let name = std::fs::read(format!("/proc/{}/comm", self.tid)).unwrap_or_default();
         Some(HostIdentity {
             pid: self.pid as u32,
             tid: self.tid as u32,
             pointer: self.registers.general.fs_base,
-            name: String::from_utf8_lossy(name.trim_ascii_end()).into(),
+            name: name_of(self.tid),
         })
     }
 

@@ -24,7 +24,7 @@ use self::wave::{WaveThread, id_of, key_of};
 use super::devices::{Agent, Dispatch, Queue};
 use super::host::{Session, Tracer};
 use super::{
-    Backend, Breakpoints, BuiltSource, Halted, HostControl, Invocation, Launch, LoadedCode,
+    Backend, Breakpoints, BuiltSource, Dump, Halted, HostControl, Invocation, Launch, LoadedCode,
     ProcessKey, Report, Stepped, Thread, ThreadKey,
 };
 use crate::error::{Error, Result};
@@ -275,6 +275,14 @@ impl Halted for HaltedGpu<'_> {
 
     fn resume_only(self: Box<Self>, key: ThreadKey) {
         self.tracer.resume(Some(key), self.host_reports);
+    }
+
+    fn dump(&mut self, key: ThreadKey) -> Result<Dump> {
+        let thread = self.thread(key).ok_or(Error::NoThread)?;
+        let wave_owner = || Some(self.inventory.process(SpaceId(thread.process().0))?.pid());
+        let pid = thread.host().map(|host| host.pid as i32).or_else(wave_owner);
+        let dump = self.tracer.dump(pid.ok_or(Error::NoThread)?);
+        dump.map_err(|error| Error::Backend(error.into()))
     }
 
     fn drop_fault(&mut self, key: ThreadKey) {

@@ -3,6 +3,7 @@
 mod apply;
 mod arguments;
 mod breakpoints;
+pub mod cores;
 mod data;
 mod devices;
 mod display;
@@ -117,6 +118,7 @@ static TOPICS: &[(&str, &[Command])] = &[
     ("Starting", program::COMMANDS),
     ("Running", running::COMMANDS),
     ("Running", signals::COMMANDS),
+    ("Core files", cores::COMMANDS),
     ("Breakpoints", breakpoints::COMMANDS),
     ("Waves and lanes", threads::COMMANDS),
     ("Waves and lanes", apply::COMMANDS),

@@ -82,6 +82,10 @@ fn run(console: &mut Console, text: &str) -> Result<()> {
     if !text.is_empty() {
         set_arguments(console, text)?;
     }
+    if console.debugger.core().is_some() {
+        ensure!(console.program.path.is_file(), "No executable file specified.");
+        console.debugger.set_backend((console.live_backend)(&console.program)?);
+    }
     let line = format!(
         "Starting program: {} {}",
         console.program.path.clone().display(),

@@ -167,6 +167,7 @@ fn finish(console: &mut Console, _: &str) -> Result<()> {
 
 fn kill(console: &mut Console, _: &str) -> Result<()> {
     let pid = console.debugger.pid().ok_or(Error::NotRunning)?;
+    anyhow::ensure!(console.debugger.core().is_none(), Error::NeedsLiveProgram);
     console.debugger.kill();
     console.say(format_args!("[Inferior 1 (process {pid}) killed]"));
     Ok(())

@@ -2,6 +2,7 @@
 
 mod breakpoints;
 mod code;
+mod cores;
 mod devices;
 mod events;
 mod frames;
@@ -14,6 +15,7 @@ pub use wavebreak_debugger::spelling::{Layout, recorded, value};
 
 pub use self::breakpoints::{breakpoint_table, new_breakpoint};
 pub use self::code::{SourceOrder, disassembly, instruction, label};
+pub use self::cores::{core_heading, opened_core};
 pub use self::devices::{
     agent_table, dispatch_id, dispatch_table, library_table, queue_id, queue_table,
 };
