@@ -3,9 +3,11 @@
 use std::sync::Arc;
 
 use wavebreak_isa::{Target, WaveSize};
+use wavebreak_kfd::Exceptions;
 use wavebreak_object::KernelDescriptor;
 
-use crate::{AddressSpace, Fault, QueueId};
+use crate::wave::{place_in_grid, work_item};
+use crate::{AddressSpace, Fault, MemoryFault, QueueId, WaveId};
 
 /// The most waves of one dispatch that are resident at once. The runtimes size their buffers and
 /// cooperative grids by what the topology reports, so it must report just this many.
@@ -13,9 +15,18 @@ pub const RESIDENT_WAVES: u32 = 256;
 pub(crate) const MAX_GROUP_ITEMS: u64 = 1024;
 pub(crate) const MAX_LDS_BYTES: u32 = 64 << 10;
 
-/// Carries a wave's `s_sendmsg` to the host.
+/// What passes between a queue's waves and the driver.
 pub trait Interrupts: Send + Sync {
+    /// For a wave's `s_sendmsg`.
     fn raise(&self, m0: u32);
+
+    /// A wave has been stopped as the runtime's trap handler would stop it.
+    fn trapped(&self, _exceptions: Exceptions, _page_fault: Option<MemoryFault>) {}
+
+    /// Whether the driver has taken the waves off the GPU. See [`crate::Gpu::visit`].
+    fn is_preempted(&self) -> bool {
+        false
+    }
 }
 
 /// The memory that the runtime gave a queue for its waves' stacks.
@@ -35,6 +46,8 @@ pub struct Launch {
     pub interrupts: Arc<dyn Interrupts>,
     pub packet_address: u64,
     pub packet_index: u64,
+    /// Where the packet is in its ring, counted in packets.
+    pub packet_slot: u32,
     /// Of the runtime's `amd_queue_t`.
     pub queue_address: u64,
     /// The descriptor's address.
@@ -47,9 +60,12 @@ pub struct Launch {
     pub group_segment_size: u32,
     pub private_segment_size: u32,
     pub scratch: Scratch,
+    /// The room for waves in the queue's context save area, or zero if it has none.
+    pub save_bytes: u32,
 }
 
 /// A launch that the GPU has accepted.
+#[derive(Clone)]
 pub struct Dispatch {
     /// Counts from 1 over all queues.
     pub id: u64,
@@ -100,6 +116,13 @@ impl Dispatch {
         [0, 1, 2].map(|axis| self.launch.grid[axis].div_ceil(self.launch.group_size[axis].into()))
     }
 
+    /// Those of a wave's work-group, and of a lane in that group.
+    pub fn coordinates(&self, wave: WaveId, lane: usize) -> Option<([u32; 3], [u32; 3])> {
+        let Launch { grid, group_size, .. } = self.launch;
+        let (id, size) = place_in_grid(wave.group, self.groups(), grid, group_size);
+        Some((id, work_item(size, wave.index_in_group as usize * self.wave_size.lanes() + lane)?))
+    }
+
     pub fn group_count(&self) -> u64 {
         self.groups().map(u64::from).iter().product()
     }
@@ -117,6 +140,12 @@ impl Dispatch {
     pub(crate) fn resident_groups(&self) -> u32 {
         let uses_scratch = self.launch.private_segment_size > 0;
         let waves = if uses_scratch { self.launch.scratch.waves } else { u32::MAX };
-        waves.min(RESIDENT_WAVES) / self.waves_per_group()
+        let groups = waves.min(RESIDENT_WAVES) / self.waves_per_group();
+        // The save area is as large as the registers and LDS that the topology reports.
+        let group_bytes = crate::traps::shape(self).group_bytes(self.waves_per_group());
+        match u64::from(self.launch.save_bytes) / group_bytes {
+            0 => groups,
+            savable => groups.min(savable as u32),
+        }
     }
 }

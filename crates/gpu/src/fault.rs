@@ -3,7 +3,7 @@
 use crate::memory::MemoryFault;
 
 /// Without a debugger that asks for it, the runtime's trap handler returns from this one.
-pub const DEBUG_TRAP: u8 = 3;
+pub const DEBUG_TRAP: u8 = wavebreak_kfd::save_area::trap::DEBUG;
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Fault {

@@ -11,21 +11,25 @@ mod dispatch;
 mod engine;
 mod execute;
 mod fault;
+mod inspector;
 mod lower;
 mod memory;
 mod native;
 mod observer;
 pub mod queue;
+mod traps;
 mod wave;
 
 pub use dispatch::{Dispatch, Interrupts, Launch, RESIDENT_WAVES, Scratch};
 pub use engine::{Config, Gpu, Paused, Poll, Queue, QueueId, RunningDispatch, Schedule, Step};
 pub use execute::{AccessKind, Span, WaveAccess};
 pub use fault::{DEBUG_TRAP, Fault};
+pub use inspector::{Event, Inspector, Intent, Segment, Standing, Touch};
 pub use memory::{
     Access, AddressSpace, Buffer, BufferId, DmaCopy, Extent, FaultCause, LDS_APERTURE, MapError,
     MemoryFault, PRIVATE_APERTURE, Rights, SpaceId,
 };
 pub use observer::{Observer, Verdict};
+pub use traps::{AddressWatch, SaveArea, SaveError, SavedWaves, TrapSettings};
 pub use wave::{Departure, HardwareRegister, WaveEditor, WaveId, WaveState, WaveView};
 pub use wavebreak_lanes::Simd;

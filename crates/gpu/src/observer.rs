@@ -1,12 +1,21 @@
 //! How debuggers, reports and checkers see what the GPU does.
 
-use crate::{Dispatch, DmaCopy, Fault, SpaceId, WaveAccess, WaveView};
+use parking_lot::Mutex;
+
+use crate::{Dispatch, DmaCopy, Fault, Inspector, SpaceId, WaveAccess, WaveView};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Verdict {
     Continue,
     /// Halts the GPU until [`crate::Paused::resume`].
     Stop,
+}
+
+impl Verdict {
+    /// Stops if either does.
+    pub fn or(self, other: Self) -> Self {
+        if self == Self::Stop { self } else { other }
+    }
 }
 
 /// Called on the GPU's worker threads. Only `stopped` may call back into the GPU.
@@ -58,6 +67,11 @@ pub trait Observer: Send + Sync {
     /// Comes after the bytes have moved, and before the host hears of it.
     fn copied(&self, _copy: &DmaCopy) -> Verdict {
         Verdict::Continue
+    }
+
+    /// Asked at each turn of a wave, and for each packet.
+    fn inspector(&self) -> Option<&Mutex<dyn Inspector>> {
+        None
     }
 
     /// The GPU has halted after a [`Verdict::Stop`].

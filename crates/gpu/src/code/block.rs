@@ -4,6 +4,7 @@ use wavebreak_isa::{Instruction, MAX_INSTRUCTION_BYTES};
 use wavebreak_lanes::ScalarDst;
 
 use super::Op;
+use super::inspection::inspected;
 use crate::lower::{Context, for_all_lanes, lower};
 use crate::native::NativeCode;
 use crate::{AddressSpace, DEBUG_TRAP, Fault, Observer, WaveView};
@@ -59,7 +60,7 @@ fn operations(
     if space.early_reloads.examine(space, &context.layout, instruction, pc) {
         ops = for_all_lanes(ops, &context.layout);
     } else if matches!(&ops[..], [Op::Fault(fault)] if **fault == Fault::Trap(DEBUG_TRAP)) {
-        ops.retain(|_| observer.takes_debug_traps());
+        ops.retain(|_| observer.takes_debug_traps() || space.trap_settings().is_debugged);
     } else if ops.iter().any(Op::changes_active_lanes) && observer.follows_divergence() {
         ops.push(Op::Diverged(pc));
     }
@@ -72,6 +73,7 @@ impl Block {
         context: &Context,
         start: u64,
         flavour: Flavour,
+        is_inspected: bool,
         observer: &dyn Observer,
     ) -> Self {
         let instructions = if flavour == Flavour::SingleStep { 1 } else { MAX_INSTRUCTIONS };
@@ -99,7 +101,10 @@ impl Block {
             let next_offset =
                 offset + decoded.as_ref().map_or(4, |instruction| instruction.size.into());
             let ops = (decoded.map_err(|_| Fault::IllegalInstruction))
-                .and_then(|instruction| operations(space, context, &instruction, pc, observer))
+                .and_then(|instruction| {
+                    let ops = operations(space, context, &instruction, pc, observer)?;
+                    Ok(if is_inspected { inspected(&instruction, pc, ops) } else { ops })
+                })
                 .unwrap_or_else(|fault| vec![Op::Fault(Box::new(fault))]);
             let ops = if flavour == Flavour::Plain { ops } else { watched(ops) };
             let stops = flavour != Flavour::SingleStep && observer.has_breakpoint(space.id(), pc);

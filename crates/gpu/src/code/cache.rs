@@ -23,6 +23,7 @@ pub(crate) struct CodeKey<'a> {
     pub layout_key: u16,
     pub mode: u32,
     pub flavour: Flavour,
+    pub is_inspected: bool,
     pub pc: u64,
 }
 
@@ -33,6 +34,7 @@ impl CodeKey<'_> {
     fn pack(&self) -> PackedKey {
         let indexed = u32::from(self.mode & mode::INDEXED_REGISTERS != 0);
         let mode = self.mode & (mode::IEEE * 2 - 1) | indexed << 13 | (self.flavour as u32) << 14;
+        let mode = mode | u32::from(self.is_inspected) << 12;
         (
             self.pc,
             u64::from(self.version) << 32 | u64::from(self.layout_key) << 16 | u64::from(mode),
@@ -95,7 +97,8 @@ impl CodeCache {
         }
         *self.numbers.entry(packed).or_insert_with(|| {
             let context = Context { layout: *key.layout, mode: key.mode, simd: self.simd };
-            let block = Block::build(key.space, &context, key.pc, key.flavour, observer);
+            let block =
+                Block::build(key.space, &context, key.pc, key.flavour, key.is_inspected, observer);
             self.steps += block.steps.len();
             self.blocks.push(block);
             self.blocks.len() - 1

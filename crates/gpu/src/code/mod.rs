@@ -2,10 +2,12 @@
 
 mod block;
 mod cache;
+mod inspection;
 mod op;
 mod repair;
 
 pub(crate) use block::{Block, Flavour, Step};
 pub(crate) use cache::{CodeCache, CodeKey};
+pub(crate) use inspection::Inspection;
 pub(crate) use op::*;
 pub(crate) use repair::EarlyReloads;

@@ -10,10 +10,11 @@ use wavebreak_lanes::{
     Uniform, Vector,
 };
 
+use super::Inspection;
 use crate::execute::{AtomicFunction, ScalarCode, ScalarFunction};
 use crate::memory::Hint;
 use crate::wave::layout::Layout;
-use crate::{AccessKind, Fault};
+use crate::{Fault, Intent};
 
 #[derive(Debug)]
 #[repr(u8)]
@@ -78,6 +79,8 @@ pub enum Op {
     /// In watched code, these come before each access and after its instruction.
     Record(Recording),
     Accessed,
+    /// With how many come before it in its instruction.
+    Inspect(Box<Inspection>, u8),
     /// Follows the instruction at this PC, which has changed EXEC.
     Diverged(u64),
     Fault(Box<Fault>),
@@ -107,17 +110,19 @@ impl Op {
                 Recording::Scalar { address: op.address, bytes: 4 * u32::from(op.dwords) }
             }
             Self::Memory(op) => {
-                let kind = if op.direction == Direction::Load {
-                    AccessKind::Load
-                } else {
-                    AccessKind::Store
+                let intent = match op.direction {
+                    Direction::Load if op.coherent => Intent::CoherentLoad,
+                    Direction::Load => Intent::Load,
+                    Direction::Store => Intent::Store,
                 };
-                Recording::Vector { address: op.address, kind, bytes: op.element.bytes() }
+                let bytes = op.element.bytes();
+                Recording::Vector { address: op.address, intent, bytes, data: op.data }
             }
             Self::Atomic(op) => Recording::Vector {
                 address: op.address,
-                kind: AccessKind::Atomic,
+                intent: op.function.intent(op.dst.is_some()),
                 bytes: 4 << u8::from(op.wide),
+                data: op.data[0],
             },
             _ => return None,
         })
@@ -210,7 +215,7 @@ impl ScalarAddress {
 #[derive(Clone, Copy, Debug)]
 pub enum Recording {
     Scalar { address: ScalarAddress, bytes: u32 },
-    Vector { address: Address, kind: AccessKind, bytes: u32 },
+    Vector { address: Address, intent: Intent, bytes: u32, data: Vector },
 }
 
 /// How each lane's address is made.

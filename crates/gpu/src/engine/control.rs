@@ -10,6 +10,7 @@ use super::core::Core;
 use super::progress::Progress;
 use crate::code::{CodeCache, Flavour};
 use crate::execute::{Exit, Machine, Surroundings};
+use crate::inspector;
 use crate::wave::Group;
 use crate::{Dispatch, Fault, Verdict, WaveAccess, WaveEditor, WaveId, WaveState, WaveView};
 
@@ -53,14 +54,18 @@ pub enum Step {
 
 /// Access to a halted GPU. Dropping it leaves the GPU halted.
 pub struct Paused<'a> {
-    engine: &'a Engine,
-    cores: Vec<MutexGuard<'a, Core>>,
+    pub(super) engine: &'a Engine,
+    pub(super) cores: Vec<MutexGuard<'a, Core>>,
     last_accesses: Vec<WaveAccess>,
 }
 
 impl<'a> Paused<'a> {
     pub(super) fn new(engine: &'a Engine) -> Self {
         engine.halted.store(true, Ordering::SeqCst);
+        Self::holding(engine)
+    }
+
+    pub(super) fn holding(engine: &'a Engine) -> Self {
         let mut cores: Vec<_> = engine.cores.iter().map(|core| core.lock()).collect();
         cores.iter_mut().for_each(|core| core.drop_ended_dispatches());
         Self { engine, cores, last_accesses: Vec::new() }
@@ -155,7 +160,18 @@ impl<'a> Paused<'a> {
         let mut exit = Exit::Paused;
         if group.waves[index].state == WaveState::Ready {
             surroundings.refresh();
-            exit = Machine::new(group, index, surroundings).step(code, observer);
+            loop {
+                let view = WaveView { dispatch, layout: &surroundings.layout, group, index };
+                if exit == Exit::Noticed {
+                    inspector::report(observer, view);
+                }
+                let mut inspector = inspector::following(observer, view);
+                let machine = Machine::new(group, index, surroundings);
+                exit = machine.inspected_by(inspector.as_deref_mut()).step(code, observer);
+                if exit != Exit::Noticed {
+                    break;
+                }
+            }
             std::mem::swap(&mut accesses, &mut surroundings.accesses);
         }
         let view = WaveView { dispatch, layout: &surroundings.layout, group, index };
@@ -185,6 +201,7 @@ impl<'a> Paused<'a> {
                 Exit::Accessed(pc) => {
                     observer.accessed(view, pc, &surroundings.accesses) == Verdict::Continue
                 }
+                Exit::Noticed => inspector::report(observer, view) == Verdict::Continue,
                 Exit::Paused => true,
                 Exit::Slept | Exit::Breakpoint => false,
             };
@@ -192,9 +209,11 @@ impl<'a> Paused<'a> {
                 break;
             }
             let flavour = Flavour::for_wave(view, observer);
+            let mut inspector = inspector::following(observer, view);
             surroundings.polls = 0;
-            exit =
-                Machine::new(group, index, surroundings).run(code, flavour, observer, instructions);
+            let machine = Machine::new(group, index, surroundings);
+            let machine = machine.inspected_by(inspector.as_deref_mut());
+            exit = machine.run(code, flavour, observer, instructions);
         }
         surroundings.polls = polls;
         group.waves[index].passes_breakpoint &= exit != Exit::Breakpoint;

@@ -30,7 +30,13 @@ impl Core {
     }
 
     pub fn drop_ended_dispatches(&mut self) {
-        self.shares.retain(|share| !share.progress.has_ended());
+        self.shares.retain_mut(|share| {
+            let has_ended = share.progress.has_ended();
+            if has_ended {
+                share.leave_remains();
+            }
+            !has_ended
+        });
     }
 
     pub fn run(&mut self, engine: &Engine) -> Quantum {
@@ -43,16 +49,22 @@ impl Core {
         self.drop_ended_dispatches();
         // Another worker may have halted the GPU for a dispatch that was just joined.
         let is_halted = engine.halted.load(std::sync::atomic::Ordering::SeqCst);
-        let Some(share) = self.shares.front_mut().filter(|_| !is_halted) else {
+        let Some(next) = self.shares.iter_mut().position(|share| !is_halted && share.can_run())
+        else {
             return Quantum::Idle;
         };
+        self.shares.rotate_left(next);
+        let share = &mut self.shares[0];
         match share.run(&mut self.code, &*engine.config.observer) {
             Turn::Stopped => return Quantum::Stopped,
             Turn::Yielded { slept, .. } => {
                 self.shares.rotate_left(1);
                 return if slept { Quantum::Slept } else { Quantum::Worked };
             }
-            Turn::Faulted(fault) => engine.queues.end(engine, &share.progress, Err(&fault)),
+            Turn::Faulted(fault) => {
+                share.leave_remains();
+                engine.queues.end(engine, &share.progress, Err(&fault));
+            }
             Turn::Finished => {
                 if share.leave() {
                     engine.queues.end(engine, &share.progress, Ok(()));

@@ -6,6 +6,7 @@
 
 mod control;
 mod core;
+mod preemption;
 mod progress;
 mod queues;
 mod resident;
@@ -15,7 +16,7 @@ mod worker;
 use std::io;
 use std::num::NonZeroUsize;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::thread::{self, JoinHandle};
 
 use parking_lot::Mutex;
@@ -52,7 +53,18 @@ struct Engine {
     queues: Queues,
     alarm: Alarm,
     halted: AtomicBool,
+    /// How many threads want the GPU held still for a moment.
+    visitors: AtomicUsize,
     quitting: AtomicBool,
+}
+
+impl Engine {
+    fn announce_end(&self, dispatch: &crate::Dispatch) {
+        if let Some(inspector) = self.config.observer.inspector() {
+            inspector.lock().dispatch_ended(dispatch);
+        }
+        self.config.observer.dispatch_ended(dispatch);
+    }
 }
 
 pub struct Gpu {
@@ -72,6 +84,7 @@ impl Gpu {
             queues: Queues::default(),
             alarm: Alarm::default(),
             halted: AtomicBool::new(false),
+            visitors: AtomicUsize::new(0),
             quitting: AtomicBool::new(false),
         });
         let mut gpu = Self { engine, workers: Vec::new() };
@@ -99,7 +112,7 @@ impl Gpu {
             for core in &self.engine.cores {
                 core.lock().drop_ended_dispatches();
             }
-            self.engine.config.observer.dispatch_ended(&progress.dispatch);
+            self.engine.announce_end(&progress.dispatch);
         }
     }
 

@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use parking_lot::Mutex;
 
 use crate::Dispatch;
+use crate::wave::Group;
 
 /// Workers claim runs of groups, for locality. Runs shrink towards the end, for balance.
 const LONGEST_RUN: u64 = 32;
@@ -20,6 +21,8 @@ pub(super) struct Progress {
     /// Places for resident groups. Each has its own part of the scratch memory.
     free_slots: Mutex<Vec<u32>>,
     ended: AtomicBool,
+    /// The groups that were resident when it was cut short.
+    pub remains: Mutex<Vec<Group>>,
 }
 
 impl Progress {
@@ -34,6 +37,7 @@ impl Progress {
             finished: AtomicU64::new(0),
             free_slots: Mutex::new((0..slots).rev().collect()),
             ended: AtomicBool::new(false),
+            remains: Mutex::default(),
         }
     }
 

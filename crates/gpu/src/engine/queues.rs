@@ -9,7 +9,7 @@ use super::Engine;
 use super::core::Quantum;
 use super::progress::Progress;
 use crate::queue::QueueActivity;
-use crate::{Dispatch, DmaCopy, Fault, Launch, Verdict};
+use crate::{Dispatch, DmaCopy, Fault, Launch, Observer, Standing, Verdict};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct QueueId(pub u64);
@@ -29,12 +29,24 @@ pub trait Queue: Send {
     /// Not called while the queue's dispatch runs either.
     fn activity(&mut self) -> QueueActivity;
     fn dispatch_ended(&mut self, outcome: Result<(), &Fault>);
+
+    fn standing(&self) -> Option<Standing> {
+        None
+    }
 }
 
 struct Entry {
     id: QueueId,
     queue: Box<dyn Queue>,
     running: Option<Arc<Progress>>,
+    failed: Option<Arc<Progress>>,
+}
+
+fn survey(observer: &dyn Observer, entries: &[Entry]) {
+    if let Some(inspector) = observer.inspector() {
+        let standing = |entry: &Entry| Some((entry.id, entry.queue.standing()?));
+        inspector.lock().survey(&entries.iter().filter_map(standing).collect::<Vec<_>>());
+    }
 }
 
 #[derive(Default)]
@@ -50,7 +62,7 @@ pub(super) struct Queues {
 impl Queues {
     pub fn add(&self, queue: Box<dyn Queue>) -> QueueId {
         let id = QueueId(self.last_queue.fetch_add(1, Ordering::Relaxed) + 1);
-        self.entries.lock().push(Entry { id, queue, running: None });
+        self.entries.lock().push(Entry { id, queue, running: None, failed: None });
         self.count.fetch_add(1, Ordering::SeqCst);
         id
     }
@@ -79,6 +91,13 @@ impl Queues {
             .collect()
     }
 
+    /// The dispatch that a queue is running, or on which it has failed.
+    pub fn last_dispatch_of(&self, id: QueueId) -> Option<Arc<Progress>> {
+        let entries = self.entries.lock();
+        let entry = entries.iter().find(|entry| entry.id == id)?;
+        entry.running.as_ref().or(entry.failed.as_ref()).cloned()
+    }
+
     pub fn activities(&self) -> Vec<(QueueId, QueueActivity)> {
         let activity = |entry: &mut Entry| match entry.running {
             Some(_) => (entry.id, QueueActivity::Dispatching),
@@ -91,11 +110,25 @@ impl Queues {
     pub fn poll(&self, engine: &Engine) -> Quantum {
         let mut outcome = Quantum::Idle;
         let Some(mut entries) = self.entries.try_lock() else { return outcome };
-        for entry in entries.iter_mut().filter(|entry| entry.running.is_none()) {
-            let verdict = match entry.queue.poll() {
+        let observer = &*engine.config.observer;
+        survey(observer, &entries);
+        for index in 0..entries.len() {
+            if entries[index].running.is_some() {
+                continue;
+            }
+            let polled = entries[index].queue.poll();
+            if !matches!(polled, Poll::Idle) {
+                survey(observer, &entries);
+            }
+            let entry = &mut entries[index];
+            let verdict = match polled {
                 Poll::Idle => continue,
                 Poll::Progress => Verdict::Continue,
-                Poll::Copied(copy) => engine.config.observer.copied(&copy),
+                Poll::Copied(copy) => {
+                    let inspected =
+                        observer.inspector().map(|it| it.lock().copied(entry.id, &copy));
+                    observer.copied(&copy).or(inspected.unwrap_or(Verdict::Continue))
+                }
                 Poll::Launch(launch) => self.launch(engine, entry, launch),
             };
             if verdict == Verdict::Stop {
@@ -117,6 +150,9 @@ impl Queues {
             }
         };
         let verdict = engine.config.observer.dispatch_started(&dispatch);
+        if let Some(inspector) = engine.config.observer.inspector() {
+            inspector.lock().dispatch_started(&dispatch);
+        }
         if verdict == Verdict::Stop {
             // No other worker may start on it.
             engine.halted.store(true, Ordering::SeqCst);
@@ -137,10 +173,10 @@ impl Queues {
         if !self.retire(progress) {
             return;
         }
-        engine.config.observer.dispatch_ended(&progress.dispatch);
+        engine.announce_end(&progress.dispatch);
         let mut entries = self.entries.lock();
         if let Some(entry) = entries.iter_mut().find(|entry| entry.id == progress.dispatch.queue) {
-            entry.running = None;
+            entry.failed = entry.running.take().filter(|_| outcome.is_err());
             entry.queue.dispatch_ended(outcome);
         }
         engine.alarm.wake_poller();

@@ -3,11 +3,14 @@
 use super::share::Turn;
 use crate::code::{CodeCache, Flavour};
 use crate::execute::{Exit, Machine, Surroundings};
+use crate::traps::{self, Pace};
 use crate::wave::Group;
-use crate::{Dispatch, Observer, Verdict, WaveState, WaveView};
+use crate::{Dispatch, Observer, Verdict, WaveState, WaveView, inspector};
 
 /// A wave's turn ends at the first jump after this many instructions.
 const SLICE: i64 = 8 << 10;
+/// What the turn of a wave that a debugger holds counts as, so that a quantum of them ends.
+const HELD_TURN: i64 = 64;
 
 pub(super) struct Resident {
     pub group: Group,
@@ -50,23 +53,41 @@ impl Resident {
                 let index = usize::from(index);
                 let view =
                     WaveView { dispatch, layout: &surroundings.layout, group: &self.group, index };
+                let pace = (surroundings.traps.as_ref())
+                    .filter(|_| *view.state() == WaveState::Ready)
+                    .map(|settings| settings.pace(&self.group.waves[index]));
+                let mut is_observed = true;
                 let exit = match view.state() {
+                    WaveState::Ready if pace == Some(Pace::Held) => {
+                        self.slice_left -= HELD_TURN;
+                        Exit::Paused
+                    }
                     WaveState::Ready => {
-                        let flavour = Flavour::for_wave(view, observer);
-                        Machine::new(&mut self.group, index, surroundings).run(
-                            code,
-                            flavour,
-                            observer,
-                            &mut self.slice_left,
-                        )
+                        let mut flavour = Flavour::for_wave(view, observer);
+                        is_observed = flavour == Flavour::Watched;
+                        if pace == Some(Pace::Watched) {
+                            flavour = Flavour::Watched;
+                        }
+                        let mut inspector = inspector::following(observer, view);
+                        let machine = Machine::new(&mut self.group, index, surroundings)
+                            .inspected_by(inspector.as_deref_mut());
+                        match pace {
+                            Some(Pace::OneInstruction) => machine.step(code, observer),
+                            _ => machine.run(code, flavour, observer, &mut self.slice_left),
+                        }
                     }
                     WaveState::Faulted(fault) => return Turn::Faulted(fault.clone()),
                     WaveState::AtBarrier { .. } | WaveState::Ended => Exit::Paused,
                 };
+                if let Some(pace) = pace {
+                    traps::deliver(dispatch, &mut self.group, index, surroundings, (pace, exit));
+                }
                 let view =
                     WaveView { dispatch, layout: &surroundings.layout, group: &self.group, index };
                 let verdict = match (exit, view.state()) {
                     (Exit::Breakpoint, _) => observer.breakpoint(view),
+                    (Exit::Noticed, _) => inspector::report(observer, view),
+                    (Exit::Accessed(_), _) if !is_observed => Verdict::Continue,
                     (Exit::Accessed(pc), _) => observer.accessed(view, pc, &surroundings.accesses),
                     (_, WaveState::Faulted(fault)) => observer.fault(view, fault),
                     _ => {

@@ -14,7 +14,7 @@ use super::resident::Resident;
 use crate::code::CodeCache;
 use crate::execute::Surroundings;
 use crate::wave::GroupStarter;
-use crate::{Fault, Observer};
+use crate::{Fault, Observer, traps};
 
 /// Wave instructions between looks at the queues and at requests to halt.
 const QUANTUM: i64 = 32 << 10;
@@ -72,8 +72,26 @@ impl Share {
         }
     }
 
-    pub fn run(&mut self, code: &mut CodeCache, observer: &dyn Observer) -> Turn {
+    /// False while the driver has taken its waves off the GPU, or a debugger holds them all.
+    pub fn can_run(&mut self) -> bool {
+        if self.progress.dispatch.launch.interrupts.is_preempted() {
+            return false;
+        }
         self.surroundings.refresh();
+        let Some(settings) = self.surroundings.traps else { return true };
+        // Such a debugger expects what a GPU does, which starts every group that it has room for.
+        while settings.is_debugged && self.admit() {}
+        self.residents.is_empty() || !self.residents.iter().all(|it| traps::is_held(&it.group))
+    }
+
+    /// Leaves its groups with a dispatch that has failed, for whoever writes a core file.
+    pub fn leave_remains(&mut self) {
+        let groups = self.residents.drain(..).map(|resident| resident.group);
+        self.progress.remains.lock().extend(groups);
+    }
+
+    /// Call it after [`Self::can_run`].
+    pub fn run(&mut self, code: &mut CodeCache, observer: &dyn Observer) -> Turn {
         let mut sleepers = 0;
         loop {
             while self.residents.len() < self.least_residents && self.admit() {}
@@ -129,6 +147,13 @@ impl Share {
             return false;
         };
         self.starter.start(&mut resident.group, index);
+        if let Some(settings) = self.surroundings.traps.as_ref().filter(|it| it.is_debugged) {
+            settings.launch(
+                &self.progress.dispatch,
+                &self.surroundings.layout,
+                &mut resident.group,
+            );
+        }
         let mut place = self.residents.len();
         if let Some(shuffler) = &mut self.shuffler {
             resident.shuffle(shuffler);

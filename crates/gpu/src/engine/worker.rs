@@ -66,7 +66,8 @@ pub(super) fn work(engine: &Engine, number: usize) {
 
 /// None if the GPU is halted.
 fn run_quantum(engine: &Engine, number: usize) -> Option<Quantum> {
-    let is_halted = || engine.halted.load(Ordering::SeqCst);
+    let is_halted =
+        || engine.halted.load(Ordering::SeqCst) || engine.visitors.load(Ordering::SeqCst) > 0;
     // The first look leaves the lock to whoever halted the GPU; the second is the one that counts.
     if is_halted() {
         return None;

@@ -6,6 +6,7 @@ use wavebreak_lanes::ActiveLanes;
 
 use super::Machine;
 use super::address::{Area, Place};
+use crate::Intent;
 use crate::code::Recording;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -130,7 +131,12 @@ impl Machine<'_> {
                 bytes,
                 Areas::Shared(Area::unbounded(address.resolve(registers).0)),
             ),
-            Recording::Vector { address, kind, bytes } => {
+            Recording::Vector { address, intent, bytes, .. } => {
+                let kind = match intent {
+                    Intent::Load | Intent::CoherentLoad => AccessKind::Load,
+                    Intent::Store => AccessKind::Store,
+                    _ => AccessKind::Atomic,
+                };
                 let Some(first) = ActiveLanes(lanes).next() else { return };
                 // Inactive lanes take the first one's address, so that they widen no bounds.
                 let own = registers.vector(address.vector);

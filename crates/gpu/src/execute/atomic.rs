@@ -8,7 +8,7 @@ use super::cross_lane::write_lanes;
 use crate::code::{AtomicOp, Space};
 use crate::memory::PageTable;
 use crate::wave::layout::ZEROS;
-use crate::{Access, MemoryFault};
+use crate::{Access, Intent, MemoryFault};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum AtomicFunction {
@@ -38,6 +38,15 @@ pub enum AtomicFunction {
 }
 
 impl AtomicFunction {
+    pub fn intent(self, returns: bool) -> Intent {
+        match self {
+            Self::Swap => Intent::Exchange,
+            Self::And | Self::Or | Self::Xor | Self::MaskOr if returns => Intent::Exchange,
+            Self::CompareSwap | Self::CompareSwapFloat => Intent::CompareAndSwap,
+            _ => Intent::Update { returns },
+        }
+    }
+
     /// 32-bit values are zero-extended, and so may the result be cut.
     #[inline(always)]
     fn apply(self, old: u64, [value, second]: [u64; 2], wide: bool) -> u64 {

@@ -47,6 +47,12 @@ impl Machine<'_> {
             }
             Op::ScalarLoad(op) => self.load_scalars(op).is_ok(),
             Op::Atomic(op) => !self.is_about_to_give_way() && self.atomic(op).is_ok(),
+            Op::Inspect(inspection, number) => {
+                // The wave's PC is the block's until the block is left.
+                let pc = self.wave.pc + u64::from(step.offset);
+                self.has_noticed = self.inspect(inspection, *number, pc);
+                !self.has_noticed
+            }
             Op::Breakpoint => std::mem::take(&mut self.wave.passes_breakpoint),
             Op::Scalar(op, code) => {
                 code(op, &mut self.wave.registers);

@@ -5,6 +5,7 @@ mod address;
 mod atomic;
 mod cross_lane;
 mod from_native;
+mod inspect;
 mod memory;
 mod scalar;
 #[cfg(test)]
@@ -23,7 +24,7 @@ use crate::code::{Block, CodeCache, CodeKey, Flavour, Op, Step};
 use crate::memory::TranslationCache;
 use crate::wave::layout::{self, Layout};
 use crate::wave::{Group, Wave};
-use crate::{AddressSpace, Dispatch, Fault, Interrupts, Observer, WaveState, clock};
+use crate::{AddressSpace, Dispatch, Fault, Inspector, Interrupts, Observer, WaveState, clock};
 
 /// A wave that has polled this often gives way at its next jump, as it is probably waiting.
 const POLLS_PER_TURN: u32 = 16;
@@ -42,6 +43,8 @@ pub(crate) struct Surroundings {
     pub polls: u32,
     /// Those of the last instruction, if it was watched.
     pub accesses: Vec<WaveAccess>,
+    /// From when a debugger first comes to the process through the driver.
+    pub traps: Option<crate::TrapSettings>,
 }
 
 impl Surroundings {
@@ -59,13 +62,16 @@ impl Surroundings {
             stack_bytes: dispatch.launch.scratch.bytes_per_wave.into(),
             polls: 0,
             accesses: Vec::new(),
+            traps: None,
         }
     }
 
-    /// Takes note of unmapped memory and changed code.
+    /// Takes note of unmapped memory, changed code and a debugger's wishes.
     pub fn refresh(&mut self) {
         self.memory.refresh();
         self.code_version = self.space.code_version();
+        let settings = self.space.trap_settings();
+        self.traps = (settings.is_debugged || self.traps.is_some()).then_some(settings);
     }
 }
 
@@ -77,6 +83,8 @@ pub(crate) enum Exit {
     Breakpoint,
     /// The watched instruction at this PC has run.
     Accessed(u64),
+    /// The inspector has something to report of the instruction that is to run.
+    Noticed,
 }
 
 /// How a block was left.
@@ -91,12 +99,20 @@ pub(crate) struct Machine<'a> {
     wave: &'a mut Wave,
     lds: &'a mut [u8],
     around: &'a mut Surroundings,
+    inspector: Option<&'a mut (dyn Inspector + 'static)>,
+    /// Compiled code has handed its block back at an inspection that calls for a report.
+    has_noticed: bool,
 }
 
 impl<'a> Machine<'a> {
     #[inline]
     pub fn new(group: &'a mut Group, wave: usize, around: &'a mut Surroundings) -> Self {
-        Self { wave: &mut group.waves[wave], lds: &mut group.lds, around }
+        let (wave, lds) = (&mut group.waves[wave], &mut group.lds);
+        Self { wave, lds, around, inspector: None, has_noticed: false }
+    }
+
+    pub fn inspected_by(self, inspector: Option<&'a mut (dyn Inspector + 'static)>) -> Self {
+        Self { inspector, ..self }
     }
 
     /// Runs until the wave cannot go on, or until it jumps with no instructions left in `slice`.
@@ -145,6 +161,7 @@ impl<'a> Machine<'a> {
             layout_key: *layout_key,
             mode,
             flavour,
+            is_inspected: self.inspector.is_some(),
             pc: self.wave.pc,
         }
     }
@@ -182,7 +199,7 @@ impl<'a> Machine<'a> {
                 },
             };
             let has_run = match left {
-                Left::Exited(Exit::Breakpoint) => false,
+                Left::Exited(Exit::Breakpoint | Exit::Noticed) => false,
                 _ => step.offset != step.next_offset,
             };
             *slice -= i64::from(step.ordinal) + i64::from(has_run);
@@ -209,6 +226,13 @@ impl<'a> Machine<'a> {
             Op::FallThrough => return Some((next, Left::FellThrough)),
             Op::Accessed => return Some((next, Left::Exited(Exit::Accessed(here)))),
             Op::Sleep => return Some((next, Left::Exited(Exit::Slept))),
+            Op::Inspect(inspection, number) => {
+                if !self.has_noticed && !self.inspect(inspection, *number, here) {
+                    return None;
+                }
+                (self.wave.inspected, self.wave.passes_breakpoint) = (Some((here, *number)), true);
+                return Some((here, Left::Exited(Exit::Noticed)));
+            }
             Op::Breakpoint => {
                 self.wave.passes_breakpoint = !self.wave.passes_breakpoint;
                 return self
@@ -223,6 +247,9 @@ impl<'a> Machine<'a> {
         };
         if let WaveState::Faulted(_) = self.wave.state {
             self.wave.faulting_lanes = self.lanes_to_blame(&step.op);
+            if self.run_if_excused(&step.op, here) {
+                return None;
+            }
         }
         Some((here, Left::Exited(Exit::Paused)))
     }

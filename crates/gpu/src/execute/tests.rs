@@ -53,6 +53,8 @@ fn dispatch(target: Target) -> Dispatch {
         space,
         interrupts: Arc::new(()),
         packet_address: 0,
+        packet_slot: 0,
+        save_bytes: 0,
         packet_index: 0,
         queue_address: 0,
         kernel_object: 0,
@@ -393,7 +395,7 @@ fn random_machine_code() {
             .map(0, Buffer::anonymous(0x1000).unwrap(), Rights { write: true, execute: true })
             .unwrap();
         space.write(0, &[&code[..], &[0xff; 8]].concat()).unwrap();
-        let block = Block::build(space, &context, 0, Flavour::Plain, &());
+        let block = Block::build(space, &context, 0, Flavour::Plain, false, &());
         space.unmap(0);
         block
     });

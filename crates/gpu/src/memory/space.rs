@@ -11,6 +11,7 @@ use rustc_hash::FxHashSet;
 use super::buffer::Gone;
 use super::page_table::{PageTable, Region, gone};
 use super::{Access, Buffer, BufferId, MemoryFault, Rights};
+use crate::TrapSettings;
 use crate::code::EarlyReloads;
 
 const PAGE: u64 = 4096;
@@ -40,6 +41,7 @@ pub struct AddressSpace {
     code_version: AtomicU32,
     /// The buffers from which code has been decoded.
     code_buffers: Mutex<FxHashSet<BufferId>>,
+    trap_settings: Mutex<TrapSettings>,
     pub(crate) early_reloads: EarlyReloads,
 }
 
@@ -64,6 +66,7 @@ impl AddressSpace {
             unmappings: AtomicU64::new(0),
             code_version: AtomicU32::new(unique_number()),
             code_buffers: Mutex::default(),
+            trap_settings: Mutex::default(),
             early_reloads: EarlyReloads::default(),
         })
     }
@@ -100,6 +103,14 @@ impl AddressSpace {
             self.code_changed();
         }
         true
+    }
+
+    pub fn trap_settings(&self) -> TrapSettings {
+        *self.trap_settings.lock()
+    }
+
+    pub fn change_trap_settings<T>(&self, change: impl FnOnce(&mut TrapSettings) -> T) -> T {
+        change(&mut self.trap_settings.lock())
     }
 
     /// Makes waves decode their code again.
@@ -214,7 +225,8 @@ impl AddressSpace {
         self.unmappings.load(Ordering::Acquire)
     }
 
-    pub(crate) fn code_version(&self) -> u32 {
+    /// Changes whenever the code may have.
+    pub fn code_version(&self) -> u32 {
         self.code_version.load(Ordering::Acquire)
     }
 }

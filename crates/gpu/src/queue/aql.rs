@@ -11,7 +11,7 @@ use super::scratch::{self, ScratchState};
 use super::signal::Signal;
 use super::{Awaited, Comparison, Condition, QueueActivity, QueueError, Ring};
 use crate::dispatch::{MAX_GROUP_ITEMS, MAX_LDS_BYTES};
-use crate::{Fault, Launch, Poll, Queue, clock};
+use crate::{Fault, Launch, Poll, Queue, Standing, clock};
 
 /// Where the read pointer lies in `amd_queue_t`.
 const READ_POINTER_OFFSET: u64 = 128;
@@ -36,6 +36,8 @@ pub struct AqlQueue {
     start_time: u64,
     scratch: ScratchState,
     failed: bool,
+    waits: u64,
+    signals: u64,
 }
 
 impl AqlQueue {
@@ -50,6 +52,8 @@ impl AqlQueue {
             start_time: 0,
             scratch: ScratchState::default(),
             failed: false,
+            waits: 0,
+            signals: 0,
         }
     }
 
@@ -82,8 +86,12 @@ impl AqlQueue {
         if self.unmet_conditions(packet)?.is_empty() {
             match (packet.kind, packet.vendor_format) {
                 (packet::DISPATCH, _) => return self.dispatch(cast(packet)),
-                (packet::BARRIER_AND | packet::BARRIER_OR, _)
-                | (packet::VENDOR, packet::BARRIER_VALUE) => {}
+                (packet::BARRIER_AND | packet::BARRIER_OR, _) => {
+                    self.waits += u64::from(cast::<_, packet::Barrier>(packet).signals != [0; 5]);
+                }
+                (packet::VENDOR, packet::BARRIER_VALUE) => {
+                    self.waits += u64::from(cast::<_, packet::BarrierValue>(packet).signal != 0);
+                }
                 (packet::VENDOR, packet::PM4_BUFFER) => self.pm4(cast(packet))?,
                 (packet::VENDOR, format) => return Err(QueueError::VendorFormat(format)),
                 (kind, _) => return Err(QueueError::PacketType(kind)),
@@ -130,6 +138,7 @@ impl AqlQueue {
             interrupts: self.ring.owner.clone(),
             packet_address: self.head_address(),
             packet_index: self.index,
+            packet_slot: ((self.head_address() - self.ring.address) / packet::SIZE) as u32,
             queue_address: self.ring.read_pointer_address.wrapping_sub(READ_POINTER_OFFSET),
             kernel_object,
             descriptor,
@@ -139,6 +148,7 @@ impl AqlQueue {
             group_segment_size: packet.group_segment_size,
             private_segment_size,
             scratch,
+            save_bytes: self.ring.save_area.wave_bytes(),
         };
         self.ring.owner.launching(&launch);
         Ok(Poll::Launch(launch))
@@ -216,6 +226,7 @@ impl AqlQueue {
         self.ring.space.store_u64(self.ring.read_pointer_address, self.index)?;
         self.scratch.release(&self.ring)?;
         if self.completion_signal != 0 {
+            self.signals += 1;
             Signal::new(&self.ring, self.completion_signal)
                 .complete(self.start_time, clock::nanoseconds())?;
         }
@@ -240,6 +251,12 @@ impl Queue for AqlQueue {
     fn activity(&mut self) -> QueueActivity {
         let stopped = self.ring.stopped(self.failed);
         stopped.or_else(|| self.head_activity().ok()).unwrap_or(QueueActivity::Failed)
+    }
+
+    fn standing(&self) -> Option<Standing> {
+        let submitted = self.ring.owner.doorbell().map_or(0, |last| last.saturating_add(1));
+        let Self { index: head, waits, signals, .. } = *self;
+        Some(Standing { space: self.ring.space.id(), head, submitted, waits, signals })
     }
 
     fn dispatch_ended(&mut self, outcome: Result<(), &Fault>) {

@@ -43,6 +43,7 @@ pub struct Ring {
     /// In bytes: a power of two, and at least [`Ring::MINIMUM_SIZE`].
     pub size: u32,
     pub read_pointer_address: u64,
+    pub save_area: crate::SaveArea,
 }
 
 impl Ring {

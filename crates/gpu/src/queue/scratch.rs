@@ -5,7 +5,8 @@
 //! clears the signal. A large allocation is lent for one dispatch and goes back the same way.
 
 use bytemuck::{Pod, Zeroable};
-use wavebreak_isa::{Family, Target, WaveSize};
+use wavebreak_isa::{Target, WaveSize};
+use wavebreak_kfd::save_area::ScratchSlot;
 
 use super::Ring;
 use super::signal::Signal;
@@ -75,12 +76,12 @@ impl ScratchState {
             return Ok(None);
         }
         *self = if use_once { Self::Borrowed } else { Self::Settled };
-        let unit = if target.family() >= Family::Gfx11 { 256 } else { 1024 };
+        let (waves, bytes_per_wave) = ScratchSlot::waves_and_bytes(target, fields.tmpring_size);
         Ok(Some(Scratch {
             base: fields.base,
             descriptor: fields.descriptor,
-            bytes_per_wave: (fields.tmpring_size >> 12) * unit,
-            waves: fields.tmpring_size & 0xfff,
+            bytes_per_wave,
+            waves,
         }))
     }
 

@@ -3,7 +3,7 @@
 //! Packets are 32-bit words, laid out as in ROCr's `sdma_registers.h`.
 
 use super::{Awaited, Comparison, Condition, QueueActivity, QueueError, Ring};
-use crate::{DmaCopy, Extent, Fault, MemoryFault, Poll, Queue, clock};
+use crate::{DmaCopy, Extent, Fault, MemoryFault, Poll, Queue, Standing, clock};
 
 const NOP: u8 = 0;
 const COPY: u8 = 1;
@@ -33,11 +33,13 @@ pub struct SdmaQueue {
     /// How many bytes of packets are done.
     position: u64,
     failed: bool,
+    waits: u64,
+    signals: u64,
 }
 
 impl SdmaQueue {
     pub fn new(ring: Ring) -> Self {
-        Self { ring, position: 0, failed: false }
+        Self { ring, position: 0, failed: false, waits: 0, signals: 0 }
     }
 
     fn word(&self, index: usize) -> Result<u32, MemoryFault> {
@@ -80,6 +82,8 @@ impl SdmaQueue {
         } else if !self.execute(&words)? {
             return Ok(Poll::Idle);
         }
+        self.waits += u64::from(words[0] as u8 == POLL && words[0] >> 31 != 0);
+        self.signals += u64::from(matches!(words[0] as u8, FENCE | ATOMIC));
         self.position += 4 * length as u64;
         self.ring.space.store_u64(self.ring.read_pointer_address, self.position)?;
         Ok(copy.map_or(Poll::Progress, Poll::Copied))
@@ -218,6 +222,12 @@ impl Queue for SdmaQueue {
     fn activity(&mut self) -> QueueActivity {
         let stopped = self.ring.stopped(self.failed);
         stopped.or_else(|| self.head_activity().ok()).unwrap_or(QueueActivity::Failed)
+    }
+
+    fn standing(&self) -> Option<Standing> {
+        let submitted = self.ring.owner.doorbell().unwrap_or(0);
+        let Self { position: head, waits, signals, .. } = *self;
+        Some(Standing { space: self.ring.space.id(), head, submitted, waits, signals })
     }
 
     fn dispatch_ended(&mut self, _: Result<(), &Fault>) {}

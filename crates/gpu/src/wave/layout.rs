@@ -78,6 +78,12 @@ impl Layout {
         }
     }
 
+    /// Vector registers, then accumulation registers.
+    pub fn register_counts(&self) -> [u16; 2] {
+        let vectors = self.first_accumulator.map_or(self.vectors, |first| first.min(self.vectors));
+        [vectors, self.vectors - vectors]
+    }
+
     /// Registers `first..first + count`, if the kernel has them.
     pub fn vector(&self, first: usize, count: usize) -> Option<Vector> {
         (first.saturating_add(count) <= self.vectors.into()).then(|| V0.plus(first as u16))

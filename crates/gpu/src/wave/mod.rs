@@ -36,10 +36,13 @@ pub(crate) struct Wave {
     pub state: WaveState,
     /// The observer has already seen the wave at this PC.
     pub passes_breakpoint: bool,
+    /// The PC and number of the inspection at which the wave has paused for a report.
+    pub inspected: Option<(u64, u8)>,
     pub scratch_base: u64,
     /// Those that are to blame, if the wave has faulted.
     pub faulting_lanes: u64,
     pub divergence: Divergence,
+    pub trap_state: Option<Box<crate::traps::TrapState>>,
 }
 
 #[derive(Clone, Debug)]
@@ -77,8 +80,25 @@ impl Group {
     }
 }
 
+/// The coordinates and the size of a grid's `index`th work-group.
+#[inline]
+pub(crate) fn place_in_grid(
+    index: u64,
+    groups: [u32; 3],
+    grid: [u32; 3],
+    full_size: [u16; 3],
+) -> ([u32; 3], [u16; 3]) {
+    let [columns, rows, _] = groups.map(u64::from);
+    let id = [index % columns, index / columns % rows, index / columns / rows].map(|id| id as u32);
+    let size = [0, 1, 2].map(|axis| {
+        let full = u32::from(full_size[axis]);
+        full.min(grid[axis] - id[axis] * full) as u16
+    });
+    (id, size)
+}
+
 /// The coordinates of a group's `index`th work-item, if it has so many.
-fn work_item(size: [u16; 3], index: usize) -> Option<[u32; 3]> {
+pub(crate) fn work_item(size: [u16; 3], index: usize) -> Option<[u32; 3]> {
     let [x, y, z] = size.map(u32::from);
     let index = index as u32;
     (index < x * y * z).then(|| [index % x, index / x % y, index / (x * y)])

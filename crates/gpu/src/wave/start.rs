@@ -72,9 +72,11 @@ impl GroupStarter {
             pc: 0,
             state: WaveState::Ended,
             passes_breakpoint: false,
+            inspected: None,
             scratch_base: 0,
             faulting_lanes: 0,
             divergence: Default::default(),
+            trap_state: None,
         };
         let waves = vec![wave; self.waves_per_group as usize];
         Group { index: 0, id: [0; 3], size: [0; 3], slot, waves, lds: vec![0; self.lds_bytes] }
@@ -82,14 +84,9 @@ impl GroupStarter {
 
     /// As on a GPU, LDS and the registers that get no value keep what the last group left.
     pub fn start(&mut self, group: &mut Group, index: u64) {
-        let [columns, rows, _] = self.groups.map(u64::from);
         group.index = index;
-        group.id =
-            [index % columns, index / columns % rows, index / columns / rows].map(|id| id as u32);
-        group.size = [0, 1, 2].map(|axis| {
-            let full = u32::from(self.full_size[axis]);
-            full.min(self.grid[axis] - group.id[axis] * full) as u16
-        });
+        (group.id, group.size) =
+            super::place_in_grid(index, self.groups, self.grid, self.full_size);
         if self.ids_size != group.size {
             self.number_work_items(group.size);
         }
@@ -107,6 +104,7 @@ impl GroupStarter {
             let active = u64::MAX >> (64 - (items - number * lanes).min(lanes));
             wave.registers.write(ScalarDst::pair(sreg::EXEC), active);
             wave.divergence.restart(active);
+            wave.trap_state = None;
             for (axis, ids) in (0..).zip(&self.work_item_ids) {
                 let ids = &ids[number * lanes..][..lanes];
                 wave.registers.vector_mut(layout::V0.plus(axis)).copy_from_slice(ids);

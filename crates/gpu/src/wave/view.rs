@@ -106,9 +106,7 @@ impl<'a> WaveView<'a> {
 
     /// How many vector registers the wave has, then how many accumulation registers.
     pub fn register_counts(&self) -> [usize; 2] {
-        let all = self.layout.vectors;
-        let vectors = self.layout.first_accumulator.map_or(all, |first| first.min(all));
-        [vectors, all - vectors].map(usize::from)
+        self.layout.register_counts().map(usize::from)
     }
 
     /// A value for each lane; none if the kernel has fewer registers.
