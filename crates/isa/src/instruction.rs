@@ -104,7 +104,7 @@ pub struct Instruction {
     /// accumulator of `v_fmac`. SOPK's register is `dst` if written and `src[0]` if read.
     /// Memory instructions keep their data here (two for `ds_write2` and its kin).
     pub src: [Option<Operand>; 3],
-    /// The 16-bit immediate of SOPK and SOPP.
+    /// The 16-bit immediate of SOPK and SOPP, or the truth table of `v_bitop3`.
     pub simm16: u16,
     pub modifiers: Modifiers,
     pub sdwa: Option<Sdwa>,
@@ -207,11 +207,18 @@ pub struct Memory {
     pub has_offset: bool,
     pub offen: bool,
     pub idxen: bool,
+    /// gfx942 and gfx950 call these two `sc0` and `nt`.
     pub glc: bool,
     pub slc: bool,
     pub dlc: bool,
-    /// gfx90a only: coherent with the whole system.
+    /// On gfx90a, coherent with the whole system. On gfx942 and gfx950 it is `sc1`, and makes a
+    /// scope with `sc0`: the wave, the work-group, the device or the system.
     pub scc: bool,
+    /// gfx12 has this and the next for those four: the compute unit, the shader engine, the device
+    /// or the system.
+    pub scope: u8,
+    /// Its lowest bit asks for an atomic's result.
+    pub temporal_hint: u8,
     pub lds: bool,
     pub gds: bool,
     pub tfe: bool,
@@ -219,8 +226,9 @@ pub struct Memory {
     pub format: u8,
 }
 
-/// How a matrix instruction shares its inputs between blocks of lanes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// How a matrix instruction shares its inputs between blocks of lanes. The `f8f6f4` ones have the
+/// formats of A and B in `cbsz` and `blgp` instead.
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Matrix {
     /// One block of A is broadcast to each run of `1 << cbsz` blocks.
     pub cbsz: u8,
@@ -228,6 +236,8 @@ pub struct Matrix {
     pub abid: u8,
     /// The pattern in which B's lanes are rearranged.
     pub blgp: u8,
+    /// The exponents for A and B. `op_sel` and `op_sel_hi` choose a byte of each.
+    pub scales: Option<[Operand; 2]>,
 }
 
 /// What an image instruction has beyond [`Memory`].
@@ -235,7 +245,7 @@ pub struct Matrix {
 pub struct Image {
     pub sampler: Option<Operand>,
     /// The addresses after `vaddr`, when they are not in the registers that follow it.
-    pub more_addresses: [Option<Operand>; 4],
+    pub more_addresses: [Option<Operand>; 12],
     /// A bit for each component that is read or written.
     pub dmask: u8,
     /// The image's shape, from 0 for 1D to 7 for a multisampled array. gfx9 has only `array`.

@@ -1,11 +1,11 @@
 //! The opcode tables in `tables/`: a file for each encoding, with rows such as
 //!
 //! ```text
-//! 25   900,906,90a      v_add_co_u32_e32 dst:b32 carry:vcc src0:b32 src1:b32 dpp sdwa
+//! 25   900-950          v_add_co_u32_e32 dst:b32 carry:vcc src0:b32 src1:b32 dpp sdwa
 //! ```
 //!
-//! The columns are the opcode, the targets that have it and the mnemonic. The operands follow in
-//! the order that assembly writes them, each as `role:type`, and then the [`Flag`]s. A type is a
+//! The columns are the opcode, the mnemonic's targets, as runs of [`Target::DISTINCT`], and the
+//! mnemonic. The operands follow in the order that assembly writes them, each as `role:type`, and then the [`Flag`]s. A type is a
 //! [`Number`], a count (`b32x4`) and [`Attribute`]s (`f16.half`), or one of `mask` and `vcc`.
 
 use std::str::FromStr;
@@ -13,7 +13,7 @@ use std::sync::OnceLock;
 
 use strum::EnumString;
 
-use crate::{Encoding, Target};
+use crate::{Encoding, Pattern, Target};
 
 #[derive(Debug, PartialEq)]
 pub(crate) struct Opcode {
@@ -35,10 +35,16 @@ pub(crate) enum Flag {
     /// Has `op_sel_hi`, which is zero unless written, and takes `neg_hi` to mean `abs`.
     Mix,
     Matrix,
+    /// A matrix product whose third source holds the places of the first one's elements.
+    Sparse,
+    /// Has a byte's number where `op_sel` would be.
+    ByteSelect,
+    /// Has eight bits of a truth table where its other modifiers would be.
+    TruthTable,
     TwoOffsets,
     /// Can move data to or from LDS instead of a register.
     Lds,
-    /// Has a result only when `glc` asks for one.
+    /// Has a result only when its cache policy asks for one.
     Atomic,
 }
 
@@ -83,7 +89,10 @@ pub(crate) enum Kind {
 pub(crate) enum Number {
     I16,
     F16,
+    Bf16,
     F16Pair,
+    /// A pair of which a constant fills both halves.
+    F16Twice,
     Bf16Pair,
     B32,
     B64,
@@ -209,26 +218,32 @@ pub(crate) fn lookup(target: Target, encoding: Encoding, code: u32) -> Option<&'
     table(target, encoding as usize).get(code as usize)?.as_ref()
 }
 
-/// The name of every instruction that `target` has, once for each of its encodings.
-pub fn mnemonics(target: Target) -> impl Iterator<Item = &'static str> {
-    (0..TABLES.len()).flat_map(move |index| table(target, index)).flatten().map(|row| row.name)
+/// The name of each opcode that `target` has, and its encoding when all other fields are zero.
+pub fn opcodes(target: Target) -> impl Iterator<Item = (&'static str, u64)> {
+    Pattern::of_family(target.family()).flat_map(move |pattern| {
+        let named = move |(code, bits)| Some((lookup(target, pattern.encoding, code)?.name, bits));
+        pattern.plain_encodings(target.family()).filter_map(named)
+    })
 }
 
 fn table(target: Target, index: usize) -> &'static Table {
     static PARSED: [[OnceLock<Table>; TABLES.len()]; Target::DISTINCT.len()] =
         [const { [const { OnceLock::new() }; TABLES.len()] }; Target::DISTINCT.len()];
     let set = target.instruction_set() as usize;
-    PARSED[set][index].get_or_init(|| {
-        parse(TABLES[index], Target::DISTINCT[set]).expect("the tests read every row")
-    })
+    PARSED[set][index].get_or_init(|| parse(TABLES[index], set).expect("the tests read every row"))
 }
 
-fn parse(text: &'static str, target: Target) -> Option<Table> {
+fn parse(text: &'static str, set: usize) -> Option<Table> {
+    let names = Target::DISTINCT.map(|target| target.name().trim_start_matches("gfx"));
+    let holds_set = |run: &str| {
+        let (first, last) = run.split_once('-').unwrap_or((run, run));
+        names[..=set].contains(&first) && names[set..].contains(&last)
+    };
     let mut table = Table::new();
     for line in text.lines().filter(|line| !line.starts_with('#')) {
         let mut words = line.split_ascii_whitespace();
         let code: usize = words.next()?.parse().ok()?;
-        if words.next()?.split(',').any(|name| Some(name) == target.name().strip_prefix("gfx")) {
+        if words.next()?.split(',').any(holds_set) {
             table.resize_with(table.len().max(code + 1), || None);
             table[code] = Some(Opcode::parse(words.next()?, words)?);
         }

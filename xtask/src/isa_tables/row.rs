@@ -5,7 +5,7 @@ use wavebreak_isa::Encoding;
 
 use super::formats::Format;
 use super::listing::{Listing, register_count};
-use super::probe::{Answers, BF16_ONE, Change, F16_ONE, LITERAL};
+use super::probe::{Answers, BF16_ONE, Change, F16_ONE, F16_ONES, LITERAL};
 
 /// The mnemonic, operands and flags; none for an instruction that only graphics shaders use.
 pub fn describe(format: &Format, answers: &Answers) -> Result<Option<String>> {
@@ -45,9 +45,10 @@ impl Opcode<'_> {
             let listing = self.answers.get(&change);
             listing.is_some_and(|listing| listing.changed_operand(self.plain) == Some(position))
         };
-        let is_scalar = matches!(self.format.encoding, Sop1 | Sopc | Sopk | Sopp);
+        let is_scalar = matches!(self.format.pattern.encoding, Sop1 | Sopc | Sopk | Sopp);
         let mut words: Vec<String> = Vec::new();
-        let shown_first = usize::from(self.format.encoding == Sopp && self.immediate().is_some());
+        let shown_first =
+            usize::from(self.format.pattern.encoding == Sopp && self.immediate().is_some());
         for position in 0..self.plain.operands.len().max(shown_first) {
             let text = self.operand(Change::Nothing, position).unwrap_or("");
             let mut roles = self.format.fields.iter().map(|&(role, _)| role);
@@ -58,7 +59,7 @@ impl Opcode<'_> {
             if let Some(role) = role.filter(|_| !text.contains('(')) {
                 self.push_register(role, position, &mut words);
             } else if text.starts_with("vcc") {
-                let is_compare = self.format.encoding == Vopc;
+                let is_compare = self.format.pattern.encoding == Vopc;
                 words.push(match sources {
                     0 => format!("{}:vcc", if is_compare { "dst" } else { "carry" }),
                     _ => format!("src{sources}:vcc"),
@@ -68,7 +69,10 @@ impl Opcode<'_> {
             } else if let Some(style) = immediate {
                 let is_continued = is_symbolic(&style) && words.iter().any(|w| w.ends_with(style));
                 words.extend((!is_continued).then(|| format!("immediate:{style}")));
-            } else if !matches!(self.format.encoding, Ds | Mubuf | Mtbuf | Global | Scratch) {
+            } else if !matches!(
+                self.format.pattern.encoding,
+                Smem | Ds | Mubuf | Mtbuf | Mimg | Global | Scratch
+            ) {
                 bail!("cannot tell where operand {position} of `{}` comes from", self.plain.text);
             }
         }
@@ -106,14 +110,16 @@ impl Opcode<'_> {
         let sources = words.iter().filter(|word| word.starts_with("src")).count();
         let is_read = ["s_cmpk", "s_setreg", "s_waitcnt", "s_cbranch"].map(|n| self.is_named(n));
         match field {
-            "data" if self.is_named("atc_probe") => words.push("immediate:number".into()),
+            "data" if self.is_named("atc_probe") || self.is_named("prefetch") => {
+                words.push("immediate:number".into())
+            }
             "data" if self.is_named("atomic") => {
                 let returned = if self.is_named("cmpswap") { count / 2 } else { count };
                 words.extend([format!("dst:{}", sized("b32", returned)), format!("src0:{kind}")]);
             }
             "data" if self.is_named("store") => words.push(format!("src0:{kind}")),
             "data" => words.push(format!("dst:{kind}")),
-            "dst" if self.format.encoding == Encoding::Sopk && is_read.contains(&true) => {
+            "dst" if self.format.pattern.encoding == Encoding::Sopk && is_read.contains(&true) => {
                 words.push(format!("src0:{kind}"));
             }
             // The constant of `v_fmamk` comes between the two sources.
@@ -134,12 +140,15 @@ impl Opcode<'_> {
         }
         let constant = self.operand(Change::InlineConstant(field), position);
         let literal = self.operand(Change::Literal(field, LITERAL), position);
+        let is_short = literal == Some(&format!("{:#x}", LITERAL as u16));
         let number = match constant {
             Some("0x3118") => "i16",
             Some("0.15915494309189532") => "b64",
-            _ if literal == Some(&format!("{:#x}", LITERAL as u16)) => "f16",
+            _ if is_short && self.shows(Change::Literal(field, BF16_ONE), "lit(") => "bf16",
+            _ if is_short => "f16",
             _ if self.shows(Change::Literal(field, F16_ONE), "lit(") => "f16_pair",
             _ if self.shows(Change::Literal(field, BF16_ONE), "lit(") => "bf16_pair",
+            _ if self.shows(Change::Literal(field, F16_ONES), "lit(") => "f16_twice",
             Some("0.15915494") => "b32",
             _ if count == 2 => "b64",
             _ => "b32",
@@ -155,13 +164,17 @@ impl Opcode<'_> {
     }
 
     fn flags(&self) -> impl Iterator<Item = &'static str> {
+        let selects = |text| [0, 2].iter().any(|&bit| self.shows(Change::OpSel(bit), text));
         let flags = [
             (self.shows(Change::Dpp, "row_mask"), "dpp"),
             (self.shows(Change::Sdwa, "_sdwa"), "sdwa"),
-            ([0, 2].iter().any(|&bit| self.shows(Change::OpSel(bit), "op_sel:")), "op_sel"),
+            (selects("op_sel:") || selects(" fi:"), "op_sel"),
             (self.shows(Change::Nothing, "op_sel_hi:"), "packed"),
             (self.is_named("_mix"), "mix"),
-            (self.is_named("v_mfma"), "matrix"),
+            (self.is_named("mfma") && !self.is_named("ld_scale"), "matrix"),
+            (self.is_named("v_smfmac") || self.is_named("v_swmmac"), "sparse"),
+            (selects("byte_sel:"), "byte_select"),
+            (self.is_named("bitop3"), "truth_table"),
             (self.shows(Change::SecondOffset, "offset1:"), "two_offsets"),
             (self.shows(Change::Lds, " lds") || self.shows(Change::Nothing, " lds"), "lds"),
             (self.is_named("atomic"), "atomic"),

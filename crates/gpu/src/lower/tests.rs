@@ -1,6 +1,6 @@
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
-use wavebreak_isa::{Target, WaveSize, decode, mnemonics};
+use wavebreak_isa::{Target, WaveSize, decode, opcodes};
 use wavebreak_lanes::Simd;
 
 use super::{Context, lower};
@@ -25,31 +25,15 @@ const UNIMPLEMENTED: &[&str] = &[
     "s_code_end", "v_illegal",
 ];
 
-/// One encoding of each opcode, with the other fields as near to zero as they can be.
-fn opcodes(target: Target) -> BTreeMap<(&'static str, u8), u128> {
-    let high = (0..1 << 16).map(|bits: u128| bits << 16);
-    // SOP1, VOP1, and the segments of gfx9's flat encoding.
-    let low = [(0xbe80_0000, 8), (0x7e00_0000, 9), (0xdc00_4000, 18), (0xdc00_8000, 18)];
-    let low = low.into_iter().flat_map(|(tag, at)| (0..128).map(move |code| tag | code << at));
-    let mut opcodes = BTreeMap::new();
-    for bits in low.chain(high) {
-        let Ok(found) = decode(target, target.default_wave_size(), &bits.to_le_bytes()) else {
-            continue;
-        };
-        let name = found.dual.map_or(found.name, |second| second.name);
-        opcodes.entry((name, found.encoding as u8)).or_insert(bits);
-    }
-    opcodes
-}
-
 #[test]
 fn every_opcode_lowers_or_is_known_not_to() {
     let mut random = fastrand::Rng::with_seed(1);
-    for target in Target::ALL {
+    for target in [Target::Gfx900, Target::Gfx906, Target::Gfx90a, Target::Gfx1100] {
         let first_accumulator = target.has_agprs().then_some(256);
         let vectors = 256 + first_accumulator.unwrap_or(0);
-        let mut missing: BTreeSet<_> = mnemonics(target).collect();
+        let mut missing: BTreeSet<_> = opcodes(target).map(|(name, _)| name).collect();
         for (_, plain) in opcodes(target) {
+            let plain = u128::from(plain);
             for _ in 0..200 {
                 let mut bits = plain | random.u128(..) & random.u128(..) & !0xffff_0000;
                 // The sources that announce DPP, SDWA and a literal, and the messages.

@@ -8,9 +8,11 @@ mod scalar;
 mod vector;
 
 use crate::table::{self, Opcode};
-use crate::{Encoding, Family, Instruction, Target, WaveSize};
+use crate::{Encoding, Family, Instruction, Pattern, Target, WaveSize};
 
-pub const MAX_INSTRUCTION_BYTES: usize = 12;
+pub const MAX_INSTRUCTION_BYTES: usize = 20;
+/// The position of a bit that a family does not have. It reads as zero.
+const ABSENT: u32 = 8 * MAX_INSTRUCTION_BYTES as u32;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum DecodeError {
@@ -27,16 +29,17 @@ pub fn decode(
     wave_size: WaveSize,
     bytes: &[u8],
 ) -> Result<Instruction, DecodeError> {
-    let mut padded = [0; 16];
+    let mut padded = [0; _];
     let available = bytes.len().min(MAX_INSTRUCTION_BYTES);
     padded[..available].copy_from_slice(&bytes[..available]);
-    let bits = u128::from_le_bytes(padded);
-    let mut decoder = Decoder { target, wave_size, bits, dwords: 1, trailer: Trailer::Absent };
+    let mut decoder =
+        Decoder { target, wave_size, bytes: padded, dwords: 1, trailer: Trailer::Absent };
+    let first_dword = decoder.field(0, 32);
     let instruction = decoder.instruction();
     if decoder.size() > available {
         return Err(DecodeError::Truncated);
     }
-    let mut instruction = instruction.ok_or(DecodeError::Invalid(bits as u32))?;
+    let mut instruction = instruction.ok_or(DecodeError::Invalid(first_dword))?;
     instruction.size = decoder.size() as u8;
     if let Some(second) = &mut instruction.dual {
         second.size = instruction.size;
@@ -48,7 +51,8 @@ pub fn decode(
 struct Decoder {
     target: Target,
     wave_size: WaveSize,
-    bits: u128,
+    /// With room to read past the end.
+    bytes: [u8; MAX_INSTRUCTION_BYTES + 8],
     /// The length of the encoding itself.
     dwords: u32,
     trailer: Trailer,
@@ -59,16 +63,16 @@ struct Decoder {
 enum Trailer {
     Absent,
     Literal,
-    /// DPP, SDWA or an image's further addresses.
+    /// DPP or SDWA.
     Extension,
 }
 
 impl Decoder {
     fn instruction(&mut self) -> Option<Instruction> {
         use Encoding::*;
-        let (encoding, code) = self.classify()?;
-        let is_short = matches!(encoding, Sop1 | Sop2 | Sopk | Sopc | Sopp | Vop1 | Vop2 | Vopc);
-        self.dwords = if is_short { 1 } else { 2 };
+        let pattern = Pattern::find(self.target.family(), self.field(0, 32))?;
+        let (encoding, code) = (pattern.encoding, pattern.opcode(self.window(0)));
+        self.dwords = pattern.dwords;
         let mut instruction = self.blank(encoding, code)?;
         let out = &mut instruction;
         match encoding {
@@ -83,36 +87,6 @@ impl Decoder {
             Mimg => self.image(out),
         }?;
         Some(instruction)
-    }
-
-    /// The encoding and the opcode.
-    fn classify(&self) -> Option<(Encoding, u32)> {
-        use Encoding::*;
-        use Family::*;
-        let (encoding, shift, width) = match (self.field(23, 9), self.target.family()) {
-            (0x000..=0x0f7, _) => (Vop2, 25, 6),
-            (0x0f8..=0x0fb, _) => (Vopc, 17, 8),
-            (0x0fc..=0x0ff, _) => (Vop1, 9, 8),
-            (0x100..=0x15f, _) => (Sop2, 23, 7),
-            (0x160..=0x17c, _) => (Sopk, 23, 5),
-            (0x17d, _) => (Sop1, 8, 8),
-            (0x17e, _) => (Sopc, 16, 7),
-            (0x17f, _) => (Sopp, 16, 7),
-            (0x180..=0x187, Gfx9) | (0x1e8..=0x1ef, Gfx11) => (Smem, 18, 8),
-            (0x190..=0x197, Gfx11) => (Vopd, 22, 4),
-            (0x1a7, Gfx9) | (0x198, Gfx11) => (Vop3p, 16, 7),
-            (0x1a0..=0x1a6, Gfx9) | (0x1a8..=0x1af, Gfx11) => (Vop3, 16, 10),
-            (0x1b0..=0x1b7, _) => (Ds, self.pick(17, 18), 8),
-            (0x1b8..=0x1bf, _) => {
-                let segment = self.field(self.pick(14, 16), 2);
-                (*[Flat, Scratch, Global].get(segment as usize)?, 18, 7)
-            }
-            (0x1c0..=0x1c7, _) => (Mubuf, 18, self.pick(7, 8)),
-            (0x1d0..=0x1d7, _) => (Mtbuf, 15, 4),
-            (0x1e0..=0x1e7, _) => (Mimg, 18, self.pick(7, 8)),
-            _ => return None,
-        };
-        Some((encoding, self.field(shift, width)))
     }
 
     /// The instruction with that opcode, as yet without operands.
@@ -143,7 +117,12 @@ impl Decoder {
     }
 
     fn field(&self, shift: u32, width: u32) -> u32 {
-        (self.bits >> shift) as u32 & u32::MAX >> (32 - width)
+        (self.window(shift) >> (shift % 8)) as u32 & u32::MAX >> (32 - width)
+    }
+
+    /// The eight bytes that begin with that of a bit.
+    fn window(&self, position: u32) -> u64 {
+        u64::from_le_bytes(std::array::from_fn(|byte| self.bytes[position as usize / 8 + byte]))
     }
 
     fn signed_field(&self, shift: u32, width: u32) -> i32 {
@@ -163,8 +142,17 @@ impl Decoder {
         self.target.family() == Family::Gfx9
     }
 
-    /// Chooses by family.
-    fn pick<T>(&self, gfx9: T, gfx11: T) -> T {
-        if self.is_gfx9() { gfx9 } else { gfx11 }
+    /// Chooses among gfx9, gfx10, gfx11 and gfx12.
+    fn by_family<T: Copy>(&self, choices: [T; 4]) -> T {
+        choices[self.target.family() as usize]
+    }
+
+    /// A bit that each family has in a place of its own.
+    fn flag(&self, positions: [u32; 4]) -> bool {
+        self.bit(self.by_family(positions))
+    }
+
+    fn until_gfx12<T>(&self, before: T, gfx12: T) -> T {
+        if self.target.family() < Family::Gfx12 { before } else { gfx12 }
     }
 }

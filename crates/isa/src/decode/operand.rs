@@ -76,17 +76,22 @@ impl Decoder {
     }
 
     fn scalar(&self, code: u8, count: u8) -> Option<Operand> {
-        let general = self.pick(sreg::FLAT_SCRATCH, sreg::VCC);
+        let general = if self.is_gfx9() { sreg::FLAT_SCRATCH } else { sreg::VCC };
         // The low bits of a range's number are ignored.
         let aligned = code & !(count.next_power_of_two().min(4) - 1);
         let (first, end) = match code {
             _ if code < general => (aligned, general),
             sreg::TTMP0..sreg::M0 => (aligned, sreg::M0),
-            124 | 125 if code == self.pick(125, 124) => return Some(Operand::Null),
+            124 | 125 if u32::from(code) == self.null() => return Some(Operand::Null),
             124 | 125 => (sreg::M0, sreg::M0 + 1),
             _ => (code, (code | 1) + 1),
         };
         (first + count <= end).then_some(Operand::Scalar { first, count })
+    }
+
+    /// The number of the null register. M0 has the other of the two.
+    pub(super) fn null(&self) -> u32 {
+        self.by_family([125, 125, 124, 124])
     }
 
     fn literal(&mut self) -> Option<Operand> {

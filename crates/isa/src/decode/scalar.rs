@@ -1,8 +1,8 @@
 //! The scalar ALU and scalar memory encodings.
 
-use super::Decoder;
+use super::{ABSENT, Decoder};
 use crate::table::{Flag, Role};
-use crate::{Encoding, Instruction};
+use crate::{Encoding, Family, Instruction};
 
 impl Decoder {
     pub(super) fn scalar_alu(&mut self, out: &mut Instruction) -> Option<()> {
@@ -16,30 +16,37 @@ impl Decoder {
         }
         self.operands(out, |bits, slot| match slot.role {
             Role::Src0 if encoding != Encoding::Sopk => Some(bits.field(0, 8)),
-            Role::Src1 => Some(bits.field(8, 8)),
+            Role::Src1 | Role::Src2 => Some(bits.field(8, 8)),
             _ => Some(bits.field(16, 7)),
         })
     }
 
     pub(super) fn scalar_memory(&mut self, out: &mut Instruction) -> Option<()> {
-        let (has_offset, soffset) = match (self.is_gfx9(), self.bit(17), self.bit(14)) {
-            (false, ..) => {
-                (self.field(32, 21) != 0, Some(self.field(57, 7)).filter(|&code| code != NULL))
-            }
-            (true, immediate, true) => (immediate, Some(self.field(57, 7))),
-            (true, true, false) => (true, None),
-            (true, false, false) => (false, Some(self.field(32, 7))),
+        let register = Some(self.field(57, 7));
+        let (has_offset, soffset) = match (self.target.family(), self.bit(17), self.bit(14)) {
+            (Family::Gfx9, immediate, true) => (immediate, register),
+            (Family::Gfx9, true, false) => (true, None),
+            (Family::Gfx9, false, false) => (false, Some(self.field(32, 7))),
+            (family, ..) => (
+                family == Family::Gfx12 || self.field(32, 21) != 0,
+                register.filter(|&code| code != self.null()),
+            ),
         };
-        if out.opcode.slot(Role::Base).is_some() {
-            out.memory.offset = if has_offset { self.signed_field(32, 21) } else { 0 };
-            out.memory.has_offset = has_offset;
-            out.memory.glc = self.bit(self.pick(16, 14));
-            out.memory.dlc = !self.is_gfx9() && self.bit(13);
+        let memory = &mut out.memory;
+        if out.opcode.slot(Role::Soffset).is_some() {
+            let width = self.until_gfx12(21, 24);
+            memory.offset = if has_offset { self.signed_field(32, width) } else { 0 };
+            memory.has_offset = has_offset;
         }
         if out.opcode.slot(Role::Immediate).is_some() {
             out.simm16 = self.field(6, 7) as u16;
+        } else if out.opcode.slot(Role::Base).is_some() {
+            memory.glc = self.flag([16, 16, 14, ABSENT]);
+            memory.dlc = self.flag([ABSENT, 14, 13, ABSENT]);
+            memory.scope = self.until_gfx12(0, self.byte(21, 2));
+            memory.temporal_hint = self.until_gfx12(0, self.byte(23, 2));
         }
-        let has_result = out.memory.glc || !out.opcode.has(Flag::Atomic);
+        let has_result = memory.glc || !out.opcode.has(Flag::Atomic);
         self.operands(out, |bits, slot| match slot.role {
             Role::Base => Some(2 * bits.field(0, 6)),
             Role::Soffset => soffset,
@@ -48,6 +55,3 @@ impl Decoder {
         })
     }
 }
-
-/// How gfx11 says that an address has no scalar part.
-pub(super) const NULL: u32 = 124;

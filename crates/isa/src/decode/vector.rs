@@ -1,7 +1,7 @@
 //! The vector ALU encodings, with their DPP and SDWA extensions.
 
 use super::operand::{ACCUMULATOR, VECTOR};
-use super::{Decoder, Trailer};
+use super::{ABSENT, Decoder, Trailer};
 use crate::table::{Attribute, Flag, Kind, Role, Slot};
 use crate::{Dpp, Encoding, Instruction, Matrix, Operand, Sdwa, sreg};
 
@@ -10,6 +10,9 @@ const DPP8: u32 = 0xe9;
 const DPP8_FETCH_INACTIVE: u32 = 0xea;
 const SDWA: u32 = 0xf9;
 const DPP16: u32 = 0xfa;
+
+/// The top halves of the first dwords of the products that can be scaled.
+const SCALABLE: [u32; 2] = [0xd3ad, 0xd3ae];
 
 impl Decoder {
     /// VOP1, VOP2 and VOPC.
@@ -71,27 +74,64 @@ impl Decoder {
 
     /// VOP3 and VOP3P.
     pub(super) fn long_vector_alu(&mut self, out: &mut Instruction) -> Option<()> {
-        let opcode = out.opcode;
-        let mut sources = [self.first_source(out, 32), self.field(41, 9), self.field(50, 9)];
-        let mut result_file = VECTOR;
-        if opcode.has(Flag::Matrix) {
-            let (cbsz, abid, blgp) = (self.byte(8, 3), self.byte(11, 4), self.byte(61, 3));
-            out.matrix = Some(Matrix { cbsz, abid, blgp });
-            for (source, accumulator_bit) in sources.iter_mut().zip([59, 60, 15]) {
-                if *source >= VECTOR && self.bit(accumulator_bit) {
-                    *source += ACCUMULATOR - VECTOR;
-                }
-            }
-            result_file = if self.bit(15) { ACCUMULATOR } else { VECTOR };
-        } else {
-            self.long_modifiers(out);
+        if out.opcode.has(Flag::Matrix) {
+            return self.matrix(out);
         }
+        if out.name == "v_mfma_ld_scale_b32" && SCALABLE.contains(&self.field(64 + 16, 16)) {
+            return self.scaled_matrix(out);
+        }
+        let sources = [self.first_source(out, 32), self.field(41, 9), self.field(50, 9)];
+        self.long_modifiers(out);
         self.operands(out, |bits, slot| match slot.role {
-            Role::Dst if result_file == ACCUMULATOR => Some(ACCUMULATOR + bits.field(0, 8)),
             Role::Dst => Some(bits.destination(slot, 0)),
             Role::Carry => Some(bits.field(8, 7)),
             role => Some(sources[role.source()?]),
         })
+    }
+
+    fn matrix(&mut self, out: &mut Instruction) -> Option<()> {
+        let (cbsz, abid, blgp) = (self.byte(8, 3), self.byte(11, 4), self.byte(61, 3));
+        out.matrix = Some(Matrix { cbsz, abid, blgp, scales: None });
+        let third = if out.opcode.has(Flag::Sparse) { ABSENT } else { 15 };
+        let sources = [(32, 59), (41, 60), (50, third)].map(|(shift, accumulator_bit)| {
+            let code = self.field(shift, 9);
+            code + if code >= VECTOR && self.bit(accumulator_bit) {
+                ACCUMULATOR - VECTOR
+            } else {
+                0
+            }
+        });
+        if out.name.ends_with("f8f6f4") {
+            out.dst =
+                Some(self.operand(self.data_at(0, 15), self.dwords_of(&out.opcode.slots[0]))?);
+            let dwords = |format: u8| [8, 8, 6, 6, 4, 8, 8, 8][usize::from(format)];
+            let sizes = [dwords(cbsz), dwords(blgp), self.dwords_of(&out.opcode.slots[0])];
+            for index in 0..3 {
+                out.src[index] = Some(self.operand(sources[index], sizes[index])?);
+            }
+            return Some(());
+        }
+        self.operands(out, |bits, slot| match slot.role {
+            Role::Dst => Some(bits.data_at(0, 15)),
+            role => Some(sources[role.source()?]),
+        })
+    }
+
+    /// A product, and the instruction before it that loads its scales, make one.
+    fn scaled_matrix(&mut self, out: &mut Instruction) -> Option<()> {
+        let scales = [self.operand(self.field(32, 9), 1)?, self.operand(self.field(41, 9), 1)?];
+        let (op_sel, op_sel_hi) = (self.byte(11, 2), self.byte(59, 2));
+        self.bytes.copy_within(8.., 0);
+        self.dwords = 4;
+        *out = self.blank(Encoding::Vop3p, self.field(16, 7))?;
+        self.matrix(out)?;
+        out.name = match out.name {
+            "v_mfma_f32_16x16x128_f8f6f4" => "v_mfma_scale_f32_16x16x128_f8f6f4",
+            _ => "v_mfma_scale_f32_32x32x64_f8f6f4",
+        };
+        out.matrix = out.matrix.map(|matrix| Matrix { abid: 0, scales: Some(scales), ..matrix });
+        (out.modifiers.op_sel, out.modifiers.op_sel_hi) = (op_sel, op_sel_hi);
+        Some(())
     }
 
     fn long_modifiers(&self, out: &mut Instruction) {
@@ -105,17 +145,23 @@ impl Decoder {
             modifiers.op_sel_hi = (self.byte(59, 2) | self.byte(14, 1) << 2) & sources;
             return;
         }
+        let has_halves = opcode.slots.iter().any(|slot| slot.has(Attribute::Half));
+        if opcode.has(Flag::OpSel) || opcode.has(Flag::ByteSelect) || has_halves {
+            modifiers.op_sel = self.byte(11, 4);
+        }
+        if opcode.has(Flag::TruthTable) {
+            let low = std::mem::take(&mut modifiers.neg);
+            out.simm16 = (self.byte(59, 2) << 6 | self.byte(8, 3) << 3 | low).into();
+            return;
+        }
         modifiers.omod = self.byte(59, 2);
         if opcode.slot(Role::Carry).is_none() {
             modifiers.abs = self.byte(8, 3) & sources;
         }
-        if opcode.has(Flag::OpSel) || opcode.slots.iter().any(|slot| slot.has(Attribute::Half)) {
-            modifiers.op_sel = self.byte(11, 4);
-        }
     }
 
     pub(super) fn dual_vector_alu(&mut self, out: &mut Instruction) -> Option<()> {
-        let mut second = self.blank(Encoding::Vopd, self.field(17, 5))?;
+        let mut second = std::mem::replace(out, self.blank(Encoding::Vopd, self.field(22, 4))?);
         // One result goes to an even register and the other to an odd one.
         let second_dst = VECTOR + (self.field(49, 7) << 1 | !self.field(56, 1) & 1);
         for (half, dst, shift) in

@@ -30,26 +30,55 @@ impl Printer<'_, '_> {
         use Family::*;
         let (id, offset, width) = (field(value, 0, 6), field(value, 6, 5), field(value, 11, 5) + 1);
         let name = match (id, self.family()) {
+            (1, Gfx12) => "WAVE_MODE",
+            (2, Gfx12) => "WAVE_STATUS",
+            (4, Gfx12) => "WAVE_STATE_PRIV",
+            (5, Gfx12) => "WAVE_GPR_ALLOC",
+            (6, Gfx12) => "WAVE_LDS_ALLOC",
+            (7, _) => "IB_STS",
+            (10, Gfx12) | (27, Gfx11) => "PERF_SNAPSHOT_DATA",
+            (11, Gfx12) | (18, Gfx11) => "PERF_SNAPSHOT_PC_LO",
+            (12, Gfx12) | (19, Gfx11) => "PERF_SNAPSHOT_PC_HI",
+            (15, Gfx12) => "PERF_SNAPSHOT_DATA1",
+            (16, Gfx12) => "PERF_SNAPSHOT_DATA2",
+            (17, Gfx12) => "WAVE_EXCP_FLAG_PRIV",
+            (18, Gfx12) => "WAVE_EXCP_FLAG_USER",
+            (19, Gfx12) => "WAVE_TRAP_CTRL",
+            (20, Gfx12) => "WAVE_SCRATCH_BASE_LO",
+            (21, Gfx12) => "WAVE_SCRATCH_BASE_HI",
+            (23, Gfx12) => "WAVE_HW_ID1",
+            (24, Gfx12) => "WAVE_HW_ID2",
+            (26, Gfx12) => "WAVE_SCHED_MODE",
+            (29, Gfx12) => "SHADER_CYCLES_LO",
+            (30, Gfx12) => "SHADER_CYCLES_HI",
+            (31, Gfx12) => "WAVE_DVGPR_ALLOC_LO",
+            (32, Gfx12) => "WAVE_DVGPR_ALLOC_HI",
+            (_, Gfx12) => "",
             (1, _) => "MODE",
             (2, _) => "STATUS",
             (3, _) => "TRAPSTS",
             (4, Gfx9) => "HW_ID",
             (5, _) => "GPR_ALLOC",
             (6, _) => "LDS_ALLOC",
-            (7, _) => "IB_STS",
             (15, _) => "SH_MEM_BASES",
-            (16, Gfx9) => "TBA_LO",
-            (17, Gfx9) => "TBA_HI",
-            (18, Gfx9) => "TMA_LO",
-            (19, Gfx9) => "TMA_HI",
-            (18, Gfx11) => "PERF_SNAPSHOT_PC_LO",
-            (19, Gfx11) => "PERF_SNAPSHOT_PC_HI",
-            (20, Gfx11) => "FLAT_SCR_LO",
-            (21, Gfx11) => "FLAT_SCR_HI",
-            (23, Gfx11) => "HW_ID1",
-            (24, Gfx11) => "HW_ID2",
-            (27, Gfx11) => "PERF_SNAPSHOT_DATA",
-            (29, Gfx11) => "SHADER_CYCLES",
+            (16, Gfx9 | Gfx10) => "TBA_LO",
+            (17, Gfx9 | Gfx10) => "TBA_HI",
+            (18, _) => "TMA_LO",
+            (19, _) => "TMA_HI",
+            (20..=24, _) if self.instruction.target.is_gfx94() => [
+                "XCC_ID",
+                "SQ_PERF_SNAPSHOT_DATA",
+                "SQ_PERF_SNAPSHOT_DATA1",
+                "SQ_PERF_SNAPSHOT_PC_LO",
+                "SQ_PERF_SNAPSHOT_PC_HI",
+            ][usize::from(id - 20)],
+            (_, Gfx9) => "",
+            (20, _) => "FLAT_SCR_LO",
+            (21, _) => "FLAT_SCR_HI",
+            (23, _) => "HW_ID1",
+            (24, _) => "HW_ID2",
+            (25, Gfx10) => "POPS_PACKER",
+            (29, _) => "SHADER_CYCLES",
             _ => "",
         };
         match name {
@@ -66,6 +95,9 @@ impl Printer<'_, '_> {
         let counts = |bits| match self.family() {
             Family::Gfx9 => {
                 [field(bits, 0, 4) | field(bits, 14, 2) << 4, field(bits, 4, 3), field(bits, 8, 4)]
+            }
+            Family::Gfx10 => {
+                [field(bits, 0, 4) | field(bits, 14, 2) << 4, field(bits, 4, 3), field(bits, 8, 6)]
             }
             _ => [field(bits, 10, 6), field(bits, 0, 3), field(bits, 4, 6)],
         };
@@ -103,23 +135,24 @@ impl Printer<'_, '_> {
     fn message(&mut self, value: u16) -> Result {
         use Family::*;
         let (id, operation, stream) = match self.family() {
-            Gfx9 => (field(value, 0, 4), field(value, 4, 3), field(value, 8, 2)),
+            Gfx9 | Gfx10 => (field(value, 0, 4), field(value, 4, 3), field(value, 8, 2)),
             _ => (field(value, 0, 8), 0, 0),
         };
         let name = match (id, self.family()) {
             (1, _) => "INTERRUPT",
-            (2, Gfx9) => "GS",
-            (3, Gfx9) => "GS_DONE",
-            (2, Gfx11) => "HS_TESSFACTOR",
-            (3, Gfx11) => "DEALLOC_VGPRS",
-            (4, Gfx9) => "SAVEWAVE",
-            (5, _) => "STALL_WAVE_GEN",
-            (6, _) => "HALT_WAVES",
-            (7, Gfx9) => "ORDERED_PS_DONE",
-            (8, Gfx9) => "EARLY_PRIM_DEALLOC",
+            (2, Gfx9 | Gfx10) => "GS",
+            (3, Gfx9 | Gfx10) => "GS_DONE",
+            (2, _) => "HS_TESSFACTOR",
+            (3, _) => "DEALLOC_VGPRS",
+            (4, Gfx9 | Gfx10) => "SAVEWAVE",
+            (5, Gfx9 | Gfx10 | Gfx11) => "STALL_WAVE_GEN",
+            (6, Gfx9 | Gfx10 | Gfx11) => "HALT_WAVES",
+            (7, Gfx9 | Gfx10) => "ORDERED_PS_DONE",
+            (8, Gfx9 | Gfx10) => "EARLY_PRIM_DEALLOC",
             (9, _) => "GS_ALLOC_REQ",
-            (10, Gfx9) => "GET_DOORBELL",
-            (15, Gfx9) => "SYSMSG",
+            (10, Gfx9 | Gfx10) => "GET_DOORBELL",
+            (11, Gfx10) => "GET_DDID",
+            (15, Gfx9 | Gfx10) => "SYSMSG",
             (128, _) => "RTN_GET_DOORBELL",
             (129, _) => "RTN_GET_DDID",
             (130, _) => "RTN_GET_TMA",
@@ -127,6 +160,7 @@ impl Printer<'_, '_> {
             (132, _) => "RTN_SAVE_WAVE",
             (133, _) => "RTN_GET_TBA",
             (134, _) => "RTN_GET_TBA_TO_PC",
+            (135, Gfx12) => "RTN_GET_SE_AID_ID",
             _ => "",
         };
         match (name, operation, stream) {

@@ -4,11 +4,25 @@ use std::fmt::Result;
 
 use super::Printer;
 use crate::table::{Flag, Number, Role, Style};
-use crate::{Encoding, Family};
+use crate::{BufferFormat, Encoding, Family, NumberFormat, Operand};
 
 impl Printer<'_, '_> {
     pub(super) fn scalar_memory(&mut self) -> Result {
         let (instruction, memory) = (self.instruction, self.instruction.memory);
+        let offset = format_args!(
+            "{}{:#x}",
+            if memory.offset < 0 { "-" } else { "" },
+            memory.offset.unsigned_abs()
+        );
+        if instruction.name.contains("prefetch") {
+            if memory.base.is_some() {
+                self.operand_or_off(memory.base)?;
+            }
+            self.begin_operand()?;
+            write!(self, "{offset}")?;
+            self.operand_or_off(memory.soffset.or(Some(Operand::Null)))?;
+            return write!(self, ", {}", instruction.simm16);
+        }
         if instruction.opcode.slot(Role::Immediate).is_some() {
             self.begin_operand()?;
             self.immediate(Style::Number, instruction.simm16)?;
@@ -18,11 +32,6 @@ impl Printer<'_, '_> {
             return Ok(());
         }
         self.operand_or_off(memory.base)?;
-        let offset = format_args!(
-            "{}{:#x}",
-            if memory.offset < 0 { "-" } else { "" },
-            memory.offset.unsigned_abs()
-        );
         self.begin_operand()?;
         match (memory.soffset, memory.has_offset) {
             (None, false) => write!(self, "null")?,
@@ -54,7 +63,7 @@ impl Printer<'_, '_> {
     pub(super) fn buffer(&mut self) -> Result {
         let (instruction, memory) = (self.instruction, self.instruction.memory);
         if memory.base.is_none() {
-            return Ok(());
+            return self.cache_policy();
         }
         self.data()?;
         let is_from_lds = instruction.name == "buffer_store_lds_dword";
@@ -75,6 +84,9 @@ impl Printer<'_, '_> {
 
     pub(super) fn flat(&mut self) -> Result {
         let (instruction, memory) = (self.instruction, self.instruction.memory);
+        if instruction.opcode.slots.is_empty() && instruction.target.family() == Family::Gfx12 {
+            return self.cache_policy();
+        }
         for (is_written, operand) in [
             (instruction.dst.is_some(), instruction.dst),
             (instruction.opcode.slot(Role::Vaddr).is_some(), memory.vaddr),
@@ -87,7 +99,7 @@ impl Printer<'_, '_> {
         }
         self.named("offset", memory.offset)?;
         self.cache_policy()?;
-        self.flags(&[(memory.lds, "lds")])
+        self.flags(&[(memory.lds && instruction.opcode.has(Flag::Lds), "lds")])
     }
 
     pub(super) fn image(&mut self) -> Result {
@@ -143,13 +155,47 @@ impl Printer<'_, '_> {
     }
 
     fn cache_policy(&mut self) -> Result {
-        let memory = self.instruction.memory;
+        let (instruction, memory) = (self.instruction, self.instruction.memory);
+        let is_renamed = instruction.target.is_gfx94() && instruction.encoding != Encoding::Smem;
+        let [glc, slc, scc] = if is_renamed { ["sc0", "nt", "sc1"] } else { ["glc", "slc", "scc"] };
         self.flags(&[
-            (memory.glc, "glc"),
-            (memory.slc, "slc"),
+            (memory.glc, glc),
+            (memory.slc, slc),
             (memory.dlc, "dlc"),
-            (memory.scc, "scc"),
-        ])
+            (memory.scc, scc),
+        ])?;
+        self.temporal_hint()?;
+        match memory.scope {
+            0 => Ok(()),
+            scope => write!(self, " scope:SCOPE_{}", ["SE", "DEV", "SYS"][usize::from(scope - 1)]),
+        }
+    }
+
+    fn temporal_hint(&mut self) -> Result {
+        let (instruction, memory) = (self.instruction, self.instruction.memory);
+        let kind = match instruction.name {
+            _ if instruction.opcode.has(Flag::Atomic) => "ATOMIC",
+            name if name.contains("store") => "STORE",
+            _ => "LOAD",
+        };
+        let name = match (kind, memory.temporal_hint, memory.scope) {
+            (_, 0, _) => return Ok(()),
+            ("ATOMIC", hint @ 4.., ..=1) | ("LOAD", hint @ 7, _) => {
+                return write!(
+                    self,
+                    " th:{}{hint:#x}",
+                    if kind == "LOAD" { "" } else { "TH_ATOMIC_" }
+                );
+            }
+            ("ATOMIC", hint @ ..4, _) => ["RETURN", "NT", "NT_RETURN"][usize::from(hint - 1)],
+            ("ATOMIC", hint, _) => ["CASCADE_RT", "CASCADE_NT"][usize::from(hint >> 1 & 1)],
+            (_, 3, 3) => "BYPASS",
+            ("LOAD", 3, _) => "LU",
+            (_, hint, _) => {
+                ["NT", "HT", "WB", "NT_RT", "RT_NT", "NT_HT", "NT_WB"][usize::from(hint - 1)]
+            }
+        };
+        write!(self, " th:TH_{kind}_{name}")
     }
 
     /// `ds_swizzle_b32`'s pattern.
@@ -185,59 +231,32 @@ impl Printer<'_, '_> {
         }
     }
 
-    fn buffer_format(&mut self, format: u8) -> Result {
-        // Eight bits, normalised, is the default in both families.
-        if format == 1 {
+    fn buffer_format(&mut self, field: u8) -> Result {
+        // Eight bits, normalised, is the default in every family.
+        if field == 1 {
             return Ok(());
         }
-        if self.instruction.target.family() > Family::Gfx9 {
-            let known = UNIFIED_FORMATS.iter().flat_map(|&(layout, numbers)| {
-                numbers.iter().map(move |&number| (DATA_FORMATS[layout], NUMBER_FORMATS[number]))
-            });
-            return match usize::from(format).checked_sub(1).map(|index| known.clone().nth(index)) {
-                None => write!(self, " format:[BUF_FMT_INVALID]"),
-                Some(Some((layout, number))) => write!(self, " format:[BUF_FMT_{layout}_{number}]"),
-                Some(None) => write!(self, " format:{format}"),
-            };
-        }
-        let (layout, number) = (usize::from(format & 0xf), usize::from(format >> 4));
-        let parts = [
-            (layout != 1).then(|| format!("BUF_DATA_FORMAT_{}", DATA_FORMATS[layout])),
-            (number != 0).then(|| format!("BUF_NUM_FORMAT_{}", NUMBER_FORMATS[number])),
-        ];
+        let family = self.instruction.target.family();
+        let Some(format) = BufferFormat::from_field(family, field) else {
+            return write!(self, " format:{field}");
+        };
+        let widths: Vec<_> = format.widths().iter().rev().map(u32::to_string).collect();
+        let layout = match format.layout {
+            0 => "INVALID".into(),
+            15 => "RESERVED_15".into(),
+            _ => widths.join("_"),
+        };
+        let number: &str = format.number.into();
+        let parts = match family {
+            Family::Gfx9 => [
+                (format.layout != 1).then(|| format!("BUF_DATA_FORMAT_{layout}")),
+                (format.number != NumberFormat::Unorm).then(|| format!("BUF_NUM_FORMAT_{number}")),
+            ],
+            _ if field == 0 => [Some(format!("BUF_FMT_{layout}")), None],
+            _ => [Some(format!("BUF_FMT_{layout}_{number}")), None],
+        };
         write!(self, " format:[")?;
         self.list(",", parts.into_iter().flatten())?;
         write!(self, "]")
     }
 }
-
-#[rustfmt::skip]
-const DATA_FORMATS: [&str; 16] = [
-    "INVALID", "8", "16", "8_8", "32", "16_16", "10_11_11", "11_11_10", "10_10_10_2", "2_10_10_10",
-    "8_8_8_8", "32_32", "16_16_16_16", "32_32_32", "32_32_32_32", "RESERVED_15",
-];
-
-const NUMBER_FORMATS: [&str; 8] =
-    ["UNORM", "SNORM", "USCALED", "SSCALED", "UINT", "SINT", "RESERVED_6", "FLOAT"];
-
-/// gfx11 numbers the pairs that make sense from 1: each data format with its number formats.
-const UNIFIED_FORMATS: [(usize, &[usize]); 14] = {
-    let (narrow, all, wide): (&[_], &[_], &[_]) =
-        (&[0, 1, 2, 3, 4, 5], &[0, 1, 2, 3, 4, 5, 7], &[4, 5, 7]);
-    [
-        (1, narrow),
-        (2, all),
-        (3, narrow),
-        (4, wide),
-        (5, all),
-        (6, &[7]),
-        (7, &[7]),
-        (8, &[0, 1, 4, 5]),
-        (9, narrow),
-        (10, narrow),
-        (11, wide),
-        (12, all),
-        (13, wide),
-        (14, wide),
-    ]
-};

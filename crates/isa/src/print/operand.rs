@@ -31,7 +31,14 @@ impl Printer<'_, '_> {
             operand = Operand::VectorHalf { register: first, high };
         }
 
-        let number = if let Kind::Value { number, .. } = slot.kind { number } else { Number::B32 };
+        // LLVM writes a matrix's constant as a double only where eight registers would stand.
+        let is_halved = slot.has(Attribute::HalvedInWave64)
+            && matches!(instruction.dst, Some(Operand::Vector { count: 4, .. }));
+        let number = match slot.kind {
+            Kind::Value { number: Number::B64, .. } if is_halved => Number::B32,
+            Kind::Value { number, .. } => number,
+            _ => Number::B32,
+        };
         let is_constant = match operand {
             Operand::Integer(_) | Operand::Float(_) => true,
             Operand::Literal(bits) => !is_inline(bits, number),
@@ -113,7 +120,7 @@ impl Printer<'_, '_> {
     fn literal(&mut self, bits: u32, number: Number) -> Result {
         match number {
             _ if is_inline(bits, number) => write!(self, "lit({bits:#x})"),
-            Number::I16 | Number::F16 => write!(self, "{:#x}", bits as u16),
+            Number::I16 | Number::F16 | Number::Bf16 => write!(self, "{:#x}", bits as u16),
             _ => write!(self, "{bits:#x}"),
         }
     }
@@ -134,8 +141,9 @@ impl Printer<'_, '_> {
 fn is_inline(bits: u32, number: Number) -> bool {
     let is_float = |&value: &f64| match number {
         Number::B64 => false,
-        Number::Bf16Pair => u32::from(bf16::from_f64(value).to_bits()) == bits,
+        Number::Bf16 | Number::Bf16Pair => u32::from(bf16::from_f64(value).to_bits()) == bits,
         Number::F16 | Number::F16Pair => u32::from(f16::from_f64(value).to_bits()) == bits,
+        Number::F16Twice => u32::from(f16::from_f64(value).to_bits()) * 0x1_0001 == bits,
         Number::I16 | Number::B32 => (value as f32).to_bits() == bits,
     };
     let lowest = if number == Number::B64 { 0 } else { -16 };

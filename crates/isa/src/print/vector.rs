@@ -3,8 +3,8 @@
 use std::fmt::Result;
 
 use super::Printer;
-use crate::table::{Flag, Role};
-use crate::{Dpp, Encoding, Family, Sdwa};
+use crate::table::{Flag, Role, Style};
+use crate::{Dpp, Encoding, Family, Matrix, Sdwa};
 
 impl Printer<'_, '_> {
     pub(super) fn vector_alu(&mut self) -> Result {
@@ -21,14 +21,29 @@ impl Printer<'_, '_> {
         self.operands()?;
 
         if let Some(matrix) = instruction.matrix {
-            self.named("cbsz", matrix.cbsz)?;
-            self.named("abid", matrix.abid)?;
-            return self.named("blgp", matrix.blgp);
+            return self.matrix(matrix);
         }
+        let op_sel = instruction.modifiers.op_sel;
         if instruction.encoding == Encoding::Vop3p {
             self.packed_modifiers()?;
-        } else if instruction.opcode.has(Flag::OpSel) {
-            self.op_sel()?;
+        } else if instruction.opcode.has(Flag::ByteSelect) {
+            let of_source = (op_sel & 1) << 1 | op_sel >> 1 & 1;
+            self.named(
+                "byte_sel",
+                if instruction.src[1].is_some() { op_sel >> 2 } else { of_source },
+            )?;
+        } else if instruction.name.contains("_swap_b32") {
+            self.named("bound_ctrl", op_sel >> 1 & 1)?;
+            self.named("fi", op_sel & 1)?;
+        } else {
+            if instruction.simm16 != 0 {
+                write!(self, " bitop3:")?;
+                let style = if instruction.simm16 <= 10 { Style::Number } else { Style::Hex };
+                self.immediate(style, instruction.simm16)?;
+            }
+            if instruction.opcode.has(Flag::OpSel) {
+                self.op_sel()?;
+            }
         }
         let omod = instruction.modifiers.omod;
         self.flags(&[
@@ -41,6 +56,23 @@ impl Printer<'_, '_> {
         instruction.dpp.map_or(Ok(()), |dpp| self.dpp(dpp))
     }
 
+    fn matrix(&mut self, matrix: Matrix) -> Result {
+        let instruction = self.instruction;
+        if let Some(scales) = matrix.scales {
+            scales.into_iter().try_for_each(|scale| self.operand_or_off(Some(scale)))?;
+            if instruction.modifiers.op_sel != 0 {
+                self.array("op_sel", instruction.modifiers.op_sel.into(), 1, 3)?;
+            }
+            self.array("op_sel_hi", instruction.modifiers.op_sel_hi.into(), 1, 3)?;
+        }
+        self.named("cbsz", matrix.cbsz)?;
+        self.named("abid", matrix.abid)?;
+        if instruction.target.is_gfx94() && instruction.name.ends_with("f64") && matrix.blgp != 0 {
+            return self.array("neg", matrix.blgp.into(), 1, 3);
+        }
+        self.named("blgp", matrix.blgp)
+    }
+
     /// A bit for each source, then one for the destination.
     fn op_sel(&mut self) -> Result {
         let instruction = self.instruction;
@@ -50,6 +82,9 @@ impl Printer<'_, '_> {
             name if name.starts_with("v_permlane") => (2, false),
             // The destination is its third source.
             "v_fmac_f16" => (3, true),
+            // With the destination's bit, the third source's chooses a byte.
+            "v_cvt_sr_fp8_f32" | "v_cvt_sr_bf8_f32" => (3, true),
+            name if name.starts_with("v_cvt_scalef32_pk_fp4") => (3, true),
             name if name.starts_with("v_cmp") && instruction.dpp.is_some() => (2, false),
             _ => (instruction.opcode.source_count(), instruction.dst.is_some()),
         };
@@ -64,6 +99,9 @@ impl Printer<'_, '_> {
         let (opcode, modifiers) = (self.instruction.opcode, self.instruction.modifiers);
         let sources = opcode.source_count();
         let is_mix = opcode.has(Flag::Mix);
+        if opcode.has(Flag::Sparse) {
+            self.named("index_key", modifiers.op_sel)?;
+        }
         let usual_high = if is_mix { 0 } else { (1 << sources) - 1 };
         for (name, applies, bits, usual) in [
             ("op_sel", opcode.has(Flag::OpSel), modifiers.op_sel, 0),
@@ -82,7 +120,8 @@ impl Printer<'_, '_> {
         let part = |selector: u8| {
             ["BYTE_0", "BYTE_1", "BYTE_2", "BYTE_3", "WORD_0", "WORD_1", "DWORD"][selector as usize]
         };
-        if self.instruction.encoding != Encoding::Vopc {
+        let widens_bytes = ["fp8", "bf8"].iter().any(|end| self.instruction.name.ends_with(end));
+        if self.instruction.encoding != Encoding::Vopc && !widens_bytes {
             let unused = ["PAD", "SEXT", "PRESERVE"][usize::from(sdwa.dst_unused)];
             write!(self, " dst_sel:{} dst_unused:UNUSED_{unused}", part(sdwa.dst_sel))?;
         }
