@@ -1,13 +1,19 @@
 //! How a runtime says where a loaded code object came from.
 
 use std::ffi::OsString;
+use std::fs::File;
 use std::os::unix::ffi::OsStringExt;
-use std::path::PathBuf;
+use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
+use std::sync::Arc;
 
 use percent_encoding::percent_decode_str;
 
-use crate::Error;
+use crate::{CodeObject, Error};
+
+/// A bound on what a damaged URI can cost us.
+const MAX_SIZE: u64 = 2 << 30;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Uri {
@@ -22,6 +28,32 @@ pub enum Uri {
         address: u64,
         size: u64,
     },
+}
+
+impl Uri {
+    /// The code object, if it is still there. A relative path starts from `folder`, and only an
+    /// ordinary file is opened. `read_memory` fills a buffer from an address.
+    pub fn read(
+        &self,
+        folder: &Path,
+        read_memory: impl FnOnce(u64, &mut [u8]) -> bool,
+    ) -> Option<Arc<[u8]>> {
+        let zeros = |size: u64| (size <= MAX_SIZE).then(|| vec![0; size as usize]);
+        let mut bytes;
+        match self {
+            Self::File { path, offset, size } => {
+                let path = folder.join(path);
+                let length = path.metadata().ok().filter(|file| file.is_file())?.len();
+                bytes = zeros(size.or(length.checked_sub(*offset))?)?;
+                File::open(path).ok()?.read_exact_at(&mut bytes, *offset).ok()?;
+            }
+            Self::Memory { address, size, .. } => {
+                bytes = zeros(*size)?;
+                read_memory(*address, &mut bytes).then_some(())?;
+            }
+        }
+        CodeObject::parse(&bytes).is_ok().then(|| bytes.into())
+    }
 }
 
 impl FromStr for Uri {

@@ -167,6 +167,10 @@ impl Controls {
         self.put((status, bit(10)), vcc & self.wave_size.full_mask() == 0);
     }
 
+    pub fn is_in_barrier(&self) -> bool {
+        self.flag(self.format().in_barrier)
+    }
+
     pub fn set_in_barrier(&mut self, in_barrier: bool) {
         self.put(self.format().in_barrier, in_barrier);
     }
