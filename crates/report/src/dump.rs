@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use crate::text::one_line;
+use crate::{Disassembly, printable};
 
 const REGISTERS_PER_LINE: usize = 4;
 const RUNS_PER_LINE: usize = 6;
@@ -14,13 +14,10 @@ const SHORTEST_STRIDE_RUN: usize = 4;
 pub struct WaveDump {
     pub number: u64,
     pub pc: u64,
-    pub kernel: String,
-    pub kernel_entry: u64,
-    pub kernel_arguments: u64,
+    /// None if the GPU did not record which dispatch the wave belongs to.
+    pub launch: Option<WaveLaunch>,
     /// Why it stopped, as AMD's debug agent names reasons, such as `MEMORY_VIOLATION`.
-    pub reason: Option<&'static str>,
-    pub workgroup: [u32; 3],
-    pub index_in_group: u32,
+    pub reason: Option<String>,
     /// EXEC, STATUS and the like: a name, a value and its size in bytes.
     pub system_registers: Vec<(String, u64, usize)>,
     pub scalar_registers: Vec<(String, u32)>,
@@ -28,20 +25,20 @@ pub struct WaveDump {
     pub vector_registers: Vec<(String, Vec<u32>)>,
     /// Empty for all but one wave of a work-group, as they share it.
     pub lds: Vec<u8>,
+    pub disassembly: Option<Disassembly>,
+}
+
+pub struct WaveLaunch {
+    pub kernel: Option<String>,
+    pub entry: u64,
+    pub arguments: u64,
+    pub workgroup: [u32; 3],
+    pub index_in_group: u32,
 }
 
 impl Display for WaveDump {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
-        let Self { number, pc, kernel_entry, kernel_arguments, workgroup: [x, y, z], .. } = self;
-        let reason = self.reason.map_or(String::new(), |reason| format!(", reason: {reason}"));
-        writeln!(f, "{:-<56}", "")?;
-        writeln!(
-            f,
-            "wave_{number}: pc={pc:#x} (kernel_code_entry={kernel_entry:#x} <{}>, \
-             kernargs={kernel_arguments:#x}) (stopped{reason})",
-            one_line(&self.kernel)
-        )?;
-        writeln!(f, "work-group ({x}, {y}, {z}), wave {}", self.index_in_group)?;
+        self.write_heading(f)?;
         let system = self.system_registers.iter();
         table(f, "system", system.map(|(name, value, size)| (name, *value, *size)))?;
         let scalars = self.scalar_registers.iter();
@@ -56,11 +53,24 @@ impl Display for WaveDump {
                 writeln!(f, "{:>11} {}", std::mem::take(&mut name), line.join("  "))?;
             }
         }
-        self.write_lds(f)
+        self.write_lds(f)?;
+        self.disassembly.iter().try_for_each(|disassembly| write!(f, "\n{disassembly}"))
     }
 }
 
 impl WaveDump {
+    /// Scripts that were written for AMD's debug agent parse this.
+    fn write_heading(&self, f: &mut Formatter) -> fmt::Result {
+        let state =
+            self.reason.as_ref().map_or("running".into(), |it| format!("stopped, reason: {it}"));
+        write!(f, "{:-<56}\nwave_{}: pc={:#x} (kernel_code_entry=", "", self.number, self.pc)?;
+        let Some(launch) = &self.launch else { return writeln!(f, "not available) ({state})") };
+        let WaveLaunch { kernel, entry, arguments, workgroup: [x, y, z], index_in_group } = launch;
+        let kernel = kernel.as_ref().map_or(String::new(), |it| format!(" <{}>", printable(it)));
+        writeln!(f, "{entry:#x}{kernel}, kernargs={arguments:#x}) ({state})")?;
+        writeln!(f, "work-group ({x}, {y}, {z}), wave {index_in_group}")
+    }
+
     fn write_lds(&self, f: &mut Formatter) -> fmt::Result {
         if !self.lds.is_empty() {
             writeln!(f, "\nLocal memory content:")?;

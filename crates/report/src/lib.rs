@@ -4,13 +4,15 @@
 //! findings out for a terminal, and a [`WaveDump`] is all the state of one wave. Nothing here knows
 //! where the facts came from, so it serves the software GPU and a real one alike.
 
+mod disassembly;
 mod dump;
 mod file;
 mod finding;
 mod report;
 mod text;
 
-pub use dump::WaveDump;
+pub use disassembly::{Disassembly, DisassemblyLine};
+pub use dump::{WaveDump, WaveLaunch};
 pub use file::{FileError, expand_path, is_stream, rank};
 pub use finding::{Argument, Finding, Frame, Instruction, Kind, Related, SourceLine};
 pub use report::Report;

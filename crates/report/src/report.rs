@@ -17,8 +17,8 @@ pub struct Report {
     pub gpu: String,
     /// None if the order of waves was left to chance, or merged runs had different seeds.
     pub seed: Option<u64>,
-    /// Of the program's own kernels.
-    pub dispatches: u64,
+    /// Of the program's own kernels. A real GPU does not count them.
+    pub dispatches: Option<u64>,
     /// Whether the program ended without being cut short.
     pub complete: bool,
     pub findings: Vec<Finding>,
@@ -29,7 +29,7 @@ pub struct Report {
 impl Report {
     pub fn new(gpu: &str, seed: Option<u64>) -> Self {
         let (gpu, findings, unknown) = (gpu.into(), Vec::new(), Unknown::new());
-        Self { version: VERSION, gpu, seed, dispatches: 0, complete: false, findings, unknown }
+        Self { version: VERSION, gpu, seed, dispatches: None, complete: false, findings, unknown }
     }
 
     /// Makes one of each set of equal findings, described as the first of them was.
@@ -55,7 +55,7 @@ impl Report {
                 }
             }
             all.seed = all.seed.filter(|&seed| next.seed == Some(seed));
-            all.dispatches = all.dispatches.saturating_add(next.dispatches);
+            all.dispatches = all.dispatches.zip(next.dispatches).map(|(a, b)| a.saturating_add(b));
             all.complete &= next.complete;
             all.findings.extend(next.findings);
             keep_unknown(&mut all.unknown, next.unknown);

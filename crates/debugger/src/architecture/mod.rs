@@ -9,7 +9,7 @@ use wavebreak_symbols::lanes::LaneMask;
 use wavebreak_symbols::location::{AddressSpace, Location, Register, Unavailable, VariableId};
 use wavebreak_symbols::types::Type;
 
-pub(crate) use self::amdgpu::{Amdgpu, spell_address};
+pub(crate) use self::amdgpu::{Amdgpu, addresses, spell_address};
 pub(crate) use self::x86_64::{
     PRESERVED_REGISTERS as HOST_PRESERVED_REGISTERS, result_register as host_result_register,
 };

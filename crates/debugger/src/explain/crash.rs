@@ -6,7 +6,7 @@ use wavebreak_symbols::amdgpu::WaveRegister;
 use wavebreak_symbols::lanes::{LaneMask, PerLane};
 use wavebreak_symbols::location::{AddressSpace, Register};
 
-use super::{Cause, Explainer, Failure, MAX_PLACES, StoppedWave, instruction_at};
+use super::{Cause, Culprit, Explainer, Failure, MAX_PLACES, StoppedWave, instruction_at};
 use crate::backend::{ProcessKey, Thread, ThreadKey, Wave};
 use crate::stack::Stack;
 
@@ -16,6 +16,8 @@ const ASSERTION_FUNCTIONS: [&str; 2] = ["__assert_fail", "__assertfail"];
 /// A call leaves its return address in this scalar register and the next.
 const RETURN_ADDRESS: u8 = 30;
 const CALL_SIZE: u64 = 4;
+const UNKNOWN_CULPRIT: &str =
+    "the wave may have run on since it failed; --precise-memory stops it at a bad access";
 
 /// Says what a crash's counts leave out, if anything.
 pub fn uncounted(waves: u64, groups: u64) -> Option<String> {
@@ -32,9 +34,11 @@ impl Explainer {
         waves: impl IntoIterator<Item = W>,
         uncounted: Option<String>,
     ) -> Vec<Finding> {
-        let likeness = |wave: &W| match wave.failure()?.cause {
-            Cause::Memory(fault) => Some(Cause::Memory(MemoryFault { address: 0, ..fault })),
-            other => Some(other),
+        let likeness = |wave: &W| match wave.failure()? {
+            Failure { cause: Cause::Memory(fault), culprit, .. } => {
+                Some((Cause::Memory(MemoryFault { address: 0, ..fault }), culprit))
+            }
+            Failure { cause, culprit, .. } => Some((cause, culprit)),
         };
         let failed = waves.into_iter().filter(|wave| wave.failure().is_some());
         let places = self.group(failed, likeness);
@@ -52,17 +56,11 @@ impl Explainer {
     }
 
     /// Describes the first of the waves that failed at one place, and counts them all.
-    fn crash(&mut self, waves: &[impl StoppedWave]) -> Option<Finding> {
-        let wave = waves.first()?;
-        let Failure { cause, lanes } = wave.failure()?;
-        let lanes = lanes & wave.used_lanes();
-        let mut finding = match cause {
-            Cause::Memory(MemoryFault { access: Access::Execute, .. }) => {
-                self.wild_jump(wave, lanes)
-            }
-            _ => None,
-        }
-        .unwrap_or_else(|| self.finding(wave, lanes));
+    fn crash<W: StoppedWave>(&mut self, waves: &[W]) -> Option<Finding> {
+        let has_lanes = |wave: &&W| wave.failure().is_some_and(|failure| failure.lanes != 0);
+        let wave = waves.iter().find(has_lanes).or(waves.first())?;
+        let failure = wave.failure()?;
+        let (mut finding, cause) = (self.place_of(wave, &failure), failure.cause);
         let all = waves.iter().filter_map(|wave| Some(wave.failure()?.lanes & wave.used_lanes()));
         finding.count = all.map(|lanes| u64::from(lanes.count_ones().max(1))).sum();
         finding.waves = Some(waves.len() as u64);
@@ -70,6 +68,13 @@ impl Explainer {
             Cause::Memory(fault) => {
                 (Kind::MEMORY_FAULT, self.memory_fault(wave, &fault, &mut finding))
             }
+            Cause::MemoryViolation { page } => {
+                finding.work_item = None;
+                let page = page.map(|page| format!("the driver names the page at {page:#x}"));
+                finding.notes.extend(page);
+                (Kind::MEMORY_FAULT, "an access that the GPU refused".into())
+            }
+            Cause::Exception(name) => (Kind::TRAP, format!("the GPU raised {name}")),
             Cause::Trap(ABORT_TRAP) if finding.frames.iter().any(is_assertion) => {
                 (Kind::TRAP, "an assertion failed".into())
             }
@@ -86,6 +91,26 @@ impl Explainer {
             }
         };
         Some(finding)
+    }
+
+    /// A finding that shows the wave as near to its failure as it can.
+    fn place_of(&mut self, wave: &dyn StoppedWave, failure: &Failure) -> Finding {
+        self.read_code(wave);
+        let (thread, lanes) = (wave.thread(), failure.lanes & wave.used_lanes());
+        if let Cause::Memory(MemoryFault { access: Access::Execute, .. }) = failure.cause
+            && let Some(finding) = self.wild_jump(wave, lanes)
+        {
+            return finding;
+        }
+        let pc = if let Culprit::Previous(pc) = failure.culprit { pc } else { thread.pc() };
+        let mut finding =
+            self.finding_as(wave, &Rewound { thread, pc, return_address: None }, lanes);
+        match failure.culprit {
+            Culprit::Earlier(address) => _ = self.point_back(thread, address, &mut finding),
+            Culprit::Unknown => finding.notes.push(UNKNOWN_CULPRIT.into()),
+            Culprit::AtPc | Culprit::Previous(_) => {}
+        }
+        finding
     }
 
     /// Adds what is known of the address, and gives the message.
@@ -113,8 +138,7 @@ impl Explainer {
     }
 
     /// No code is at the wave's PC to unwind from, so the wave is shown as it was at its last call.
-    fn wild_jump(&mut self, wave: &dyn StoppedWave, lanes: LaneMask) -> Option<Finding> {
-        self.read_code(wave);
+    fn wild_jump(&self, wave: &dyn StoppedWave, lanes: LaneMask) -> Option<Finding> {
         let thread = wave.thread();
         let scalar =
             |number| Some(thread.register(WaveRegister::Scalar(number).to_dwarf())?.get(0));
@@ -126,9 +150,9 @@ impl Explainer {
         let is_the_jump = matches!(call.src[0], Some(Operand::Scalar { first, .. })
             if pair(first)? & !3 == thread.pc() & !3);
         // The call has overwritten the caller's own return address, which code after it finds elsewhere.
-        let returned = Rewound { thread, pc: after_call, return_address: after_call };
+        let returned = Rewound { thread, pc: after_call, return_address: Some(after_call) };
         let caller = Stack::new(&returned, &self.images, 0).find(|it| !it.machine.is_innermost());
-        let return_address = caller.map_or(0, |caller| caller.machine.pc);
+        let return_address = Some(caller.map_or(0, |caller| caller.machine.pc));
         let calling = Rewound { thread, pc: call_site, return_address };
         let mut finding = self.finding_as(wave, &calling, lanes);
         finding.frames.insert(0, Frame::default());
@@ -145,11 +169,11 @@ fn is_assertion(frame: &Frame) -> bool {
     ASSERTION_FUNCTIONS.iter().any(|known| name.starts_with(known))
 }
 
-/// A wave with another PC and return address.
+/// A wave with another PC, and perhaps another return address.
 struct Rewound<'a> {
     thread: &'a dyn Thread,
     pc: u64,
-    return_address: u64,
+    return_address: Option<u64>,
 }
 
 impl Thread for Rewound<'_> {
@@ -170,9 +194,9 @@ impl Thread for Rewound<'_> {
     }
 
     fn register(&self, register: Register) -> Option<PerLane> {
-        match WaveRegister::from_dwarf(register) {
-            Some(WaveRegister::Scalar(number)) if number & !1 == RETURN_ADDRESS => {
-                let half = (self.return_address >> (32 * (number & 1))) as u32;
+        match WaveRegister::from_dwarf(register).zip(self.return_address) {
+            Some((WaveRegister::Scalar(number), address)) if number & !1 == RETURN_ADDRESS => {
+                let half = (address >> (32 * (number & 1))) as u32;
                 Some(PerLane::Uniform(half.into()))
             }
             _ => self.thread.register(register),

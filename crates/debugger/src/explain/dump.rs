@@ -1,19 +1,20 @@
 //! What a report adds on request: registers, LDS and code objects.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::{fs, io};
 
-use wavebreak_isa::FaultCause;
-use wavebreak_report::WaveDump;
+use wavebreak_report::{Disassembly, DisassemblyLine, Instruction, WaveDump, WaveLaunch};
 use wavebreak_symbols::amdgpu::space;
 
 use super::place::grid_order;
-use super::{Cause, Explainer, HostProcess, StoppedWave};
-use crate::backend::Contents;
+use super::{Explainer, HostProcess, StoppedWave};
+use crate::backend::{Contents, Thread};
 use crate::frame::Frame;
 use crate::registers::{self, Group};
 
+/// Before the PC, and after it.
+const INSTRUCTIONS_AROUND: [usize; 2] = [6, 4];
 /// Leaves room for the rest of a file's name.
 const MAX_URI_IN_NAME: usize = 200;
 
@@ -25,15 +26,40 @@ impl Explainer {
     ) -> impl Iterator<Item = WaveDump> {
         let (mut waves, mut groups) = (Vec::from_iter(waves), HashSet::new());
         waves.sort_by_cached_key(grid_order);
+        // Finding a place's instructions takes a walk through its function.
+        let mut places = HashMap::new();
         waves.into_iter().zip(1..).map(move |(wave, number)| {
             let group = wave.thread().wave().map(|wave| (wave.dispatch, wave.group));
             let is_first = group.is_none_or(|group| groups.insert(group));
+            let (registers, thread) = (self.registers(&wave), wave.thread());
+            let place = places.entry((thread.process(), thread.pc()));
             WaveDump {
+                disassembly: place.or_insert_with(|| self.disassembly(thread)).clone(),
                 number,
-                reason: wave.failure().map(|failure| reason(&failure.cause)),
+                reason: wave.stop_reason(),
                 lds: if is_first { lds(&wave) } else { Vec::new() },
-                ..self.registers(&wave)
+                ..registers
             }
+        })
+    }
+
+    fn disassembly(&self, thread: &dyn Thread) -> Option<Disassembly> {
+        let frame = Frame::of(thread, &self.images);
+        let (code, module) = (frame.code?, &frame.code?.image.module);
+        let function = module.symbol_at(frame.address())?;
+        let instructions = self.instructions(&frame, INSTRUCTIONS_AROUND)?;
+        let line = |instruction: Instruction| {
+            let address = u64::from_str_radix(&instruction.address[2..], 16).ok()?;
+            let position = module.line_at(address - code.load_bias).and_then(|row| row.position);
+            let source = position.and_then(|position| self.sources.place(&position).text.ok());
+            Some(DisassemblyLine { address, instruction, source })
+        };
+        Some(Disassembly {
+            function: function.demangled(),
+            function_start: code.load_bias + function.range.start,
+            code_object: code.name.clone(),
+            loaded_at: code.load_bias..code.load_bias + module.extent().end,
+            lines: instructions.into_iter().filter_map(line).collect(),
         })
     }
 
@@ -43,11 +69,13 @@ impl Explainer {
         let (frame, in_grid) = (Frame::of(thread, &self.images), thread.wave());
         let mut dump = WaveDump {
             pc: thread.pc(),
-            kernel: self.kernel_name(thread).unwrap_or_else(|| "??".into()),
-            kernel_entry: in_grid.map_or(0, |wave| wave.kernel_entry),
-            kernel_arguments: in_grid.map_or(0, |wave| wave.kernel_arguments),
-            workgroup: in_grid.map_or([0; 3], |wave| wave.group),
-            index_in_group: in_grid.map_or(0, |wave| wave.index_in_group),
+            launch: in_grid.map(|wave| WaveLaunch {
+                kernel: self.kernel_name(thread),
+                entry: wave.kernel_entry,
+                arguments: wave.kernel_arguments,
+                workgroup: wave.group,
+                index_in_group: wave.index_in_group,
+            }),
             ..WaveDump::default()
         };
         for register in registers::of_thread(thread, wave.target()) {
@@ -72,17 +100,6 @@ impl Explainer {
 fn lds(wave: &dyn StoppedWave) -> Vec<u8> {
     let mut bytes = vec![0; wave.setting().shared_bytes as usize];
     if wave.thread().read(space::LOCAL, 0, 0, &mut bytes) { bytes } else { Vec::new() }
-}
-
-fn reason(cause: &Cause) -> &'static str {
-    match cause {
-        Cause::Memory(fault) if fault.cause == FaultCause::Misaligned => "ADDRESS_ERROR",
-        Cause::Memory(_) => "MEMORY_VIOLATION",
-        Cause::Trap(2) => "ASSERT_TRAP",
-        Cause::Trap(3) => "DEBUG_TRAP",
-        Cause::Trap(_) => "TRAP",
-        _ => "ILLEGAL_INSTRUCTION",
-    }
 }
 
 /// Each file is named by its process, a number and its URI. Returns how many there are.

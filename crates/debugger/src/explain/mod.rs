@@ -6,6 +6,7 @@
 //! keeps the findings of a run.
 
 mod address;
+mod barrier;
 mod crash;
 mod dump;
 mod host;
@@ -19,13 +20,14 @@ use rustc_hash::FxHashMap;
 use wavebreak_isa::Target;
 
 pub use self::address::add_allocation;
+pub use self::barrier::latecomers;
 pub use self::crash::uncounted;
 pub use self::dump::save_code_objects;
 pub use self::host::Host;
 pub use self::journal::{Journal, JournalError};
 pub use self::place::CallPath;
 pub(crate) use self::subject::instruction_at;
-pub use self::subject::{Cause, Failure, HostProcess, Setting, StoppedWave};
+pub use self::subject::{Cause, Culprit, Failure, HostProcess, Setting, StoppedWave};
 use crate::backend::{BuiltSource, Contents, ProcessKey};
 use crate::images::Images;
 use crate::sources::Sources;

@@ -24,8 +24,8 @@ const PATH_DEPTH: usize = 12;
 /// In a deeper stack, only so many frames at each end get their arguments.
 const FRAMES_WITH_ARGUMENTS: usize = 16;
 const CONTEXT_LINES: u32 = 2;
-const INSTRUCTIONS_BEFORE: usize = 4;
-const INSTRUCTIONS_AFTER: usize = 2;
+/// Before the PC, and after it.
+const INSTRUCTIONS_AROUND: [usize; 2] = [4, 2];
 
 /// Equal for waves that are at the same lines, or else the same instructions, of the same calls.
 #[derive(PartialEq, Eq, Hash)]
@@ -110,7 +110,9 @@ impl Explainer {
             frames: frames.iter().map(|frame| self.frame(frame, frames.len(), lane)).collect(),
             related: Vec::from_iter(launched),
             source: own.map_or(Vec::new(), |position| self.source(position)),
-            instructions: self.instructions(&frames[0].machine).unwrap_or_default(),
+            instructions: self
+                .instructions(&frames[0].machine, INSTRUCTIONS_AROUND)
+                .unwrap_or_default(),
             notes: Vec::from_iter(is_lost.then(|| "the last frame's caller is unknown".into())),
             hint: lacks_lines.then(|| {
                 "Compile with -g to add source lines, inlined calls and every function's arguments."
@@ -170,6 +172,25 @@ impl Explainer {
         }
     }
 
+    /// Names the instruction that failed, in a finding about a wave that has run on since.
+    pub(super) fn point_back(
+        &self,
+        thread: &dyn Thread,
+        address: u64,
+        finding: &mut Finding,
+    ) -> Option<()> {
+        let code = self.images.at(thread.process(), address)?;
+        let text = self.instruction(code, address - code.load_bias, false)?.text;
+        finding
+            .notes
+            .push(format!("the wave has run on since that access: {text} at {address:#x}"));
+        let frames = code.image.module.describe(address - code.load_bias).into_iter();
+        let own =
+            frames.filter_map(|frame| frame.position).find(|at| !is_language_header(&at.file));
+        finding.source = self.source(&own?);
+        Some(())
+    }
+
     fn source(&self, position: &Position) -> Vec<SourceLine> {
         let at = position.line;
         let source = self.sources.get(&position.file);
@@ -186,7 +207,11 @@ impl Explainer {
     }
 
     /// Instructions vary in length, so they are found from the start of the function.
-    fn instructions(&self, frame: &Frame) -> Option<Vec<Instruction>> {
+    pub(super) fn instructions(
+        &self,
+        frame: &Frame,
+        around: [usize; 2],
+    ) -> Option<Vec<Instruction>> {
         let (code, current) = (frame.code?, frame.address());
         let function = code.image.module.symbol_at(current)?.range.clone();
         let next = |&address: &u64| {
@@ -196,8 +221,8 @@ impl Explainer {
         let from = |start| std::iter::successors(Some(start), next);
         let before: Vec<_> =
             from(function.start).take_while(|&address| address < current).collect();
-        let before = before[before.len().saturating_sub(INSTRUCTIONS_BEFORE)..].iter().copied();
-        let shown = before.chain(from(current).take(1 + INSTRUCTIONS_AFTER));
+        let before = before[before.len().saturating_sub(around[0])..].iter().copied();
+        let shown = before.chain(from(current).take(1 + around[1]));
         shown.map(|address| self.instruction(code, address, address == current)).collect()
     }
 

@@ -29,6 +29,9 @@ pub trait StoppedWave {
     fn process(&self) -> Option<Arc<dyn HostProcess>>;
     fn setting(&self) -> Setting;
     fn failure(&self) -> Option<Failure>;
+    /// As AMD's debug agent names it. None for a wave that was only interrupted.
+    fn stop_reason(&self) -> Option<String>;
+    fn is_at_barrier(&self) -> bool;
 
     /// The lanes that have a work-item, whether or not they are active.
     fn used_lanes(&self) -> LaneMask {
@@ -48,20 +51,38 @@ pub struct Setting {
     pub launched_by: Option<Stack>,
 }
 
-/// A wave that has one stands at the instruction that failed.
+#[derive(Clone)]
 pub struct Failure {
     pub cause: Cause,
-    /// Those whose own access faults, or else the active ones.
+    /// Those whose own access faults, or else the active ones. Empty if it is not known which.
     pub lanes: LaneMask,
+    pub culprit: Culprit,
+}
+
+/// The instruction that failed. A real GPU may run on a little before it stops.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Culprit {
+    AtPc,
+    /// The one just before the PC.
+    Previous(u64),
+    /// Others have run since, so the wave cannot be shown as it was then.
+    Earlier(u64),
+    Unknown,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Cause {
     /// Its address is that of the lowest of the lanes.
     Memory(MemoryFault),
+    /// Only the page is known, if even that.
+    MemoryViolation {
+        page: Option<u64>,
+    },
     /// `s_trap`, with its number.
     Trap(u8),
     IllegalInstruction,
+    /// One that the kernel has enabled, or a fault of the GPU itself, as AMD names it.
+    Exception(String),
     /// The fault is the software GPU's, for this reason.
     Unimplemented(String),
 }

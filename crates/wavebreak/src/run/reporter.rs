@@ -45,7 +45,8 @@ impl Reporter {
         watcher: Arc<Watcher>,
         arguments: &Arguments,
     ) -> Result<Self> {
-        let report = Report::new(gpu.target().name(), arguments.gpu.seed);
+        let mut report = Report::new(gpu.target().name(), arguments.gpu.seed);
+        report.dispatches = Some(0);
         Ok(Self {
             scene: Scene::new(inventory),
             journal: Journal::new(report, arguments.report.as_deref())?,
@@ -78,7 +79,10 @@ impl Reporter {
 
     /// Returns false if there is nothing to report, or if a wave has failed, which is reported instead.
     pub fn report_hang(&mut self, occasion: Occasion) -> bool {
-        if self.scene.inventory.processes().is_empty() && occasion != Occasion::Signal(SIGQUIT) {
+        let processes = self.scene.inventory.processes();
+        // A debugger beneath us holds waves as long as it likes, and Ctrl-C is meant for it.
+        let is_debugged = processes.iter().any(|process| process.has_debugger());
+        if (processes.is_empty() || is_debugged) && occasion != Occasion::Signal(SIGQUIT) {
             return false;
         }
         let gpu = self.gpu.clone();
@@ -157,7 +161,7 @@ impl Reporter {
 
     /// With its count of dispatches up to date.
     fn journal(&mut self) -> &mut Journal {
-        self.journal.report.dispatches = self.scene.inventory.program_dispatches();
+        self.journal.report.dispatches = Some(self.scene.inventory.program_dispatches());
         &mut self.journal
     }
 

@@ -1,12 +1,13 @@
 //! AMD GPUs.
 
+mod access;
 mod arguments;
 mod builtins;
 
 use std::sync::{Arc, OnceLock};
 
 use rustc_hash::FxHashMap;
-use wavebreak_isa::{Encoding, Flow, Operand, Target, sreg};
+use wavebreak_isa::{Encoding, Flow, Target, sreg};
 use wavebreak_object::{Argument, CodeObject};
 use wavebreak_symbols::amdgpu::{self, CallerRules, Code, FrameState, WaveRegister, space};
 use wavebreak_symbols::lanes::{LaneMask, PerLane, lanes_of};
@@ -14,6 +15,7 @@ use wavebreak_symbols::location::{AddressSpace, Location, Register, Unavailable,
 use wavebreak_symbols::types::Type;
 use wavebreak_symbols::{LineRow, Module};
 
+pub(crate) use self::access::addresses;
 use super::{Architecture, Builtin, Disassembled, SavedRegisters, Transfer, Unwound};
 use crate::backend::Thread;
 use crate::expression::{Bound, Place};
@@ -83,18 +85,6 @@ fn kernel_address(frame: &Frame) -> Option<u64> {
 }
 
 /// The value of a register or a pair of them.
-fn operand(frame: &Frame, operand: Operand) -> Option<PerLane> {
-    let (register, first, count): (fn(u8) -> WaveRegister, _, _) = match operand {
-        Operand::Scalar { first, count } => (WaveRegister::Scalar, first, count),
-        Operand::Vector { first, count } => (WaveRegister::Vector, first, count),
-        _ => return None,
-    };
-    (0..count).try_rfold(PerLane::Uniform(0), |high, dword| {
-        let low = frame.thread.register(register(first.checked_add(dword)?).to_dwarf())?;
-        Some(high.zip(low, |high, low| high << 32 | low))
-    })
-}
-
 /// Spells an address as ROCgdb does, naming the space that a generic one points into.
 pub(crate) fn spell_address(
     thread: Option<&dyn Thread>,
@@ -196,12 +186,9 @@ impl Architecture for Amdgpu {
     fn lanes_touching(&self, frame: &Frame, target: u64) -> Option<LaneMask> {
         let instruction = self.code.instruction(frame.address())?;
         matches!(instruction.encoding, Encoding::Flat | Encoding::Global).then_some(())?;
-        let (memory, active) = (instruction.memory, frame.thread.active_lanes());
-        let base = memory.base.map_or(Some(PerLane::Uniform(0)), |base| operand(frame, base))?;
-        let start = target.wrapping_sub_signed(memory.offset.into());
-        let distances = base.zip(operand(frame, memory.vaddr?)?, |base, offset| {
-            start.wrapping_sub(base.wrapping_add(offset))
-        });
+        let active = frame.thread.active_lanes();
+        let (_, starts) = addresses(frame.thread, &instruction)?;
+        let distances = starts.map(|start| target.wrapping_sub(start));
         let nearest = lanes_of(active).map(|lane| distances.get(lane)).min()?;
         Some(distances.mask_where(|distance| distance == nearest) & active)
     }

@@ -5,13 +5,13 @@ use std::sync::Arc;
 
 use wavebreak_driver::{Allocation, Inventory, Process};
 use wavebreak_gpu::{Fault, WaveState, WaveView};
-use wavebreak_isa::{Instruction, Target};
+use wavebreak_isa::{FaultCause, Instruction, Target};
 
 use super::SoftwareGpu;
 use super::wave::WaveThread;
 use crate::backend::{BuiltSource, Contents, LoadedCode, Thread};
 use crate::explain::{
-    Cause, Explainer, Failure, HostProcess, Setting, StoppedWave, instruction_at,
+    Cause, Culprit, Explainer, Failure, HostProcess, Setting, StoppedWave, instruction_at,
 };
 
 impl SoftwareGpu {
@@ -84,7 +84,23 @@ impl StoppedWave for SoftwareWave<'_> {
                 Cause::Unimplemented(fault.to_string())
             }
         };
-        Some(Failure { cause, lanes: self.view().faulting_lanes() })
+        Some(Failure { cause, lanes: self.view().faulting_lanes(), culprit: Culprit::AtPc })
+    }
+
+    fn stop_reason(&self) -> Option<String> {
+        let name = match self.failure()?.cause {
+            Cause::Memory(fault) if fault.cause == FaultCause::Misaligned => "ADDRESS_ERROR",
+            Cause::Memory(_) => "MEMORY_VIOLATION",
+            Cause::Trap(2) => "ASSERT_TRAP",
+            Cause::Trap(3) => "DEBUG_TRAP",
+            Cause::Trap(_) => "TRAP",
+            _ => "ILLEGAL_INSTRUCTION",
+        };
+        Some(name.into())
+    }
+
+    fn is_at_barrier(&self) -> bool {
+        matches!(self.view().state(), WaveState::AtBarrier { .. })
     }
 }
 

@@ -4,9 +4,9 @@ mod progress;
 mod waits;
 
 use wavebreak_debugger::backend::SoftwareWave;
-use wavebreak_debugger::explain::MAX_PLACES;
+use wavebreak_debugger::explain::{MAX_PLACES, latecomers};
 use wavebreak_gpu::{Paused, Span, WaveState, WaveView};
-use wavebreak_report::{Finding, Kind, counted};
+use wavebreak_report::{Finding, Kind};
 
 pub use self::progress::{Progress, examine};
 pub use self::waits::has_long_wait;
@@ -61,7 +61,7 @@ pub fn findings(
     });
     let shown = groups.iter().take(MAX_PLACES);
     let mut findings: Vec<_> =
-        shown.filter_map(|waves| explain(scene, paused, progress, waves)).collect();
+        shown.filter_map(|waves| explain(scene, &groups, progress, waves)).collect();
 
     let (threads, stacks) = waits::of_host(&scene.inventory);
     let queues = waits::of_queues(&scene.inventory, watcher, paused);
@@ -86,7 +86,7 @@ pub fn findings(
 /// Describes the first of the waves that have one backtrace, and counts them all.
 fn explain(
     scene: &mut Scene,
-    paused: &Paused,
+    all: &[Vec<SoftwareWave>],
     progress: &Progress,
     waves: &[SoftwareWave],
 ) -> Option<Finding> {
@@ -100,7 +100,7 @@ fn explain(
         ..scene.explainer.finding_of_all(waves)?
     };
     if doing == Doing::WaitingAtBarrier {
-        finding.notes.push(latecomers(paused, wave));
+        finding.notes.extend(latecomers(first, all));
     } else if let Some(poll) = progress.poll(wave.id()) {
         let (Span::Global(range) | Span::Lds(range) | Span::Private { offsets: range, .. }) =
             &poll.span;
@@ -114,21 +114,4 @@ fn explain(
         (finding.address, finding.access) = (Some(place), Some("read".into()));
     }
     Some(finding)
-}
-
-/// Says which waves of a work-group keep one of them at a barrier.
-fn latecomers(paused: &Paused, waiting: WaveView) -> String {
-    let group = |wave: &WaveView| (wave.id().dispatch, wave.id().group);
-    let mates = paused.waves().filter(|wave| group(wave) == group(&waiting));
-    let mut late: Vec<_> =
-        mates.filter(|wave| !matches!(wave.state(), WaveState::AtBarrier { .. })).collect();
-    late.sort_by_key(WaveView::id);
-    let name = |(position, wave): (usize, &WaveView)| match (position, wave.work_item(0)) {
-        (0, Some([x, y, z])) => {
-            format!("wave {} (from work-item ({x}, {y}, {z}))", wave.index_in_group())
-        }
-        _ => wave.index_in_group().to_string(),
-    };
-    let names = Vec::from_iter(late.iter().enumerate().map(name)).join(", ");
-    format!("{} of its work-group yet to arrive: {names}", counted(late.len() as u64, "wave"))
 }
