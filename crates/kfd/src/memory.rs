@@ -24,6 +24,8 @@ impl Allocate {
     pub const DOORBELL: u32 = 1 << 3;
     pub const MMIO: u32 = 1 << 4;
     pub const KIND_MASK: u32 = 0x1f;
+    /// VRAM that the host can map.
+    pub const PUBLIC: u32 = 1 << 29;
     pub const EXECUTABLE: u32 = 1 << 30;
     pub const WRITABLE: u32 = 1 << 31;
 }

@@ -77,8 +77,15 @@ impl RuntimeEnable {
     pub const MODE_ENABLE: u32 = 1;
     /// Waves are to start with their dispatch and position in the trap temporaries.
     pub const MODE_TTMP_SETUP: u32 = 2;
-    /// Tells ROCr that core files are the driver's business. Only AMD's own kernel defines it.
-    pub const CAPABILITY_CORE_DUMP: u32 = 1 << 31;
+}
+
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(C)]
+pub struct SetTrapHandler {
+    pub code_address: u64,
+    pub data_address: u64,
+    pub gpu_id: u32,
+    pad: u32,
 }
 
 /// The debug call of AMD's own kernel, by which ROCm 5 does what [`RuntimeEnable`] does.

@@ -2,6 +2,11 @@
 
 use bytemuck::{Pod, Zeroable};
 
+/// Where the runtime keeps a queue's read pointer, in the structure that is the queue's handle.
+pub const READ_POINTER_OFFSET: u64 = 128;
+/// The same for a signal's value.
+pub const SIGNAL_VALUE_OFFSET: u64 = 8;
+
 /// The size of a process's mapping of doorbells, each of 8 bytes.
 pub const DOORBELLS_SIZE: u64 = 8192;
 

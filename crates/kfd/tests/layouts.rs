@@ -52,6 +52,8 @@ fn structures() -> Claims {
         process::XnackMode = kfd_ioctl_set_xnack_mode_args { enabled: xnack_enabled }
         process::RuntimeEnable = kfd_ioctl_runtime_enable_args { r_debug: r_debug, mode: mode_mask,
             capabilities: capabilities_mask }
+        process::SetTrapHandler = kfd_ioctl_set_trap_handler_args { code_address: tba_addr,
+            data_address: tma_addr, gpu_id: gpu_id }
         memory::Allocate = kfd_ioctl_alloc_memory_of_gpu_args { address: va_addr, size: size,
             handle: handle, mmap_offset: mmap_offset, gpu_id: gpu_id, flags: flags }
         memory::Free = kfd_ioctl_free_memory_of_gpu_args { handle: handle }

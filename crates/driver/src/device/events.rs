@@ -21,6 +21,8 @@ use super::model::GPU_ID;
 use crate::intercept::Call;
 
 const LONGEST_HOLD: Duration = Duration::from_millis(50);
+/// For a process with a debugger, which stops its threads at every turn.
+pub const BRIEF_HOLD: Duration = Duration::from_millis(2);
 const MAX_WAIT_ENTRIES: u32 = 1 << 16;
 const SLOT_SIZE: u64 = 8;
 /// Runtimes only test this for zero, as the event page is memory of their own.
@@ -152,21 +154,7 @@ impl Events {
     }
 
     /// Tells the runtime, which prints the address and aborts.
-    pub fn memory_fault(&self, fault: &MemoryFault) {
-        let forbidden =
-            |access| u32::from(fault.cause == FaultCause::Forbidden && fault.access == access);
-        let exception = MemoryException {
-            not_present: u32::from(matches!(
-                fault.cause,
-                FaultCause::Unmapped | FaultCause::StackOverflow
-            )),
-            read_only: forbidden(Access::Write),
-            no_execute: forbidden(Access::Execute),
-            // The GPU knows only the page.
-            address: fault.address & !0xfff,
-            gpu_id: GPU_ID,
-            ..Default::default()
-        };
+    pub fn memory_fault(&self, exception: MemoryException) {
         let mut ids = Vec::new();
         for (&id, event) in &mut self.state.lock().events {
             if event.kind == Create::MEMORY {
@@ -180,7 +168,7 @@ impl Events {
     }
 
     /// Reads and checks the arguments of a wait.
-    pub fn prepare_wait(&self, call: &Call) -> Result<WaitRequest, Refusal> {
+    pub fn prepare_wait(&self, call: &Call, has_debugger: bool) -> Result<WaitRequest, Refusal> {
         let arguments: Wait = call.memory().read_pod(call.arguments[2])?;
         ensure(arguments.entries <= MAX_WAIT_ENTRIES, "it waits for more than 65,536 events")?;
         let mut entries = vec![WaitEntry::default(); arguments.entries as usize];
@@ -195,7 +183,8 @@ impl Events {
         let now = Instant::now();
         let timeout = (arguments.timeout != Wait::FOREVER)
             .then(|| now + Duration::from_millis(arguments.timeout.into()));
-        Ok(WaitRequest { arguments, entries, ages, timeout, hand_back: now + LONGEST_HOLD })
+        let hand_back = now + if has_debugger { BRIEF_HOLD } else { LONGEST_HOLD };
+        Ok(WaitRequest { arguments, entries, ages, timeout, hand_back })
     }
 
     /// Whether the wait that a thread is beginning is one that we have handed back.
@@ -239,6 +228,24 @@ impl Events {
             self.state.lock().handed_back.insert(call.thread);
             request.answer(call, Err(Errno::EINTR));
         }
+    }
+}
+
+/// A page fault, in the driver's words.
+pub fn describe(fault: &MemoryFault) -> MemoryException {
+    let forbidden =
+        |access| u32::from(fault.cause == FaultCause::Forbidden && fault.access == access);
+    MemoryException {
+        not_present: u32::from(matches!(
+            fault.cause,
+            FaultCause::Unmapped | FaultCause::StackOverflow
+        )),
+        read_only: forbidden(Access::Write),
+        no_execute: forbidden(Access::Execute),
+        // The GPU knows only the page.
+        address: fault.address & !0xfff,
+        gpu_id: GPU_ID,
+        ..Default::default()
     }
 }
 

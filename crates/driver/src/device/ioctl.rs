@@ -1,32 +1,45 @@
 //! From a system call to the function that serves it, and back.
 
 use std::io;
+use std::time::Instant;
 
 use bytemuck::Pod;
 use nix::errno::Errno;
 use wavebreak_gpu::{LDS_APERTURE, PRIVATE_APERTURE, clock};
 use wavebreak_kfd::process::{
-    Apertures, ClockCounters, GetApertures, RuntimeEnable, TileConfig, VendorDebugTrap, Version,
-    XnackMode,
+    Apertures, ClockCounters, GetApertures, RuntimeEnable, SetTrapHandler, TileConfig,
+    VendorDebugTrap, Version, XnackMode,
 };
 use wavebreak_kfd::{Command, Request, event, memory, queue};
-use wavebreak_probe::DRAIN_REQUEST;
 
+use super::events::BRIEF_HOLD;
 use super::model::{FIRST_ADDRESS, GPU_ID, LAST_ADDRESS};
-use super::{Device, drm};
+use super::{Device, drm, probe};
 use crate::intercept::Call;
 use crate::remote::Remote;
 use crate::{FileSizeLimit, Problem};
 
 /// The first with event ages, without which a signal's second waiter spins.
-const KFD_VERSION: Version = Version { major: 1, minor: 14 };
+pub const KFD_VERSION: Version = Version { major: 1, minor: 14 };
 const VENDOR_DEBUG_VERSION: [u32; 2] = [10, 3];
 const APERTURE_SIZE: u64 = 1 << 32;
+pub const APERTURES: Apertures = Apertures {
+    lds_base: LDS_APERTURE,
+    lds_limit: LDS_APERTURE + APERTURE_SIZE - 1,
+    scratch_base: PRIVATE_APERTURE,
+    scratch_limit: PRIVATE_APERTURE + APERTURE_SIZE - 1,
+    gpuvm_base: FIRST_ADDRESS,
+    gpuvm_limit: LAST_ADDRESS,
+    gpu_id: GPU_ID,
+    pad: 0,
+};
 
 /// Why an ioctl fails.
 pub enum Refusal {
     /// A failure that a correct program can meet, and its user need not hear of.
     Plain(Errno),
+    /// It must wait for a debugger. It is held for a moment, and the runtime then asks again.
+    NotYet,
     Invalid(&'static str),
     BadPointer,
     Unsupported,
@@ -92,28 +105,30 @@ impl Device {
         let command = Command::from_number(request.number());
         let command = command.filter(|_| request.kind() == Request::KFD_TYPE);
         let result = match command {
-            _ if request.0 == DRAIN_REQUEST => {
-                self.process.read_probe();
-                Ok(())
-            }
+            _ if probe::REQUESTS.contains(&request.0) => self.serve_probe(request.0, arguments),
             // A child inherits the descriptor, but not the GPU.
             _ if !self.process.has_thread(call.thread) => Err(Refusal::Plain(Errno::EBADF)),
-            Some(Command::WaitEvents) => match self.events.prepare_wait(&call) {
-                Ok(wait) => {
-                    // A new wait is likely to be for work that has just been queued.
-                    if !self.events.take_is_repeat(call.thread) {
-                        self.machine.gpu.wake();
+            Some(Command::WaitEvents) => {
+                match self.events.prepare_wait(&call, self.process.has_debugger()) {
+                    Ok(wait) => {
+                        // A new wait is likely to be for work that has just been queued.
+                        if !self.events.take_is_repeat(call.thread) {
+                            self.machine.gpu.wake();
+                        }
+                        return self.events.wait(call, wait);
                     }
-                    return self.events.wait(call, wait);
+                    Err(refusal) => Err(refusal),
                 }
-                Err(refusal) => Err(refusal),
-            },
+            }
             Some(command) => self.serve(command, arguments),
             None if request.kind() == Request::DRM_TYPE => {
                 drm::serve(&self.machine.model, arguments)
             }
             None => Err(Refusal::Unsupported),
         };
+        if let Err(Refusal::NotYet) = result {
+            return self.held_calls.push((call, Instant::now() + BRIEF_HOLD));
+        }
         let name = command.map_or("DRM", Command::name);
         // A thread that was killed in the call has lost its memory, which is no fault of its own.
         if result.is_ok() || call.is_waiting() {
@@ -147,18 +162,19 @@ impl Device {
             Command::AcquireVm
             | Command::SetMemoryPolicy
             | Command::SetScratchBackingVa
-            | Command::SetTrapHandler
             | Command::SetCuMask => Ok(()),
-            Command::RuntimeEnable => arguments.fill(|request: &mut RuntimeEnable| {
-                let enable = request.mode & RuntimeEnable::MODE_ENABLE != 0;
-                self.process.set_r_debug(enable.then_some(request.r_debug));
-                request.capabilities = RuntimeEnable::CAPABILITY_CORE_DUMP;
+            Command::SetTrapHandler => arguments
+                .fill(|request: &mut SetTrapHandler| self.set_trap_handler(request.code_address)),
+            Command::RuntimeEnable => arguments.with(|request: &mut RuntimeEnable| {
+                let has = |mode| request.mode & mode != 0;
+                let r_debug = has(RuntimeEnable::MODE_ENABLE).then_some(request.r_debug);
+                self.announce_runtime(r_debug, has(RuntimeEnable::MODE_TTMP_SETUP))
             }),
-            Command::DebugTrap => Err(Refusal::Unsupported),
             Command::VendorDebugTrap => arguments.with(|request| self.vendor_debug_trap(request)),
 
             Command::AllocateMemory => {
-                arguments.with(|request| self.memory.allocate(request, caller))
+                let unbilled = self.process.activity().allocations.overhead();
+                arguments.with(|request| self.memory.allocate(request, caller, unbilled))
             }
             Command::FreeMemory => {
                 arguments.with(|request: &mut memory::Free| self.memory.free(request.handle))
@@ -166,8 +182,10 @@ impl Device {
             Command::MapMemory | Command::UnmapMemory => arguments.with(|request| {
                 self.memory.set_mapped(request, caller, command == Command::MapMemory)
             }),
-            Command::AvailableMemory => arguments
-                .fill(|request: &mut memory::Available| request.bytes = self.memory.free_vram()),
+            Command::AvailableMemory => arguments.fill(|request: &mut memory::Available| {
+                let unbilled = self.process.activity().allocations.overhead();
+                request.bytes = self.memory.vram.left(unbilled);
+            }),
 
             Command::CreateQueue => arguments.with(|request| self.queues.create(request)),
             Command::UpdateQueue => arguments.with(|request| self.queues.update(request)),
@@ -188,17 +206,18 @@ impl Device {
             Command::ResetEvent => {
                 arguments.with(|event: &mut event::Id| self.events.reset(event.id))
             }
-            Command::WaitEvents => unreachable!("a wait keeps its call"),
+            Command::WaitEvents | Command::DebugTrap => unreachable!("these keep their calls"),
         }
     }
 
-    fn vendor_debug_trap(&self, request: &mut VendorDebugTrap) -> Result<(), Refusal> {
+    fn vendor_debug_trap(&mut self, request: &mut VendorDebugTrap) -> Result<(), Refusal> {
         match request.operation {
             VendorDebugTrap::GET_VERSION => {
                 request.data[..2].copy_from_slice(&VENDOR_DEBUG_VERSION)
             }
             VendorDebugTrap::RUNTIME_ENABLE => {
-                self.process.set_r_debug((request.data[0] != 0).then_some(request.pointer));
+                let [enable, ttmp_setup, ..] = request.data;
+                self.announce_runtime((enable != 0).then_some(request.pointer), ttmp_setup != 0)?;
             }
             _ => return Err(Refusal::Unsupported),
         }
@@ -211,6 +230,7 @@ impl Device {
         let bad = |errno, reason| (errno, reason, Problem::BadIoctl { pid, name, reason });
         let (errno, reason, problem) = match refusal {
             Refusal::Plain(errno) => return errno,
+            Refusal::NotYet => return Errno::EINTR,
             Refusal::Invalid(reason) => bad(Errno::EINVAL, reason),
             Refusal::BadPointer => {
                 bad(Errno::EFAULT, "a pointer leads outside the process's memory")
@@ -234,18 +254,8 @@ impl Device {
 }
 
 fn apertures(request: &mut GetApertures, caller: Remote) -> Result<(), Refusal> {
-    let apertures = Apertures {
-        lds_base: LDS_APERTURE,
-        lds_limit: LDS_APERTURE + APERTURE_SIZE - 1,
-        scratch_base: PRIVATE_APERTURE,
-        scratch_limit: PRIVATE_APERTURE + APERTURE_SIZE - 1,
-        gpuvm_base: FIRST_ADDRESS,
-        gpuvm_limit: LAST_ADDRESS,
-        gpu_id: GPU_ID,
-        pad: 0,
-    };
     if request.nodes > 0 {
-        caller.write_pod(request.apertures_address, &apertures)?;
+        caller.write_pod(request.apertures_address, &APERTURES)?;
     }
     request.nodes = 1;
     Ok(())

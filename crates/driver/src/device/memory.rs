@@ -1,14 +1,15 @@
 //! A process's allocations, and their mappings in its GPU address space.
 
 use std::collections::HashMap;
+use std::ops::Range;
 use std::sync::Arc;
 
 use nix::errno::Errno;
-use wavebreak_gpu::{AddressSpace, Buffer, Rights};
+use wavebreak_gpu::{AddressSpace, Buffer, Rights, Storage};
 use wavebreak_kfd::memory::{Allocate, Map, PAGE_SIZE};
 use wavebreak_kfd::queue::DOORBELLS_SIZE;
 
-use super::backing::{Backing, DOORBELLS_OFFSET};
+use super::backing::{Backing, DOORBELLS_OFFSET, Lease};
 use super::ioctl::{Refusal, check_gpu_id, ensure};
 use super::model::{FIRST_ADDRESS, GPU_ID, LAST_ADDRESS, Model};
 use crate::remote::Remote;
@@ -20,8 +21,20 @@ struct Allocation {
     address: u64,
     flags: u32,
     /// Its place in the backing file, if that is its own to free.
-    offset: Option<u64>,
+    lease: Option<Arc<Lease>>,
     mapped: bool,
+}
+
+pub struct Budget {
+    total: u64,
+    used: u64,
+}
+
+impl Budget {
+    /// `unbilled` bytes of those in use are the checkers' gaps and quarantine, not the program's.
+    pub fn left(&self, unbilled: u64) -> u64 {
+        self.total.saturating_sub(self.used.saturating_sub(unbilled))
+    }
 }
 
 pub struct Memory {
@@ -29,8 +42,9 @@ pub struct Memory {
     space: Arc<AddressSpace>,
     allocations: HashMap<u64, Allocation>,
     next_handle: u64,
-    free_vram: u64,
-    free_system_memory: u64,
+    large_bar: bool,
+    pub vram: Budget,
+    system_memory: Budget,
 }
 
 impl Memory {
@@ -40,17 +54,14 @@ impl Memory {
             space,
             allocations: HashMap::new(),
             next_handle: u64::from(GPU_ID) << 32,
-            free_vram: model.vram,
-            free_system_memory: model.system_memory,
+            large_bar: model.large_bar,
+            vram: Budget { total: model.vram, used: 0 },
+            system_memory: Budget { total: model.system_memory, used: 0 },
         }
     }
 
     pub fn backing(&self) -> &Backing {
         &self.backing
-    }
-
-    pub fn free_vram(&self) -> u64 {
-        self.free_vram
     }
 
     /// The GPU address and size of an allocation.
@@ -59,19 +70,37 @@ impl Memory {
         Ok((allocation.address, allocation.buffer.size()))
     }
 
-    fn budget(&mut self, flags: u32) -> &mut u64 {
-        if flags & Allocate::VRAM != 0 { &mut self.free_vram } else { &mut self.free_system_memory }
+    /// Where VRAM lies in the backing file, from `address` to the end of its allocation.
+    pub fn vram_offsets(&self, address: u64) -> Option<Range<u64>> {
+        let mut vram = self.allocations.values().filter(|it| it.flags & Allocate::VRAM != 0);
+        vram.find_map(|allocation| {
+            let (start, size) = (allocation.lease.as_ref()?.offset(), allocation.buffer.size());
+            let within = address.checked_sub(allocation.address).filter(|&within| within < size)?;
+            Some(start + within..start + size)
+        })
     }
 
-    pub fn allocate(&mut self, request: &mut Allocate, caller: Remote) -> Result<(), Refusal> {
+    fn budget(&mut self, flags: u32) -> &mut Budget {
+        if flags & Allocate::VRAM != 0 { &mut self.vram } else { &mut self.system_memory }
+    }
+
+    pub fn allocate(
+        &mut self,
+        request: &mut Allocate,
+        caller: Remote,
+        unbilled: u64,
+    ) -> Result<(), Refusal> {
         check_gpu_id(request.gpu_id)?;
         ensure((1..=LAST_ADDRESS).contains(&request.size), "its size is zero or impossibly large")?;
         let size = request.size.next_multiple_of(PAGE_SIZE);
-        let (buffer, offset) = match request.flags & Allocate::KIND_MASK {
+        let (buffer, lease) = match request.flags & Allocate::KIND_MASK {
             Allocate::VRAM | Allocate::GTT | Allocate::MMIO => {
-                let (buffer, offset) = self.allocate_shared(size, request.flags)?;
-                request.mmap_offset = offset;
-                (buffer, Some(offset))
+                if size > self.budget(request.flags).left(unbilled) {
+                    return Err(Refusal::Plain(Errno::ENOMEM));
+                }
+                let (buffer, lease) = self.allocate_shared(size, request.flags)?;
+                request.mmap_offset = lease.offset();
+                (buffer, Some(lease))
             }
             Allocate::DOORBELL => {
                 ensure(size == DOORBELLS_SIZE, "doorbells take 8 KiB")?;
@@ -91,21 +120,21 @@ impl Memory {
         self.next_handle += 1;
         request.handle = self.next_handle;
         let (address, flags) = (request.address, request.flags);
-        let allocation = Allocation { buffer, address, flags, offset, mapped: false };
+        let allocation = Allocation { buffer, address, flags, lease, mapped: false };
         self.allocations.insert(request.handle, allocation);
         Ok(())
     }
 
-    fn allocate_shared(&mut self, size: u64, flags: u32) -> Result<(Arc<Buffer>, u64), Refusal> {
-        if size > *self.budget(flags) {
-            return Err(Refusal::Plain(Errno::ENOMEM));
-        }
-        let offset = self.backing.allocate(size)?;
-        let buffer = Buffer::map_file(self.backing.file(), offset, size)
-            .inspect_err(|_| self.backing.free(offset, size))
-            .map_err(Refusal::NoMemory)?;
-        *self.budget(flags) -= size;
-        Ok((buffer, offset))
+    fn allocate_shared(&mut self, size: u64, flags: u32) -> Result<(Arc<Buffer>, Arc<Lease>), Refusal> {
+        let lease = self.backing.allocate(size)?;
+        let is_private_vram = flags & (Allocate::VRAM | Allocate::PUBLIC) == Allocate::VRAM;
+        let buffer = match is_private_vram && !self.large_bar {
+            true => Buffer::on_device(lease.clone(), size),
+            false => Buffer::map_file(lease.file(), lease.offset(), size),
+        };
+        let buffer = buffer.map_err(Refusal::NoMemory)?;
+        self.budget(flags).used += size;
+        Ok((buffer, lease))
     }
 
     pub fn free(&mut self, handle: u64) -> Result<(), Refusal> {
@@ -113,11 +142,23 @@ impl Memory {
         if allocation.mapped {
             self.space.unmap(allocation.address);
         }
-        if let Some(offset) = allocation.offset {
-            self.backing.free(offset, allocation.buffer.size());
-            *self.budget(allocation.flags) += allocation.buffer.size();
+        if allocation.lease.is_some() {
+            self.budget(allocation.flags).used -= allocation.buffer.size();
         }
         Ok(())
+    }
+
+    /// Gives whole pages within one allocation back to the system. They then read as zeros.
+    pub fn discard(&self, pages: Range<u64>) {
+        let holding = self.allocations.values().find_map(|allocation| {
+            let within = pages.start.checked_sub(allocation.address)?;
+            let fits = pages.end - allocation.address <= allocation.buffer.size();
+            Some((allocation.lease.as_ref().filter(|_| fits)?, within))
+        });
+        if let Some((lease, within)) = holding {
+            self.space.before_writing(pages.start, pages.end - pages.start);
+            lease.discard(within, pages.end - pages.start);
+        }
     }
 
     pub fn set_mapped(

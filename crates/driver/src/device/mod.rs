@@ -1,11 +1,13 @@
 //! The virtual driver proper: what Linux's amdkfd keeps and does for one process.
 
 mod backing;
+mod debug;
 mod drm;
 mod events;
 mod ioctl;
 mod memory;
 mod model;
+mod probe;
 mod queues;
 
 use std::collections::HashSet;
@@ -13,16 +15,21 @@ use std::fs::File;
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::sync::Arc;
+use std::time::Instant;
 
 use backing::Backing;
 pub use backing::{FIXED_SIZE, FileId, FixedPart, check_file_size};
+pub use debug::Debugger;
+use debug::RuntimeWait;
 use events::Events;
 use memory::Memory;
 pub use model::{Model, RENDER_NODE_PATH, gpu_node};
+use nix::errno::Errno;
 use nix::unistd::Pid;
 use queues::Queues;
 use wavebreak_gpu::Gpu;
 
+use crate::intercept::Call;
 use crate::launch::PidFd;
 use crate::{Event, Inventory, Problem, Process};
 
@@ -52,6 +59,9 @@ pub struct Device {
     queues: Queues,
     events: Arc<Events>,
     memory: Memory,
+    runtime_wait: RuntimeWait,
+    /// Those that must wait for a debugger, each with when it is handed back.
+    held_calls: Vec<(Call, Instant)>,
     /// Problems already reported, so that a retrying program cannot flood its user.
     reported: HashSet<(u8, &'static str)>,
 }
@@ -66,7 +76,18 @@ impl Device {
         let queues = Queues::new(machine.clone(), process.clone(), events.clone(), fixed_part);
         let memory = Memory::new(backing, process.space().clone(), &machine.model);
         machine.inventory.add(process.clone());
-        Ok(Self { machine, process, pidfd, queues, events, memory, reported: HashSet::new() })
+        let (runtime_wait, held_calls, reported) = Default::default();
+        Ok(Self {
+            machine,
+            process,
+            pidfd,
+            queues,
+            events,
+            memory,
+            runtime_wait,
+            held_calls,
+            reported,
+        })
     }
 
     pub fn process(&self) -> &Process {
@@ -76,6 +97,13 @@ impl Device {
     /// Readable once the process has ended.
     pub fn process_end(&self) -> BorrowedFd<'_> {
         self.pidfd.0.as_fd()
+    }
+
+    /// Ends the held calls whose time has come, and returns when the next one's will.
+    pub fn end_due_calls(&mut self) -> Option<Instant> {
+        let due = self.held_calls.extract_if(.., |(_, due)| *due <= Instant::now());
+        due.for_each(|(call, _)| call.finish(Err(Errno::EINTR)));
+        self.held_calls.iter().map(|(_, due)| *due).chain(self.events.end_due_waits()).min()
     }
 
     pub fn events(&self) -> &Events {

@@ -8,6 +8,8 @@ use wavebreak_kfd::memory::PAGE_SIZE;
 use wavebreak_kfd::topology::{Node, Properties, capability, heap};
 use wavebreak_object::TargetId;
 
+use super::debug::Support;
+
 pub const GPU_ID: u32 = 0x5742;
 /// Far from 128, where a real card's node would be.
 pub const RENDER_NODE_PATH: &str = "/dev/dri/renderD191";
@@ -27,7 +29,7 @@ const ENGINE_MEGAHERTZ: u64 = 1000;
 
 pub struct Model {
     target: Target,
-    large_bar: bool,
+    pub large_bar: bool,
     pub system_memory: u64,
     pub vram: u64,
 }
@@ -67,8 +69,8 @@ impl Model {
     fn gpu_node(&self) -> Node {
         let [major, minor, stepping] = self.target.version().map(u64::from);
         let simds_per_unit = if self.target.family() == Family::Gfx9 { 4 } else { 2 };
-        // Without DEBUG_FIRMWARE the runtime does not say where its list of code objects is.
-        let mut capabilities = capability::DOORBELL_TYPE_2 | capability::DEBUG_FIRMWARE;
+        let debugging = Support::of(self.target);
+        let mut capabilities = capability::DOORBELL_TYPE_2 | debugging.capabilities();
         if self.target.has_sram_ecc() {
             capabilities |= capability::SRAM_ECC;
         }
@@ -97,6 +99,7 @@ impl Model {
                 ("num_cp_queues", 24),
                 ("max_engine_clk_fcompute", ENGINE_MEGAHERTZ),
                 ("capability", capabilities),
+                ("debug_prop", debugging.properties()),
             ],
             memory_banks: vec![bank(heap, self.vram)],
             caches: vec![cache(1, 16), cache(2, 4096)],

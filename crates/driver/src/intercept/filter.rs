@@ -1,7 +1,8 @@
 //! The seccomp filter that chooses which system calls come to us.
 //!
 //! A filter sees numbers but not paths, so it sends every open that could be of one of our files,
-//! and every ioctl that could be the driver's. The rest never leave the kernel.
+//! every ioctl that could be the driver's, and every write that could be a debugger's to VRAM. The
+//! rest never leave the kernel.
 
 use std::mem::offset_of;
 use std::os::fd::{FromRawFd, OwnedFd, RawFd};
@@ -15,6 +16,10 @@ const AUDIT_ARCH_X86_64: u32 = 0xc000_003e;
 
 /// None of our files is opened with any of these.
 const FOREIGN_OPEN_FLAGS: i32 = libc::O_WRONLY | libc::O_CREAT | libc::O_PATH;
+
+/// From 16 TiB on, in the high half of an offset. No file is so long, and Linux maps nothing lower
+/// unless it is asked to.
+const ADDRESS_BITS: u32 = u32::MAX << 12;
 
 const ALLOW: sock_filter = statement(BPF_RET, libc::SECCOMP_RET_ALLOW);
 const NOTIFY: sock_filter = statement(BPF_RET, libc::SECCOMP_RET_USER_NOTIF);
@@ -52,12 +57,15 @@ fn program() -> Vec<sock_filter> {
     ];
     let directed = when(BPF_JSET, Request::DIRECTION_MASK, &directed.concat());
     let ioctl = [vec![load_argument(1)], directed, vec![ALLOW]].concat();
+    let high_offset = load(offset_of!(seccomp_data, args) + 8 * 3 + 4);
+    let write = [vec![high_offset], when(BPF_JSET, ADDRESS_BITS, &[NOTIFY]), vec![ALLOW]].concat();
     let native = [
         vec![load(offset_of!(seccomp_data, nr))],
         when(BPF_JEQ, libc::SYS_ioctl as u32, &ioctl),
         when(BPF_JEQ, libc::SYS_openat as u32, &open(2)),
         when(BPF_JEQ, libc::SYS_open as u32, &open(1)),
         when(BPF_JEQ, libc::SYS_openat2 as u32, &[NOTIFY]),
+        when(BPF_JEQ, libc::SYS_pwrite64 as u32, &write),
         vec![ALLOW],
     ];
     let native = when(BPF_JEQ, AUDIT_ARCH_X86_64, &native.concat());

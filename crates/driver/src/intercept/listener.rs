@@ -88,7 +88,11 @@ impl Call {
     }
 
     pub fn finish(self, result: nix::Result<()>) {
-        self.send(0, result.err().map_or(0, |errno| -(errno as i32)), 0);
+        self.finish_with_value(result.map(|()| 0));
+    }
+
+    pub fn finish_with_value(self, result: nix::Result<usize>) {
+        self.send(result.unwrap_or(0) as i64, result.err().map_or(0, |errno| -(errno as i32)), 0);
     }
 
     /// Ends an open by giving the caller a copy of `file`.

@@ -1,5 +1,6 @@
 //! Catching the program's opens and ioctls, by seccomp user notification, and answering them.
 
+mod debugger;
 mod files;
 mod filter;
 mod listener;

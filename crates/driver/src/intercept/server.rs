@@ -15,6 +15,7 @@ use nix::errno::Errno;
 use nix::poll::{PollFd, PollFlags, ppoll};
 use nix::sys::eventfd::EventFd;
 use nix::unistd::Pid;
+use wavebreak_kfd::{Command, Request};
 use wavebreak_object::{Error, MappedFile, targets};
 
 use super::files::VirtualFiles;
@@ -34,7 +35,7 @@ pub struct Server {
     hand_back: Arc<EventFd>,
     files: VirtualFiles,
     /// One for each process that has opened the GPU.
-    devices: BTreeMap<Pid, Device>,
+    pub(super) devices: BTreeMap<Pid, Device>,
 }
 
 impl Server {
@@ -85,7 +86,7 @@ impl Server {
 
     /// Waits for something to do, seeing to overdue waits and ended processes on the way.
     fn sleep(&mut self) -> [PollFlags; 3] {
-        let next = self.devices.values().filter_map(|device| device.events().end_due_waits()).min();
+        let next = self.devices.values_mut().filter_map(Device::end_due_calls).min();
         let timeout = next.map(|next| next.saturating_duration_since(Instant::now()).into());
         let mut watched: Vec<_> =
             [self.listener.as_fd(), self.keeper.socket().as_fd(), self.hand_back.as_fd()]
@@ -97,8 +98,10 @@ impl Server {
         let _ = ppoll(&mut watched, timeout, None);
         let ready: Vec<_> =
             watched.iter().map(|file| file.revents().unwrap_or(PollFlags::empty())).collect();
-        let mut ended = ready[3..].iter();
-        self.devices.retain(|_, _| ended.next().is_some_and(PollFlags::is_empty));
+        let ended = self.devices.keys().zip(&ready[3..]).filter(|(_, flags)| !flags.is_empty());
+        for pid in ended.map(|(&pid, _)| pid).collect::<Vec<_>>() {
+            self.forget(pid);
+        }
         [ready[0], ready[1], ready[2]]
     }
 
@@ -106,6 +109,7 @@ impl Server {
         let [first, second, third, ..] = call.arguments;
         match call.number {
             libc::SYS_ioctl => self.ioctl(call, first as i32),
+            libc::SYS_pwrite64 => self.write_to_process(call),
             libc::SYS_open => self.open(call, first, second),
             libc::SYS_openat => self.open(call, second, third),
             // openat2, whose flags come first in a structure.
@@ -117,10 +121,16 @@ impl Server {
     }
 
     fn ioctl(&mut self, call: Call, descriptor: i32) {
-        let file = fs::metadata(format!("/proc/{}/fd/{descriptor}", call.thread));
-        let id = file.ok().as_ref().map(FileId::of);
-        match self.devices.values_mut().find(|device| Some(device.file_id()) == id) {
-            Some(device) => device.ioctl(call),
+        let (id, request) = (file_of(call.thread, descriptor), Request(call.arguments[1] as u32));
+        let is_debug_call =
+            (request.kind(), request.number()) == (Request::KFD_TYPE, Command::DebugTrap as u8);
+        match self.devices.iter_mut().find(|(_, device)| Some(device.file_id()) == id) {
+            Some((&caller, device))
+                if is_debug_call && device.process().has_thread(call.thread) =>
+            {
+                self.debug_call(call, caller)
+            }
+            Some((_, device)) => device.ioctl(call),
             None => call.pass_through(),
         }
     }
@@ -162,8 +172,8 @@ impl Server {
         }
     }
 
-    fn open_device(&mut self, thread: Pid) -> io::Result<fs::File> {
-        let pid = process_of(thread)?;
+    pub(super) fn open_device(&mut self, thread: Pid) -> io::Result<fs::File> {
+        let pid = status_id(thread, "Tgid")?;
         self.forget_if_replaced(pid);
         if !self.devices.contains_key(&pid) {
             self.devices.insert(pid, Device::new(pid, self.machine.clone())?);
@@ -171,10 +181,17 @@ impl Server {
         self.devices[&pid].file().try_clone()
     }
 
-    fn forget_if_replaced(&mut self, pid: Pid) {
+    pub(super) fn forget_if_replaced(&mut self, pid: Pid) {
         if self.devices.get(&pid).is_some_and(|device| !device.process().is_alive()) {
-            self.devices.remove(&pid);
+            self.forget(pid);
         }
+    }
+
+    /// Lets go of a process, and of those that it was debugging.
+    fn forget(&mut self, pid: Pid) {
+        self.devices.remove(&pid);
+        let debugged = self.devices.values_mut().filter(|device| device.debugger() == Some(pid));
+        debugged.for_each(Device::end_debugging);
     }
 }
 
@@ -186,9 +203,14 @@ fn damage(path: &Path, reader: Remote) -> Option<Error> {
     error.filter(|error| !matches!(error, Error::ObjectVersion(_) | Error::Compression { .. }))
 }
 
-fn process_of(thread: Pid) -> io::Result<Pid> {
+pub(super) fn file_of(thread: Pid, descriptor: i32) -> Option<FileId> {
+    fs::metadata(format!("/proc/{thread}/fd/{descriptor}")).ok().as_ref().map(FileId::of)
+}
+
+/// A field of a thread's status that names a process or a thread.
+pub(super) fn status_id(thread: Pid, field: &str) -> io::Result<Pid> {
     let status = fs::read(format!("/proc/{thread}/status"))?;
     let status = String::from_utf8_lossy(&status);
-    let group = status.lines().find_map(|line| line.strip_prefix("Tgid:")?.trim().parse().ok());
-    group.map(Pid::from_raw).ok_or(Errno::ESRCH.into())
+    let value = |line: &str| line.strip_prefix(field)?.strip_prefix(':')?.trim().parse().ok();
+    status.lines().find_map(value).map(Pid::from_raw).ok_or(Errno::ESRCH.into())
 }

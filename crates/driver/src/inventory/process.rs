@@ -4,16 +4,18 @@ use std::fs::{self, File};
 use std::io;
 use std::os::unix::fs::FileExt;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use bytemuck::Pod;
 use nix::errno::Errno;
 use nix::unistd::Pid;
 use parking_lot::{Mutex, MutexGuard};
-use wavebreak_gpu::{AddressSpace, Launch};
+use wavebreak_gpu::{AddressSpace, Launch, SaveArea};
+use wavebreak_kfd::debug::RuntimeInfo;
 
 use super::activity::Activity;
 use super::code_objects::CodeObjects;
+use super::regions::Callers;
 use super::{Allocation, HostWait, LoadedObject, Stack};
 use crate::device::FixedPart;
 use crate::remote::Remote;
@@ -31,6 +33,7 @@ pub struct QueueRecord {
     pub ring_size: u32,
     pub read_pointer_address: u64,
     pub write_pointer_address: u64,
+    pub save_area: SaveArea,
 }
 
 pub struct Process {
@@ -40,11 +43,14 @@ pub struct Process {
     image: File,
     fixed_part: Arc<FixedPart>,
     activity: Mutex<Activity>,
-    r_debug: Mutex<Option<u64>>,
+    runtime: Mutex<RuntimeInfo>,
+    has_debugger: AtomicBool,
+    allocations_version: AtomicU64,
     code_loads: AtomicU64,
     code_objects: Mutex<CodeObjects>,
     /// The text of `/proc/PID/maps` as it was last read, and the count of code loads then.
     memory_map: Mutex<(Arc<str>, u64)>,
+    pub(super) callers: Mutex<Callers>,
     pub(crate) queues: Mutex<Vec<QueueRecord>>,
 }
 
@@ -56,10 +62,13 @@ impl Process {
             image: File::open(format!("/proc/{pid}/mem"))?,
             fixed_part,
             activity: Mutex::default(),
-            r_debug: Mutex::default(),
+            runtime: Mutex::default(),
+            has_debugger: AtomicBool::default(),
+            allocations_version: AtomicU64::default(),
             code_loads: AtomicU64::default(),
             code_objects: Mutex::default(),
             memory_map: Mutex::default(),
+            callers: Mutex::default(),
             queues: Mutex::default(),
         })
     }
@@ -89,7 +98,9 @@ impl Process {
     /// Costs one small read, and gives the same `Arc`, when nothing has changed. An object that
     /// stays loaded keeps its `Arc`. One that is unloaded may be listed until the next load.
     pub fn code_objects(&self) -> Arc<[Arc<LoadedObject>]> {
-        let Some(r_debug) = *self.r_debug.lock() else { return Arc::default() };
+        let RuntimeInfo { r_debug, state: RuntimeInfo::ENABLED, .. } = self.runtime() else {
+            return Arc::default();
+        };
         let loads = self.code_loads.load(Ordering::Acquire);
         self.code_objects.lock().get(Remote(self.pid), r_debug, loads)
     }
@@ -112,7 +123,12 @@ impl Process {
     /// The live allocations, and the freed ones that hold `address`, the nearest first. The
     /// runtime's own buffers are among them, and only their stacks tell them apart.
     pub fn allocations_around(&self, address: u64) -> Vec<Allocation> {
-        self.activity().allocations_around(address)
+        self.activity().allocations.around(address)
+    }
+
+    /// Changes whenever an answer of [`Self::region_at`] may have.
+    pub fn regions_version(&self) -> u64 {
+        self.allocations_version.load(Ordering::Acquire) + self.code_loads.load(Ordering::Acquire)
     }
 
     pub fn queues(&self) -> Vec<QueueRecord> {
@@ -126,7 +142,7 @@ impl Process {
 
     /// The threads that are waiting for a signal, or were when the process ended.
     pub fn waits(&self) -> Vec<HostWait> {
-        self.activity().waits.current(&self.space)
+        self.activity().waits.current(|address| self.space.load_u64(address).ok())
     }
 
     /// The text of `/proc/PID/maps`. Once the process has ended, it is that of when it last made a
@@ -152,14 +168,15 @@ impl Process {
         true
     }
 
-    fn activity(&self) -> MutexGuard<'_, Activity> {
+    pub(crate) fn activity(&self) -> MutexGuard<'_, Activity> {
         let mut activity = self.activity.lock();
         self.fixed_part.probe_ring().drain().for_each(|record| activity.add(record));
+        self.allocations_version.store(activity.allocations.version(), Ordering::Release);
         activity
     }
 
-    pub(crate) fn read_probe(&self) {
-        drop(self.activity());
+    pub(super) fn start_guarding(&self) {
+        self.fixed_part.probe_ring().start_guarding();
     }
 
     pub(crate) fn has_thread(&self, thread: Pid) -> bool {
@@ -168,8 +185,21 @@ impl Process {
         Errno::result(result) != Err(Errno::ESRCH)
     }
 
-    pub(crate) fn set_r_debug(&self, address: Option<u64>) {
-        *self.r_debug.lock() = address;
+    /// Whether another process debugs it through the driver.
+    pub fn has_debugger(&self) -> bool {
+        self.has_debugger.load(Ordering::Relaxed)
+    }
+
+    pub(crate) fn set_has_debugger(&self, has_debugger: bool) {
+        self.has_debugger.store(has_debugger, Ordering::Relaxed);
+    }
+
+    pub(crate) fn runtime(&self) -> RuntimeInfo {
+        *self.runtime.lock()
+    }
+
+    pub(crate) fn set_runtime(&self, runtime: RuntimeInfo) {
+        *self.runtime.lock() = runtime;
         self.code_loaded();
     }
 

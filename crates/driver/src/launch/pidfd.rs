@@ -16,6 +16,15 @@ impl PidFd {
         Ok(Self(unsafe { OwnedFd::from_raw_fd(file as RawFd) }))
     }
 
+    /// Gives us what one of the process's descriptors refers to.
+    pub fn copy_descriptor(&self, descriptor: RawFd) -> nix::Result<OwnedFd> {
+        // SAFETY: the call takes no pointer.
+        let copy =
+            unsafe { libc::syscall(libc::SYS_pidfd_getfd, self.0.as_raw_fd(), descriptor, 0) };
+        // SAFETY: the descriptor is new.
+        Errno::result(copy).map(|copy| unsafe { OwnedFd::from_raw_fd(copy as RawFd) })
+    }
+
     pub fn signal(&self, signal: i32) {
         // SAFETY: the only pointer is null, which the call allows.
         unsafe {

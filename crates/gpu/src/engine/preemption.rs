@@ -20,6 +20,10 @@ impl Gpu {
 }
 
 impl Paused<'_> {
+    pub fn target(&self) -> wavebreak_isa::Target {
+        self.engine.config.target
+    }
+
     /// Writes a queue's waves to its save area, and changes none. Those of a dispatch that a fault
     /// has ended are still there to be written.
     pub fn save_waves(

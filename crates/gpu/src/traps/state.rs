@@ -11,8 +11,8 @@ use crate::wave::layout::{self, Layout};
 use crate::{Fault, FaultCause, MemoryFault, WaveState, WaveView};
 
 const STATUS_TRAP_ENABLED: u32 = 1 << 6;
-/// Global addresses have 48 bits, of which the highest is repeated above.
-const UNUSED_ADDRESS_BITS: u32 = 16;
+/// Page tables translate no more of an address than this.
+const ADDRESS_BITS: u32 = 48;
 
 /// What a wave has only once a debugger has dealt with it.
 #[derive(Clone, Debug)]
@@ -61,6 +61,8 @@ pub fn capture(view: WaveView) -> Controls {
     controls.set(Register::Pc, wave.pc);
     controls.set_scc(view.scc());
     controls.mirror_masks(wave.registers.read(&view.layout.mask(sreg::VCC)));
+    // A debugger that simulates their release sets this, but a restored wave always has them.
+    controls.set_freed_vectors(false);
     controls.set_in_barrier(matches!(wave.state, WaveState::AtBarrier { .. }));
     controls
 }
@@ -114,7 +116,6 @@ pub fn trap(view: WaveView, settings: &TrapSettings) -> Trapped {
 
 /// Any other bad access is refused before its address is translated.
 fn is_page_fault(fault: &MemoryFault) -> bool {
-    let extended = (fault.address << UNUSED_ADDRESS_BITS) as i64 >> UNUSED_ADDRESS_BITS;
     fault.cause == FaultCause::StackOverflow
-        || fault.cause != FaultCause::Misaligned && extended as u64 == fault.address
+        || fault.cause != FaultCause::Misaligned && fault.address >> ADDRESS_BITS == 0
 }

@@ -180,6 +180,10 @@ impl Controls {
         self.flag(self.format().no_vectors)
     }
 
+    pub fn set_freed_vectors(&mut self, freed: bool) {
+        self.put(self.format().no_vectors, freed);
+    }
+
     /// The hardware's own bit, which is set in every stopped wave.
     pub fn is_halted(&self) -> bool {
         self.flag(self.format().halt)
