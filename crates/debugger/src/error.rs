@@ -90,6 +90,8 @@ pub enum Error {
     AtStartOfFile(String),
     #[error("The selected thread is not a wave.")]
     NoWave,
+    #[error("The wave began before the debugger came, and its GPU has kept no record of its place.")]
+    UnplacedWave,
     #[error("No kernel is running.")]
     NoDispatch,
     #[error("No such work-item: the grid is {grid:?}, in work-groups of {group:?}.")]

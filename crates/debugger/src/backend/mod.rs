@@ -3,6 +3,7 @@
 
 mod core;
 pub mod devices;
+pub mod hardware;
 mod host;
 mod program;
 mod software;
@@ -38,6 +39,11 @@ impl ThreadKey {
     /// Host threads come before all waves.
     pub fn host(serial: u32) -> Self {
         Self(serial.into())
+    }
+
+    /// Waves are in the order of their dispatches, which count from 1, and then of their grids.
+    pub fn wave(dispatch: u64, group: u64, index_in_group: u32) -> Self {
+        Self(u128::from(dispatch) << 72 | u128::from(group) << 8 | u128::from(index_in_group))
     }
 
     pub fn is_host(self) -> bool {
@@ -289,7 +295,7 @@ pub struct BuiltSource {
 }
 
 /// Where a wave stands in its dispatch.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Wave {
     pub queue: u64,
     pub dispatch: u64,
@@ -306,6 +312,12 @@ pub struct Wave {
 }
 
 impl Wave {
+    /// False for one that began on a real GPU before a debugger came, if that GPU keeps no record.
+    /// Then only its queue and size are known, and which waves share its work-group.
+    pub fn is_placed(&self) -> bool {
+        self.grid != [0; 3]
+    }
+
     pub fn group_size(&self) -> [u32; 3] {
         std::array::from_fn(|axis| {
             let full = self.full_group_size[axis];
@@ -317,7 +329,8 @@ impl Wave {
 
     /// How many of its lanes have a work-item.
     pub fn used_lanes(&self) -> usize {
-        let items: u32 = self.group_size().iter().product();
+        let items = self.group_size().into_iter().fold(1, u32::saturating_mul);
+        let items = if self.is_placed() { items } else { self.size };
         items.saturating_sub(self.index_in_group * self.size).min(self.size) as usize
     }
 

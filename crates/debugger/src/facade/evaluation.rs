@@ -114,7 +114,7 @@ impl Environment for Surroundings<'_> {
                 run.zip(thread).map_or(0, |(run, thread)| run.threads.number_of(thread.key()));
             return Some(Bound::constant(primitive::int(), number.into()));
         }
-        let wave = thread?.wave()?;
+        let wave = thread?.wave().filter(|wave| wave.is_placed())?;
         let list = |[x, y, z]: [u32; 3]| format!("{x},{y},{z}");
         let text = match name {
             "_wave_id" | "_dispatch_pos" => {

@@ -111,6 +111,7 @@ impl Debugger {
     pub fn work_item(&mut self) -> Result<[[u64; 3]; 3]> {
         let (wave, lane) =
             self.with_thread(|thread, lane| Ok((thread.wave().ok_or(Error::NoWave)?, lane)))?;
+        wave.is_placed().then_some(()).ok_or(Error::UnplacedWave)?;
         let local = wave.work_items().nth(lane).unwrap_or_default().map(u64::from);
         let (group, offset) = (wave.group.map(u64::from), self.global_offset());
         let global = std::array::from_fn(|axis| {

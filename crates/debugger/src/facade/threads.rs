@@ -9,7 +9,7 @@ use wavebreak_symbols::lanes::lanes_of;
 use super::Debugger;
 use super::evaluation::THREAD_VARIABLES;
 use super::execution::Run;
-use crate::backend::{Halted, HostIdentity, Thread, ThreadKey};
+use crate::backend::{Halted, HostIdentity, Thread, ThreadKey, Wave};
 use crate::data::{Focus, LaneInfo};
 use crate::error::{Error, Result};
 use crate::stack::Stack;
@@ -222,11 +222,12 @@ impl Debugger {
     }
 
     pub(super) fn lane_target_id(&self, thread: &dyn Thread, lane: usize) -> String {
-        let position = thread.wave().map(|wave| {
+        let position = thread.wave().filter(Wave::is_placed).map(|wave| {
             let item = wave.work_items().nth(lane).filter(|_| lane < wave.used_lanes());
             format!("({})[{}]", triple(wave.group), item.map_or("?,?,?".into(), triple))
         });
-        format!("AMDGPU Lane {}/{lane} {}", self.wave_id(thread), position.unwrap_or_default())
+        let position = position.unwrap_or("(?,?,?)[?,?,?]".into());
+        format!("AMDGPU Lane {}/{lane} {position}", self.wave_id(thread))
     }
 
     pub(super) fn target_id(&self, thread: &dyn Thread) -> String {
@@ -237,8 +238,8 @@ impl Debugger {
             }
             None => {}
         }
-        let position =
-            thread.wave().map(|wave| format!("({})/{}", triple(wave.group), wave.index_in_group));
-        format!("AMDGPU Wave {} {}", self.wave_id(thread), position.unwrap_or_default())
+        let position = |wave: Wave| format!("({})/{}", triple(wave.group), wave.index_in_group);
+        let position = thread.wave().filter(Wave::is_placed).map_or("(?,?,?)/?".into(), position);
+        format!("AMDGPU Wave {} {position}", self.wave_id(thread))
     }
 }

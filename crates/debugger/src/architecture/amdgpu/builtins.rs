@@ -49,7 +49,7 @@ pub(super) const NAMES: &[&str] = &[
 pub(super) fn named(architecture: &Amdgpu, name: &str) -> Option<Builtin> {
     let along = |coordinate: Coordinate, ty: Type| {
         [0, 1, 2].map(|axis| {
-            Bound::computed(ty.clone(), move |frame| Some(coordinate(&frame.thread.wave()?, axis)))
+            Bound::computed(ty.clone(), move |frame| Some(coordinate(&placed(frame)?, axis)))
         })
     };
     let triple = |coordinate| {
@@ -64,7 +64,7 @@ pub(super) fn named(architecture: &Amdgpu, name: &str) -> Option<Builtin> {
         let results = [0, 1, 2].map(|axis| {
             let arguments = architecture.arguments().clone();
             Bound::computed(primitive::size(), move |frame| {
-                let wave = frame.thread.wave()?;
+                let wave = placed(frame)?;
                 let mut passed = arguments.get(&kernel_address(frame)?).into_iter().flatten();
                 let offset = match passed.find(|found| found.kind == "hidden_global_offset_x") {
                     Some(first) => {
@@ -100,6 +100,10 @@ pub(super) fn named(architecture: &Amdgpu, name: &str) -> Option<Builtin> {
         })),
         _ => return None,
     })
+}
+
+fn placed(frame: &Frame) -> Option<Wave> {
+    frame.thread.wave().filter(Wave::is_placed)
 }
 
 fn load(frame: &Frame, address: u64) -> Option<u64> {

@@ -10,9 +10,7 @@ use crate::registers;
 
 /// Keeps the order of ids, which is that of the grid.
 pub(super) fn key_of(id: WaveId) -> ThreadKey {
-    ThreadKey(
-        u128::from(id.dispatch) << 72 | u128::from(id.group) << 8 | u128::from(id.index_in_group),
-    )
+    ThreadKey::wave(id.dispatch, id.group, id.index_in_group)
 }
 
 pub(super) fn id_of(ThreadKey(key): ThreadKey) -> WaveId {
