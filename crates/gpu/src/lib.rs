@@ -3,7 +3,8 @@
 //! A [`queue`] turns packets into launches. The `engine` spreads a dispatch's work-groups over
 //! worker threads. Instructions are decoded on first use and turned by `lower` into the operations
 //! of `code`, which `execute` runs on a `wave` and its `memory`; hot blocks
-//! of them are compiled by `native`. An [`Observer`] watches it all.
+//! of them are compiled by `native`. An [`Observer`] watches it all. [`record`] logs what the engine does, and
+//! replays it.
 
 pub mod clock;
 mod code;
@@ -17,6 +18,7 @@ mod memory;
 mod native;
 mod observer;
 pub mod queue;
+pub mod record;
 mod traps;
 mod wave;
 
@@ -27,7 +29,7 @@ pub use fault::{DEBUG_TRAP, Fault};
 pub use inspector::{Event, Inspector, Intent, Segment, Standing, Touch};
 pub use memory::{
     Access, AddressSpace, Buffer, BufferId, DmaCopy, Extent, FaultCause, LDS_APERTURE, MapError,
-    MemoryFault, PRIVATE_APERTURE, Rights, SpaceId,
+    MemoryFault, PRIVATE_APERTURE, Rights, SpaceId, Storage,
 };
 pub use observer::{Observer, Verdict};
 pub use traps::{AddressWatch, SaveArea, SaveError, SavedWaves, TrapSettings};

@@ -33,6 +33,12 @@ pub trait Observer: Send + Sync {
         false
     }
 
+    /// Whether there is also a breakpoint wherever [`WaveView::non_finite_lanes`] finds any. It is
+    /// asked like [`Self::has_breakpoint`].
+    fn catches_non_finite(&self) -> bool {
+        false
+    }
+
     /// Whether [`crate::DEBUG_TRAP`] is a fault like other traps. The answer must not change.
     fn takes_debug_traps(&self) -> bool {
         false

@@ -3,13 +3,13 @@
 use wavebreak_isa::{Instruction, MAX_INSTRUCTION_BYTES};
 use wavebreak_lanes::ScalarDst;
 
-use super::Op;
 use super::inspection::inspected;
+use super::{Op, Trial};
 use crate::lower::{Context, for_all_lanes, lower};
 use crate::native::NativeCode;
 use crate::{AddressSpace, DEBUG_TRAP, Fault, Observer, WaveView};
 
-const MAX_INSTRUCTIONS: usize = 256;
+pub(crate) const MAX_INSTRUCTIONS: usize = 256;
 
 /// An operation, with its place in the block's code.
 #[derive(Debug)]
@@ -100,6 +100,14 @@ impl Block {
             );
             let next_offset =
                 offset + decoded.as_ref().map_or(4, |instruction| instruction.size.into());
+            let stop = match &decoded {
+                _ if flavour == Flavour::SingleStep => None,
+                _ if observer.has_breakpoint(space.id(), pc) => Some(Op::Breakpoint(None)),
+                Ok(instruction) if observer.catches_non_finite() => {
+                    Trial::of(context, instruction, pc).map(|trial| Op::Breakpoint(Some(trial)))
+                }
+                _ => None,
+            };
             let ops = (decoded.map_err(|_| Fault::IllegalInstruction))
                 .and_then(|instruction| {
                     let ops = operations(space, context, &instruction, pc, observer)?;
@@ -107,8 +115,7 @@ impl Block {
                 })
                 .unwrap_or_else(|fault| vec![Op::Fault(Box::new(fault))]);
             let ops = if flavour == Flavour::Plain { ops } else { watched(ops) };
-            let stops = flavour != Flavour::SingleStep && observer.has_breakpoint(space.id(), pc);
-            let ops = stops.then_some(Op::Breakpoint).into_iter().chain(ops);
+            let ops = stop.into_iter().chain(ops);
             steps.extend(ops.map(|op| Step { op, offset, next_offset, ordinal }));
             if steps.last().is_some_and(|step| step.op.ends_block()) {
                 return Self::new(steps, offsets);

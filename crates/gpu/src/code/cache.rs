@@ -44,6 +44,7 @@ impl CodeKey<'_> {
 
 pub(crate) struct CodeCache {
     simd: Simd,
+    is_guarded: bool,
     blocks: Vec<Block>,
     numbers: FxHashMap<PackedKey, usize>,
     /// In front of `numbers`, by a few bits of the PC. No real key is all zeros.
@@ -55,6 +56,7 @@ impl CodeCache {
     pub fn new(simd: Simd) -> Self {
         Self {
             simd,
+            is_guarded: false,
             blocks: Vec::new(),
             numbers: FxHashMap::default(),
             recent: Box::new([((0, 0), 0); RECENT]),
@@ -63,7 +65,12 @@ impl CodeCache {
     }
 
     pub fn clear(&mut self) {
-        *self = Self::new(self.simd);
+        self.set_guarded(self.is_guarded);
+    }
+
+    /// Starts afresh, with code for waves whose memory is guarded by a recorder or is not.
+    pub fn set_guarded(&mut self, is_guarded: bool) {
+        *self = Self { is_guarded, ..Self::new(self.simd) };
     }
 
     /// The observer is asked for breakpoints if the block has to be built.
@@ -78,7 +85,8 @@ impl CodeCache {
         let block = &mut self.blocks[self.recent[place].1];
         if block.runs <= RUNS_BEFORE_COMPILING {
             if block.runs == RUNS_BEFORE_COMPILING && key.flavour == Flavour::Plain {
-                block.native = native::compile(block, key.pc, *key.layout, self.simd);
+                block.native =
+                    native::compile(block, key.pc, *key.layout, self.simd, self.is_guarded);
             }
             block.runs += 1;
         }

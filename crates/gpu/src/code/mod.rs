@@ -5,9 +5,11 @@ mod cache;
 mod inspection;
 mod op;
 mod repair;
+mod trial;
 
-pub(crate) use block::{Block, Flavour, Step};
+pub(crate) use block::{Block, Flavour, MAX_INSTRUCTIONS, Step};
 pub(crate) use cache::{CodeCache, CodeKey};
 pub(crate) use inspection::Inspection;
 pub(crate) use op::*;
 pub(crate) use repair::EarlyReloads;
+pub(crate) use trial::Trial;

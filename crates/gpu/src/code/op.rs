@@ -75,7 +75,8 @@ pub enum Op {
         nanoseconds_per_tick: u64,
     },
     End,
-    Breakpoint,
+    /// With a trial, only if that finds any lanes.
+    Breakpoint(Option<Box<super::Trial>>),
     /// In watched code, these come before each access and after its instruction.
     Record(Recording),
     Accessed,

@@ -29,11 +29,11 @@ impl RunningDispatch {
 }
 
 /// A wave that has not ended, with all that it needs to run.
-struct Found<'a> {
+pub(super) struct Found<'a> {
     dispatch: &'a Dispatch,
-    group: &'a mut Group,
+    pub group: &'a mut Group,
     index: usize,
-    surroundings: &'a mut Surroundings,
+    pub surroundings: &'a mut Surroundings,
     code: &'a mut CodeCache,
 }
 
@@ -107,7 +107,7 @@ impl<'a> Paused<'a> {
         self.engine.queues.activities()
     }
 
-    fn find(&mut self, id: WaveId) -> Option<Found<'_>> {
+    pub(super) fn find(&mut self, id: WaveId) -> Option<Found<'_>> {
         let index = id.index_in_group as usize;
         self.cores.iter_mut().find_map(|core| {
             let Core { shares, code, .. } = &mut **core;
@@ -129,6 +129,7 @@ impl<'a> Paused<'a> {
 
     pub fn edit(&mut self, id: WaveId) -> Option<WaveEditor<'_>> {
         let Found { group, index, surroundings, .. } = self.find(id)?;
+        surroundings.outside.tape().inspect(|tape| tape.note_edit(group));
         Some(WaveEditor {
             wave: &mut group.waves[index],
             lds: &mut group.lds,
@@ -138,7 +139,7 @@ impl<'a> Paused<'a> {
 
     /// Lets a wave pass any breakpoint at its PC when the GPU goes on.
     pub fn pass_breakpoint(&mut self, id: WaveId) {
-        if let Some(WaveEditor { wave, .. }) = self.edit(id) {
+        if let Some(wave) = self.find(id).map(|found| &mut found.group.waves[found.index]) {
             wave.passes_breakpoint = wave.state == WaveState::Ready;
         }
     }
@@ -151,6 +152,7 @@ impl<'a> Paused<'a> {
     /// Runs one instruction of one wave, on this thread. Breakpoints are ignored, and one at the
     /// new PC is passed when the GPU goes on.
     pub fn step(&mut self, id: WaveId) -> Step {
+        self.before_running();
         let observer = &*self.engine.config.observer;
         let mut accesses = std::mem::take(&mut self.last_accesses);
         accesses.clear();
@@ -180,7 +182,7 @@ impl<'a> Paused<'a> {
         {
             observer.accessed(view, pc, &accesses);
         }
-        let step = settle(group, index, exit);
+        let step = settle(surroundings, group, index, exit);
         group.waves[index].passes_breakpoint = group.waves[index].state == WaveState::Ready;
         self.last_accesses = accesses;
         step
@@ -189,6 +191,7 @@ impl<'a> Paused<'a> {
     /// Runs one wave alone at full speed, on this thread, and counts `instructions` down. It gives
     /// [`Step::Stepped`] at the first jump after they run out, or when the observer stops an access.
     pub fn run(&mut self, id: WaveId, instructions: &mut i64) -> Step {
+        self.before_running();
         let observer = &*self.engine.config.observer;
         let Some(Found { dispatch, group, index, surroundings, code }) = self.find(id) else {
             return Step::Ended;
@@ -217,11 +220,12 @@ impl<'a> Paused<'a> {
         }
         surroundings.polls = polls;
         group.waves[index].passes_breakpoint &= exit != Exit::Breakpoint;
-        settle(group, index, exit)
+        settle(surroundings, group, index, exit)
     }
 
     /// Starts as many more of a dispatch's work-groups as there is room for.
     pub fn fill(&mut self, dispatch: u64) {
+        self.before_running();
         let shares = self.cores.iter_mut().flat_map(|core| &mut core.shares);
         for share in shares.filter(|share| share.progress.dispatch.id == dispatch) {
             while share.admit() {}
@@ -233,7 +237,8 @@ impl<'a> Paused<'a> {
         &self.last_accesses
     }
 
-    pub fn resume(self) {
+    pub fn resume(mut self) {
+        self.before_running();
         let Self { engine, cores, .. } = self;
         engine.halted.store(false, Ordering::SeqCst);
         drop(cores);
@@ -242,8 +247,8 @@ impl<'a> Paused<'a> {
 }
 
 /// Lets a barrier go if the wave was the last to reach it, and tells how the wave stands.
-fn settle(group: &mut Group, index: usize, exit: Exit) -> Step {
-    group.release_barrier();
+fn settle(surroundings: &Surroundings, group: &mut Group, index: usize, exit: Exit) -> Step {
+    surroundings.release_barrier(group);
     match (&group.waves[index].state, exit) {
         (WaveState::Ready, Exit::Slept) => Step::Sleeping,
         (WaveState::Ready, Exit::Breakpoint) => Step::AtBreakpoint,

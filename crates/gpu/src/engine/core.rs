@@ -1,12 +1,14 @@
 //! What one worker runs: its shares of the running dispatches, in turn.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 
 use wavebreak_lanes::Simd;
 
 use super::Engine;
 use super::share::{Share, Turn};
 use crate::code::CodeCache;
+use crate::record::Recorder;
 
 /// What a worker did with one hold of its core.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,12 +23,18 @@ pub(super) enum Quantum {
 pub(super) struct Core {
     pub shares: VecDeque<Share>,
     pub code: CodeCache,
+    pub recorder: Option<Arc<Recorder>>,
     last_dispatch_joined: u64,
 }
 
 impl Core {
     pub fn new(simd: Simd) -> Self {
-        Self { shares: VecDeque::new(), code: CodeCache::new(simd), last_dispatch_joined: 0 }
+        Self {
+            shares: VecDeque::new(),
+            code: CodeCache::new(simd),
+            recorder: None,
+            last_dispatch_joined: 0,
+        }
     }
 
     pub fn drop_ended_dispatches(&mut self) {
@@ -47,6 +55,7 @@ impl Core {
             }
         }
         self.drop_ended_dispatches();
+        self.keep_recorder_up();
         // Another worker may have halted the GPU for a dispatch that was just joined.
         let is_halted = engine.halted.load(std::sync::atomic::Ordering::SeqCst);
         let Some(next) = self.shares.iter_mut().position(|share| !is_halted && share.can_run())

@@ -9,6 +9,7 @@ mod core;
 mod preemption;
 mod progress;
 mod queues;
+mod recording;
 mod resident;
 mod share;
 mod worker;

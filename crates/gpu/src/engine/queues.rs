@@ -9,7 +9,8 @@ use super::Engine;
 use super::core::Quantum;
 use super::progress::Progress;
 use crate::queue::QueueActivity;
-use crate::{Dispatch, DmaCopy, Fault, Launch, Observer, Standing, Verdict};
+use crate::record::Recorder;
+use crate::{AddressSpace, Dispatch, DmaCopy, Fault, Launch, Observer, Standing, Verdict};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct QueueId(pub u64);
@@ -29,6 +30,7 @@ pub trait Queue: Send {
     /// Not called while the queue's dispatch runs either.
     fn activity(&mut self) -> QueueActivity;
     fn dispatch_ended(&mut self, outcome: Result<(), &Fault>);
+    fn space(&self) -> &Arc<AddressSpace>;
 
     fn standing(&self) -> Option<Standing> {
         None
@@ -106,8 +108,12 @@ impl Queues {
         self.entries.lock().iter_mut().map(activity).collect()
     }
 
+    pub fn have_followed(&self, recorder: &Recorder) {
+        self.entries.lock().iter().for_each(|entry| recorder.follow(entry.queue.space()));
+    }
+
     /// Gives each waiting queue one turn, unless another worker is doing so.
-    pub fn poll(&self, engine: &Engine) -> Quantum {
+    pub fn poll(&self, engine: &Engine, recorder: Option<&Recorder>) -> Quantum {
         let mut outcome = Quantum::Idle;
         let Some(mut entries) = self.entries.try_lock() else { return outcome };
         let observer = &*engine.config.observer;
@@ -116,6 +122,7 @@ impl Queues {
             if entries[index].running.is_some() {
                 continue;
             }
+            recorder.inspect(|recorder| recorder.follow(entries[index].queue.space()));
             let polled = entries[index].queue.poll();
             if !matches!(polled, Poll::Idle) {
                 survey(observer, &entries);
@@ -125,6 +132,7 @@ impl Queues {
                 Poll::Idle => continue,
                 Poll::Progress => Verdict::Continue,
                 Poll::Copied(copy) => {
+                    recorder.inspect(|recorder| recorder.copied(copy));
                     let inspected =
                         observer.inspector().map(|it| it.lock().copied(entry.id, &copy));
                     observer.copied(&copy).or(inspected.unwrap_or(Verdict::Continue))

@@ -108,7 +108,7 @@ impl Resident {
             if self.group.has_ended() {
                 return Turn::Finished;
             }
-            if !self.group.release_barrier() || *quantum_left <= 0 {
+            if !surroundings.release_barrier(&mut self.group) || *quantum_left <= 0 {
                 return Turn::Yielded { slept, polled };
             }
         }

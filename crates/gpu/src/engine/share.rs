@@ -13,7 +13,7 @@ use super::progress::Progress;
 use super::resident::Resident;
 use crate::code::CodeCache;
 use crate::execute::Surroundings;
-use crate::wave::GroupStarter;
+use crate::wave::{Group, GroupStarter};
 use crate::{Fault, Observer, traps};
 
 /// Wave instructions between looks at the queues and at requests to halt.
@@ -131,6 +131,11 @@ impl Share {
         }
     }
 
+    /// Those that have ended too, whose registers and LDS the next will find.
+    pub fn groups(&self) -> Vec<&Group> {
+        self.residents.iter().chain(&self.spare).map(|resident| &resident.group).collect()
+    }
+
     /// Starts one more group, if there is one and there is room for it.
     pub fn admit(&mut self) -> bool {
         if self.claimed.is_empty() && self.progress.is_all_claimed() {
@@ -147,6 +152,7 @@ impl Share {
             return false;
         };
         self.starter.start(&mut resident.group, index);
+        self.surroundings.outside.tape().inspect(|tape| tape.note_start(&resident.group));
         if let Some(settings) = self.surroundings.traps.as_ref().filter(|it| it.is_debugged) {
             settings.launch(
                 &self.progress.dispatch,

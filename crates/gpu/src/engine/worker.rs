@@ -76,7 +76,7 @@ fn run_quantum(engine: &Engine, number: usize) -> Option<Quantum> {
     if is_halted() {
         return None;
     }
-    let quantum = match engine.queues.poll(engine) {
+    let quantum = match engine.queues.poll(engine, core.recorder.as_deref()) {
         Quantum::Stopped => Quantum::Stopped,
         polled => match core.run(engine) {
             Quantum::Idle => polled,

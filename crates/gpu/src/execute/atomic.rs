@@ -155,7 +155,10 @@ impl Machine<'_> {
         };
         let shares_a_place = exec.count_ones() > 1
             && ActiveLanes(exec).take(2).all(|lane| lows[lane] == lows[first]);
-        if region.buffer.host().is_none() || shares_a_place || !ActiveLanes(exec).all(fits) {
+        if region.buffer.host_for(Access::Read).is_none()
+            || shares_a_place
+            || !ActiveLanes(exec).all(fits)
+        {
             return None;
         }
         let mut olds = [0; 64];

@@ -6,7 +6,7 @@ use wavebreak_lanes::{ActiveLanes, Registers, Uniform, Vector};
 use crate::code::{LaneMap, Op, Shuffle};
 use crate::wave::layout::V0;
 
-pub(super) fn run(op: &Op, registers: &mut Registers, exec: u64) {
+pub(crate) fn run(op: &Op, registers: &mut Registers, exec: u64) {
     let lane_number =
         |registers: &Registers, lane: &Uniform| registers.read(lane) as usize % registers.lanes();
     match op {

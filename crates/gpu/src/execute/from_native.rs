@@ -53,7 +53,7 @@ impl Machine<'_> {
                 self.has_noticed = self.inspect(inspection, *number, pc);
                 !self.has_noticed
             }
-            Op::Breakpoint => std::mem::take(&mut self.wave.passes_breakpoint),
+            Op::Breakpoint(trial) => self.passes(trial),
             Op::Scalar(op, code) => {
                 code(op, &mut self.wave.registers);
                 true

@@ -8,7 +8,8 @@ use super::Machine;
 use super::address::{Area, Place};
 use crate::code::{MemoryOp, ScalarLoad};
 use crate::memory::PageTable;
-use crate::{Access, FaultCause, MemoryFault};
+use crate::record::Outside;
+use crate::{Access, Buffer, FaultCause, MemoryFault};
 
 const MAX_ELEMENT_BYTES: usize = 16;
 /// How far a window may extend to each side of the first lane's element.
@@ -23,19 +24,28 @@ impl Machine<'_> {
             op.has_seen_inactive_lanes.set(true);
         }
         self.around.polls += u32::from(op.coherent);
-        if let Some(window) = self.window(op, first_lane) {
+        let host_of = |buffer: &Buffer| buffer.host_for(access(op.direction));
+        if let Some(window) = self.window(op, first_lane, host_of) {
             // SAFETY: the window lies within the group's LDS, or within one region that allows
             // the access and that the translation cache keeps mapped.
             if unsafe { op.transfer.run(&mut self.wave.registers, window) } {
                 return Ok(());
             }
         }
+        if !matches!(self.around.outside, Outside::Live) && self.load_or_store_guarded(op, exec) {
+            return Ok(());
+        }
         self.load_or_store_by_lane(op, exec)
     }
 
     /// The host memory around the element of one lane.
     #[inline(always)]
-    fn window(&mut self, op: &MemoryOp, lane: usize) -> Option<Window> {
+    pub(super) fn window(
+        &mut self,
+        op: &MemoryOp,
+        lane: usize,
+        host_of: impl Fn(&Buffer) -> Option<*mut u8>,
+    ) -> Option<Window> {
         let registers = &self.wave.registers;
         let (area, true) = op.address.area(registers, &self.around.layout, lane) else {
             return None;
@@ -48,7 +58,7 @@ impl Machine<'_> {
         let bytes = u64::from(op.element.bytes());
         let mut region_at = |address| {
             let region = self.around.memory.find_hinted(address, &op.hint)?;
-            let host = region.buffer.host().filter(|_| region.allows(access(op.direction)))?;
+            let host = host_of(&region.buffer).filter(|_| region.allows(access(op.direction)))?;
             Some((host, region.start, region.size))
         };
         match area {
@@ -126,6 +136,9 @@ impl Machine<'_> {
             let part = &mut staged[part];
             match place {
                 Place::Global(address) if stores => self.around.memory.write(address, part)?,
+                Place::Global(address) if op.coherent => {
+                    self.around.memory.read_afresh(address, part)?;
+                }
                 Place::Global(address) => self.around.memory.read(address, part, Access::Read)?,
                 Place::Lds(offset) => match self.lds.get_mut(offset..offset + part.len()) {
                     Some(lds) if stores => lds.copy_from_slice(part),
@@ -194,7 +207,7 @@ impl Machine<'_> {
         let dst = &mut registers.scalars[usize::from(op.first)..][..usize::from(op.dwords)];
         if limit.is_none()
             && let Some(region) = self.around.memory.find_hinted(address, &op.hint)
-            && let Some(host) = region.buffer.host()
+            && let Some(host) = region.buffer.host_for(Access::Read)
             && address - region.start + 4 * dst.len() as u64 <= region.size
         {
             let first = host.wrapping_add((address - region.start) as usize).cast::<u32>();
@@ -218,7 +231,7 @@ impl Machine<'_> {
     }
 }
 
-fn access(direction: Direction) -> Access {
+pub(super) fn access(direction: Direction) -> Access {
     match direction {
         Direction::Load => Access::Read,
         Direction::Store => Access::Write,

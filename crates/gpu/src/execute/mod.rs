@@ -5,6 +5,7 @@ mod address;
 mod atomic;
 mod cross_lane;
 mod from_native;
+mod guarded;
 mod inspect;
 mod memory;
 mod scalar;
@@ -19,12 +20,14 @@ use wavebreak_lanes::{ActiveLanes, Uniform};
 
 pub use self::access::{AccessKind, Span, WaveAccess};
 pub(crate) use self::atomic::AtomicFunction;
+pub(crate) use self::cross_lane::run as run_cross_lane;
 pub(crate) use self::scalar::{Comparison, ScalarCode, ScalarFunction};
-use crate::code::{Block, CodeCache, CodeKey, Flavour, Op, Step};
+use crate::code::{Block, CodeCache, CodeKey, Flavour, Op, Step, Trial};
 use crate::memory::TranslationCache;
+use crate::record::Outside;
 use crate::wave::layout::{self, Layout};
 use crate::wave::{Group, Wave};
-use crate::{AddressSpace, Dispatch, Fault, Inspector, Interrupts, Observer, WaveState, clock};
+use crate::{AddressSpace, Dispatch, Fault, Inspector, Interrupts, Observer, WaveState};
 
 /// A wave that has polled this often gives way at its next jump, as it is probably waiting.
 const POLLS_PER_TURN: u32 = 16;
@@ -38,6 +41,7 @@ pub(crate) struct Surroundings {
     code_version: u32,
     memory: TranslationCache,
     interrupts: Arc<dyn Interrupts>,
+    pub outside: Outside,
     stack_bytes: u64,
     /// Counts, for one turn of a wave, the kinds of access with which it may wait for another.
     pub polls: u32,
@@ -57,7 +61,8 @@ impl Surroundings {
             exec: layout.mask(sreg::EXEC),
             space: Arc::clone(space),
             code_version: space.code_version(),
-            memory: TranslationCache::new(Arc::clone(space)),
+            memory: TranslationCache::new(Arc::clone(space), None),
+            outside: Outside::Live,
             interrupts: Arc::clone(&dispatch.launch.interrupts),
             stack_bytes: dispatch.launch.scratch.bytes_per_wave.into(),
             polls: 0,
@@ -66,10 +71,24 @@ impl Surroundings {
         }
     }
 
+    pub fn connect(&mut self, outside: Outside) {
+        self.memory = TranslationCache::new(Arc::clone(&self.space), outside.tape().cloned());
+        self.outside = outside;
+    }
+
+    /// As [`Group::release_barrier`].
+    #[inline]
+    pub fn release_barrier(&self, group: &mut Group) -> bool {
+        let is_released = group.release_barrier();
+        self.outside.tape().filter(|_| is_released).inspect(|tape| tape.note_release(group));
+        is_released
+    }
+
     /// Takes note of unmapped memory, changed code and a debugger's wishes.
     pub fn refresh(&mut self) {
         self.memory.refresh();
         self.code_version = self.space.code_version();
+        self.outside.tape().inspect(|tape| tape.attend(self.code_version));
         let settings = self.space.trap_settings();
         self.traps = (settings.is_debugged || self.traps.is_some()).then_some(settings);
     }
@@ -99,6 +118,8 @@ pub(crate) struct Machine<'a> {
     wave: &'a mut Wave,
     lds: &'a mut [u8],
     around: &'a mut Surroundings,
+    /// The group's slot, and the wave's number in it.
+    seat: (u32, u8),
     inspector: Option<&'a mut (dyn Inspector + 'static)>,
     /// Compiled code has handed its block back at an inspection that calls for a report.
     has_noticed: bool,
@@ -107,8 +128,9 @@ pub(crate) struct Machine<'a> {
 impl<'a> Machine<'a> {
     #[inline]
     pub fn new(group: &'a mut Group, wave: usize, around: &'a mut Surroundings) -> Self {
+        let seat = (group.slot, wave as u8);
         let (wave, lds) = (&mut group.waves[wave], &mut group.lds);
-        Self { wave, lds, around, inspector: None, has_noticed: false }
+        Self { wave, lds, around, seat, inspector: None, has_noticed: false }
     }
 
     pub fn inspected_by(self, inspector: Option<&'a mut (dyn Inspector + 'static)>) -> Self {
@@ -125,26 +147,45 @@ impl<'a> Machine<'a> {
         slice: &mut i64,
     ) -> Exit {
         self.around.accesses.clear();
-        loop {
+        let before = *slice;
+        let exit = loop {
             let block = code.block(self.code_key(flavour), observer);
             if self.wave.passes_breakpoint {
                 self.wave.passes_breakpoint =
-                    matches!(*block.steps, [Step { op: Op::Breakpoint, offset: 0, .. }, ..]);
+                    matches!(*block.steps, [Step { op: Op::Breakpoint(_), offset: 0, .. }, ..]);
             }
             match self.run_block(block, slice) {
                 Left::Jumped if *slice <= 0 || self.around.polls >= POLLS_PER_TURN => {
-                    return Exit::Paused;
+                    break Exit::Paused;
+                }
+                // A replay has its order already, and must be able to stop anywhere.
+                Left::FellThrough
+                    if *slice <= 0 && matches!(self.around.outside, Outside::Replayed(_)) =>
+                {
+                    break Exit::Paused;
                 }
                 Left::Jumped | Left::FellThrough => {}
-                Left::Exited(exit) => return exit,
+                Left::Exited(exit) => break exit,
             }
+        };
+        self.note_turn(before - *slice, !matches!(exit, Exit::Paused | Exit::Slept));
+        exit
+    }
+
+    #[inline(always)]
+    fn note_turn(&self, instructions: i64, is_cut: bool) {
+        if let Some(tape) = self.around.outside.tape() {
+            tape.note_turn(self.seat, self.wave, instructions as u32, is_cut);
         }
     }
 
     /// Runs one instruction.
     pub fn step(mut self, code: &mut CodeCache, observer: &dyn Observer) -> Exit {
         self.around.accesses.clear();
-        match self.run_block(code.block(self.code_key(Flavour::SingleStep), observer), &mut 0) {
+        let (block, mut slice) = (code.block(self.code_key(Flavour::SingleStep), observer), 0);
+        let left = self.run_block(block, &mut slice);
+        self.note_turn(-slice, true);
+        match left {
             Left::Jumped | Left::FellThrough => Exit::Paused,
             Left::Exited(exit) => exit,
         }
@@ -233,8 +274,8 @@ impl<'a> Machine<'a> {
                 (self.wave.inspected, self.wave.passes_breakpoint) = (Some((here, *number)), true);
                 return Some((here, Left::Exited(Exit::Noticed)));
             }
-            Op::Breakpoint => {
-                self.wave.passes_breakpoint = !self.wave.passes_breakpoint;
+            Op::Breakpoint(trial) => {
+                self.wave.passes_breakpoint = !self.passes(trial);
                 return self
                     .wave
                     .passes_breakpoint
@@ -252,6 +293,12 @@ impl<'a> Machine<'a> {
             }
         }
         Some((here, Left::Exited(Exit::Paused)))
+    }
+
+    /// Whether a breakpoint lets the wave go on.
+    fn passes(&mut self, trial: &Option<Box<Trial>>) -> bool {
+        std::mem::take(&mut self.wave.passes_breakpoint)
+            || trial.as_ref().is_some_and(|trial| trial.lanes(&mut self.wave.registers) == 0)
     }
 
     #[cold]
@@ -276,7 +323,7 @@ impl<'a> Machine<'a> {
             Op::Fence => fence(Ordering::SeqCst),
             Op::Interrupt => self.around.interrupts.raise(registers.scalars[usize::from(sreg::M0)]),
             Op::Clock { dst, nanoseconds_per_tick } => {
-                registers.write(*dst, clock::nanoseconds() / nanoseconds_per_tick)
+                registers.write(*dst, self.around.outside.nanoseconds() / nanoseconds_per_tick)
             }
             other => cross_lane::run(other, registers, exec),
         }

@@ -356,7 +356,7 @@ fn compare_blocks(rounds: u64, make: impl Fn(&mut Generator, &Dispatch, u64) -> 
         generator.random.fill(&mut memory);
         let mut block = make(&mut generator, &dispatch, seed);
         let interpreted = outcome(&block, group.clone(), &dispatch, &memory);
-        block.native = native::compile(&block, 0, layout, Simd::best());
+        block.native = native::compile(&block, 0, layout, Simd::best(), false);
         assert_eq!(block.native.is_some(), Simd::best() != Simd::PORTABLE);
         let compiled = outcome(&block, group, &dispatch, &memory);
         assert!(compiled == interpreted, "seed {seed}: {:#?}", block.steps);

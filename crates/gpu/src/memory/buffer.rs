@@ -5,8 +5,11 @@ use std::io;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 
-use memmap2::{MmapOptions, MmapRaw};
+use memmap2::{MmapOptions, MmapRaw, UncheckedAdvice};
 use parking_lot::Mutex;
+
+use super::Access;
+use crate::record::{Guard, PAGE};
 
 /// Never reused, unlike an address.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -17,6 +20,14 @@ pub struct Buffer {
     id: BufferId,
     size: u64,
     backing: Backing,
+    /// Only for device memory, and its private copies.
+    storage: Option<Arc<dyn Storage>>,
+}
+
+/// A part of a file that nothing but the GPU writes, and that is freed when this is dropped.
+pub trait Storage: Send + Sync + std::fmt::Debug {
+    fn file(&self) -> &File;
+    fn offset(&self) -> u64;
 }
 
 #[derive(Debug)]
@@ -27,6 +38,8 @@ enum Backing {
         pid: i32,
         address: u64,
     },
+    /// Another buffer, as waves reach it while they are recorded or replayed.
+    Guarded(Box<Guard>),
 }
 
 /// Makes atomics on the program's private memory exclude each other, though not its own threads.
@@ -39,24 +52,52 @@ impl Buffer {
     /// Memory shared with the program. The file must not shrink while the buffer lives.
     pub fn map_file(file: &File, offset: u64, size: u64) -> io::Result<Arc<Self>> {
         let mapping = MmapOptions::new().offset(offset).len(size as usize).map_raw(file)?;
-        Ok(Self::new(size, Backing::Mapped(mapping)))
+        Ok(Self::new(size, Backing::Mapped(mapping), None))
+    }
+
+    /// Memory that the host cannot write.
+    pub fn on_device(storage: Arc<dyn Storage>, size: u64) -> io::Result<Arc<Self>> {
+        let mut options = MmapOptions::new();
+        let mapping =
+            options.offset(storage.offset()).len(size as usize).map_raw(storage.file())?;
+        Ok(Self::new(size, Backing::Mapped(mapping), Some(storage)))
+    }
+
+    /// For device memory, it shows the same bytes until they are written. For any other, zeros.
+    pub(crate) fn private_copy(&self) -> io::Result<Arc<Self>> {
+        let Some(storage) = &self.storage else { return Self::anonymous(self.size) };
+        let mut options = MmapOptions::new();
+        options.offset(storage.offset()).len(self.size as usize).no_reserve_swap();
+        // SAFETY: the file cannot shrink, and no reference to the bytes is ever made.
+        let mapping = unsafe { options.map_copy(storage.file()) }?;
+        Ok(Self::new(self.size, Backing::Mapped(mapping.into()), Some(storage.clone())))
+    }
+
+    /// It has the id of the buffer that it stands for.
+    pub(crate) fn guarded(guard: Guard) -> Arc<Self> {
+        let Self { id, size, .. } = *guard.live();
+        Arc::new(Self { id, size, backing: Backing::Guarded(guard.into()), storage: None })
     }
 
     /// Zeroed memory that only the GPU has.
-    #[cfg(test)]
     pub(crate) fn anonymous(size: u64) -> io::Result<Arc<Self>> {
-        let mapping = MmapOptions::new().len(size as usize).map_anon()?;
-        Ok(Self::new(size, Backing::Mapped(mapping.into())))
+        let mapping = MmapOptions::new().len(size as usize).no_reserve_swap().map_anon()?;
+        Ok(Self::new(size, Backing::Mapped(mapping.into()), None))
     }
 
     /// Memory that the program registered. Each access is a system call.
     pub fn in_process(pid: i32, address: u64, size: u64) -> Arc<Self> {
-        Self::new(size, Backing::InProcess { pid, address })
+        Self::new(size, Backing::InProcess { pid, address }, None)
     }
 
-    fn new(size: u64, backing: Backing) -> Arc<Self> {
+    fn new(size: u64, backing: Backing, storage: Option<Arc<dyn Storage>>) -> Arc<Self> {
         static NEXT: AtomicU64 = AtomicU64::new(0);
-        Arc::new(Self { id: BufferId(NEXT.fetch_add(1, Ordering::Relaxed)), size, backing })
+        Arc::new(Self {
+            id: BufferId(NEXT.fetch_add(1, Ordering::Relaxed)),
+            size,
+            backing,
+            storage,
+        })
     }
 
     pub fn id(&self) -> BufferId {
@@ -67,12 +108,50 @@ impl Buffer {
         self.size
     }
 
-    /// The first byte, if the buffer is in our address space.
+    /// Whether nothing but the GPU writes it.
+    pub(crate) fn is_device(&self) -> bool {
+        self.storage.is_some()
+    }
+
+    /// How much of it has been touched, and so takes up memory.
+    pub(crate) fn resident_bytes(&self) -> u64 {
+        let Some(host) = self.host() else { return 0 };
+        let mut pages = vec![0; self.size.div_ceil(PAGE) as usize];
+        // SAFETY: the range is our mapping, and there is a byte for each of its pages.
+        match unsafe { libc::mincore(host.cast(), self.size as usize, pages.as_mut_ptr()) } {
+            0 => pages.iter().filter(|page| *page & 1 != 0).count() as u64 * PAGE,
+            _ => self.size,
+        }
+    }
+
+    /// Gives the memory of an anonymous buffer back to the system.
+    pub(crate) fn discard(&self) {
+        if let Backing::Mapped(mapping) = &self.backing {
+            // SAFETY: no reference to the bytes is ever made. A refusal only costs memory.
+            let _ = unsafe { mapping.unchecked_advise(UncheckedAdvice::DontNeed) };
+        }
+    }
+
+    #[inline]
+    pub(crate) fn guard(&self) -> Option<&Guard> {
+        if let Backing::Guarded(guard) = &self.backing { Some(guard) } else { None }
+    }
+
+    /// As [`Self::host`], but also for guarded memory if this access needs no look.
+    #[inline]
+    pub(crate) fn host_for(&self, access: Access) -> Option<*mut u8> {
+        self.host().or_else(|| {
+            let guard = self.guard().filter(|guard| access == Access::Read && !guard.is_shared());
+            guard?.seen().host()
+        })
+    }
+
+    /// The first byte, if the buffer is in our address space and any access may go straight to it.
     #[inline]
     pub(crate) fn host(&self) -> Option<*mut u8> {
         match &self.backing {
             Backing::Mapped(mapping) => Some(mapping.as_mut_ptr()),
-            Backing::InProcess { .. } => None,
+            Backing::InProcess { .. } | Backing::Guarded(_) => None,
         }
     }
 
@@ -84,6 +163,14 @@ impl Buffer {
     pub(crate) fn read(&self, offset: u64, out: &mut [u8]) -> Result<(), Gone> {
         // SAFETY: `out` is writable for its length.
         unsafe { self.exchange(offset, out.as_mut_ptr(), out.len(), false) }
+    }
+
+    /// For an atomic or volatile load, which must see what the host has just written.
+    pub(crate) fn read_afresh(&self, offset: u64, out: &mut [u8]) -> Result<(), Gone> {
+        match self.guard() {
+            Some(guard) => guard.read_afresh(offset, out),
+            None => self.read(offset, out),
+        }
     }
 
     pub(crate) fn write(&self, offset: u64, bytes: &[u8]) -> Result<(), Gone> {
@@ -146,6 +233,13 @@ impl Buffer {
                 let moved = unsafe { call(*pid, &local, 1, &remote, 1, 0) };
                 if moved == length as isize { Ok(()) } else { Err(Gone) }
             }
+            // SAFETY: the caller vouches for `local`.
+            Backing::Guarded(guard) => unsafe {
+                match write {
+                    true => guard.write(offset, std::slice::from_raw_parts(local, length)),
+                    false => guard.read(offset, std::slice::from_raw_parts_mut(local, length)),
+                }
+            },
         }
     }
 
@@ -158,6 +252,10 @@ impl Buffer {
             Some(place) => Ok(unsafe { AtomicU32::from_ptr(place.cast()) }
                 .fetch_add(value, Ordering::SeqCst)
                 .into()),
+            None if let Some(guard) = self.guard().filter(|guard| !guard.is_shared()) => {
+                guard.prepare(offset..offset + 4, Access::Write)?;
+                guard.seen().fetch_add(offset, value)
+            }
             None => self.update(offset, 4, |old| Some(old + u64::from(value))),
         }
     }
@@ -192,6 +290,7 @@ impl Buffer {
                 let cell = unsafe { AtomicU64::from_ptr(place.cast()) };
                 Ok(cell.fetch_update(ORDER, ORDER, update).unwrap_or_else(|old| old))
             }
+            None if let Some(guard) = self.guard() => guard.update(offset, bytes, &mut update),
             None => {
                 let _exclusive = IN_PROCESS_ATOMICS.lock();
                 let mut old = [0; 8];

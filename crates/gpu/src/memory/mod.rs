@@ -7,9 +7,10 @@ mod page_table;
 mod space;
 mod translation_cache;
 
-pub use buffer::{Buffer, BufferId};
+pub(crate) use buffer::Gone;
+pub use buffer::{Buffer, BufferId, Storage};
 pub use copy::{DmaCopy, Extent};
-pub(crate) use page_table::PageTable;
+pub(crate) use page_table::{PageTable, Region};
 pub use space::{AddressSpace, MapError, SpaceId};
 pub(crate) use translation_cache::{Hint, Translation, TranslationCache, Translations};
 pub use wavebreak_isa::{Access, FaultCause, MemoryFault};

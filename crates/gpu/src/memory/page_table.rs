@@ -72,6 +72,13 @@ pub(crate) trait PageTable {
         })
     }
 
+    /// As [`Buffer::read_afresh`].
+    fn read_afresh(&mut self, address: u64, out: &mut [u8]) -> Result<(), MemoryFault> {
+        self.walk(address, out.len(), Access::Read, |buffer, offset, part| {
+            buffer.read_afresh(offset, &mut out[part])
+        })
+    }
+
     fn write(&mut self, address: u64, bytes: &[u8]) -> Result<(), MemoryFault> {
         self.walk(address, bytes.len(), Access::Write, |buffer, offset, part| {
             buffer.write(offset, &bytes[part])

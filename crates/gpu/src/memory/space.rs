@@ -1,8 +1,9 @@
 //! The GPU addresses of one process.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::ops::Range;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
+use std::sync::{Arc, Weak};
 
 use bytemuck::Pod;
 use parking_lot::{Mutex, RwLock};
@@ -13,8 +14,8 @@ use super::page_table::{PageTable, Region, gone};
 use super::{Access, Buffer, BufferId, MemoryFault, Rights};
 use crate::TrapSettings;
 use crate::code::EarlyReloads;
+use crate::record::{PAGE, Recorder};
 
-const PAGE: u64 = 4096;
 const ADDRESS_LIMIT: u64 = 1 << 47;
 /// Large copies and fills go in pieces of this size, which bounds what they stage.
 const PIECE: u64 = 4 << 20;
@@ -42,7 +43,15 @@ pub struct AddressSpace {
     /// The buffers from which code has been decoded.
     code_buffers: Mutex<FxHashSet<BufferId>>,
     trap_settings: Mutex<TrapSettings>,
-    pub(crate) early_reloads: EarlyReloads,
+    pub(crate) early_reloads: Arc<EarlyReloads>,
+    follower: Mutex<Follower>,
+}
+
+/// Whoever records the space, and the addresses at which it has yet to hear of a change of mapping.
+#[derive(Debug, Default)]
+struct Follower {
+    recorder: Weak<Recorder>,
+    changes: Vec<u64>,
 }
 
 impl PageTable for &BTreeMap<u64, Region> {
@@ -59,15 +68,25 @@ fn unique_number() -> u32 {
 
 impl AddressSpace {
     pub fn new(pid: i32) -> Arc<Self> {
+        Self::empty(SpaceId(unique_number()), pid, Arc::default())
+    }
+
+    /// An empty space that passes for this one in a replay.
+    pub(crate) fn twin(&self) -> Arc<Self> {
+        Self::empty(self.id, self.pid, self.early_reloads.clone())
+    }
+
+    fn empty(id: SpaceId, pid: i32, early_reloads: Arc<EarlyReloads>) -> Arc<Self> {
         Arc::new(Self {
-            id: SpaceId(unique_number()),
+            id,
             pid,
             regions: RwLock::default(),
             unmappings: AtomicU64::new(0),
             code_version: AtomicU32::new(unique_number()),
             code_buffers: Mutex::default(),
             trap_settings: Mutex::default(),
-            early_reloads: EarlyReloads::default(),
+            early_reloads,
+            follower: Mutex::default(),
         })
     }
 
@@ -92,6 +111,8 @@ impl AddressSpace {
             return Err(MapError::Overlap { address, existing });
         }
         regions.insert(address, Region { start: address, size, rights, buffer });
+        drop(regions);
+        self.note_change(address);
         Ok(())
     }
 
@@ -102,7 +123,52 @@ impl AddressSpace {
         if self.code_buffers.lock().remove(&region.buffer.id()) {
             self.code_changed();
         }
+        self.note_change(address);
         true
+    }
+
+    fn note_change(&self, address: u64) {
+        let mut follower = self.follower.lock();
+        if follower.recorder.strong_count() > 0 {
+            follower.changes.push(address);
+        }
+    }
+
+    /// Gives what is mapped so far.
+    pub(crate) fn report_to(&self, recorder: Weak<Recorder>) -> Vec<Region> {
+        *self.follower.lock() = Follower { recorder, changes: Vec::new() };
+        self.regions_in(0..u64::MAX)
+    }
+
+    /// What now starts at each address where a mapping has come or gone.
+    pub(crate) fn take_changes(&self) -> Vec<(u64, Option<Region>)> {
+        let changes = std::mem::take(&mut self.follower.lock().changes);
+        changes.into_iter().map(|start| (start, self.regions.read().get(&start).cloned())).collect()
+    }
+
+    pub(crate) fn regions_in(&self, addresses: Range<u64>) -> Vec<Region> {
+        let regions = self.regions.read();
+        let below = regions.range(..addresses.end).rev().map(|(_, region)| region);
+        below.take_while(|region| region.start + region.size > addresses.start).cloned().collect()
+    }
+
+    /// The buffer at an address, and how far into it that is.
+    pub fn buffer_at(&self, address: u64) -> Option<(BufferId, u64)> {
+        let region = self.region(address, Access::Read).ok()?;
+        Some((region.buffer.id(), address - region.start))
+    }
+
+    /// Whether the address is mapped to memory that the host can write too.
+    pub fn is_shared_with_host(&self, address: u64) -> bool {
+        self.region(address, Access::Read).is_ok_and(|region| !region.buffer.is_device())
+    }
+
+    /// Lets a recording save bytes that something other than a wave is about to change.
+    pub fn before_writing(&self, address: u64, length: u64) {
+        let recorder = self.follower.lock().recorder.upgrade();
+        if let Some(recorder) = recorder {
+            recorder.overwriting(self.id, address..address.saturating_add(length));
+        }
     }
 
     pub fn trap_settings(&self) -> TrapSettings {
@@ -123,6 +189,7 @@ impl AddressSpace {
     }
 
     pub fn write(&self, address: u64, bytes: &[u8]) -> Result<(), MemoryFault> {
+        self.before_writing(address, bytes.len() as u64);
         (&*self.regions.read()).write(address, bytes)
     }
 
@@ -146,6 +213,7 @@ impl AddressSpace {
         bytes: usize,
         update: impl Fn(u64) -> u64,
     ) -> Result<u64, MemoryFault> {
+        self.before_writing(address, bytes as u64);
         (&*self.regions.read()).update(address, bytes, Access::Write, |old| Some(update(old)))
     }
 
@@ -180,6 +248,7 @@ impl AddressSpace {
             let (from_offset, to_offset) = (src - from.start, dst - to.start);
             let piece =
                 (length - done).min(PIECE).min(from.size - from_offset).min(to.size - to_offset);
+            self.before_writing(dst, piece);
             to.buffer.copy_from(to_offset, &from.buffer, from_offset, piece as usize).map_err(
                 |Gone| {
                     if to.buffer.host().is_some() {
@@ -210,8 +279,8 @@ impl AddressSpace {
         self.code_buffers.lock().insert(region.buffer.id());
         let offset = address - region.start;
         let length = out.len().min((region.size - offset) as usize);
-        region
-            .buffer
+        // Code in the host's memory is not recorded, since runtimes keep only their own kernels there.
+        (region.buffer.guard().map_or(&*region.buffer, |guard| guard.live()))
             .read(offset, &mut out[..length])
             .map_err(|Gone| gone(address, Access::Execute))?;
         Ok(length)
@@ -223,6 +292,11 @@ impl AddressSpace {
 
     pub(super) fn unmappings(&self) -> u64 {
         self.unmappings.load(Ordering::Acquire)
+    }
+
+    /// For a twin, whose code is what the program's was at that version.
+    pub(crate) fn set_code_version(&self, version: u32) {
+        self.code_version.store(version, Ordering::Release);
     }
 
     /// Changes whenever the code may have.

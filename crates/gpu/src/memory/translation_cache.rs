@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::page_table::{PageTable, Region};
 use super::{Access, AddressSpace};
+use crate::record::Tape;
 
 const CAPACITY: usize = 64;
 
@@ -26,6 +27,10 @@ pub(crate) struct Translation {
     pub readable: u64,
     pub writable: u64,
     pub host: usize,
+    /// For guarded memory: what else it allows in the pages whose byte at `pages` says so.
+    pub readable_if_open: u64,
+    pub writable_if_open: u64,
+    pub pages: usize,
 }
 
 /// One for each value of a [`Hint`].
@@ -34,6 +39,7 @@ pub(crate) type Translations = [Translation; CAPACITY];
 /// Its regions keep their buffers alive, so a stale entry is never a dangling one.
 pub(crate) struct TranslationCache {
     space: Arc<AddressSpace>,
+    tape: Option<Tape>,
     unmappings: u64,
     regions: Vec<Region>,
     pub translations: Translations,
@@ -43,10 +49,11 @@ pub(crate) struct TranslationCache {
 }
 
 impl TranslationCache {
-    pub fn new(space: Arc<AddressSpace>) -> Self {
+    pub fn new(space: Arc<AddressSpace>, tape: Option<Tape>) -> Self {
         Self {
             unmappings: space.unmappings(),
             space,
+            tape,
             regions: Vec::new(),
             translations: [Translation::default(); CAPACITY],
             latest: 0,
@@ -81,14 +88,21 @@ impl TranslationCache {
         if let Some(index) = self.regions.iter().position(|region| region.contains(address)) {
             return Some(index as u8);
         }
-        let region = self.space.region(address, Access::Read).ok()?;
-        let size = if region.buffer.host().is_some() { region.size } else { 0 };
-        let translation = Translation {
+        let mut region = self.space.region(address, Access::Read).ok()?;
+        if let Some(tape) = &self.tape {
+            region.buffer = tape.guard(self.space.id(), &region)?;
+        }
+        let guard = region.buffer.guard();
+        let host = guard.map_or(&*region.buffer, |guard| guard.seen()).host();
+        let size = if host.is_some() { region.size } else { 0 };
+        let whole = Translation {
             start: region.start,
             readable: size,
             writable: if region.rights.write { size } else { 0 },
-            host: region.buffer.host().map_or(0, <*mut u8>::expose_provenance),
+            host: host.map_or(0, <*mut u8>::expose_provenance),
+            ..Translation::default()
         };
+        let translation = guard.map_or(whole, |guard| guard.restrict(whole));
         let mut index = self.regions.len();
         if index < CAPACITY {
             self.regions.push(region);

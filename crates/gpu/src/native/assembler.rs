@@ -52,6 +52,8 @@ pub struct Assembler {
     constant_numbers: FxHashMap<Constant, usize>,
     error: Option<IcedError>,
     pub lanes: usize,
+    /// Whether memory may be guarded, so that accesses must look at the flags of their pages.
+    pub is_guarded: bool,
 }
 
 impl Assembler {
@@ -65,6 +67,7 @@ impl Assembler {
             constant_numbers: FxHashMap::default(),
             error: None,
             lanes,
+            is_guarded: false,
         }
     }
 

@@ -21,11 +21,18 @@ const PRESERVED: [Register; 6] = [RBX, RBP, R12, R13, R14, R15];
 const OLD_STACK: usize = 0;
 
 /// None if the host cannot run such code. The steps must not move while the result lives.
-pub(crate) fn compile(block: &Block, start: u64, layout: Layout, simd: Simd) -> Option<NativeCode> {
+pub(crate) fn compile(
+    block: &Block,
+    start: u64,
+    layout: Layout,
+    simd: Simd,
+    is_guarded: bool,
+) -> Option<NativeCode> {
     if simd == Simd::PORTABLE {
         return None;
     }
     let mut assembler = Assembler::new(layout.wave_size.lanes());
+    assembler.is_guarded = is_guarded;
     let mut compiler = Compiler {
         steps: &block.steps,
         offsets: &block.offsets,

@@ -17,6 +17,7 @@ use super::{ARGUMENTS, Arguments, RUN, TRANSLATIONS};
 use crate::PRIVATE_APERTURE;
 use crate::code::{MemoryOp, ScalarLoad, Space};
 use crate::memory::{Hint, Translation};
+use crate::record::{OPEN, PAGE};
 use crate::wave::layout::{Layout, ZEROS};
 
 fn argument(offset: usize) -> MemoryOperand {
@@ -104,6 +105,19 @@ impl Assembler {
         self.jump_if(ABOVE, miss);
     }
 
+    /// As `require_within` a translation's `size`, if the first and the last byte are in open pages.
+    fn require_open(&mut self, size: usize, bytes: usize, miss: Label) {
+        let start = translation(offset_of!(Translation, start));
+        self.require_within(start, translation(size), bytes, miss);
+        for byte in [0, bytes - 1] {
+            emit!(self, Lea_r64_m, RDI, at(RCX, byte));
+            emit!(self, Shr_rm64_imm8, RDI, PAGE.ilog2());
+            emit!(self, Add_r64_rm64, RDI, translation(offset_of!(Translation, pages)));
+            emit!(self, Test_rm8_imm8, at(RDI, 0), u32::from(OPEN));
+            self.jump_if(EQUAL, miss);
+        }
+    }
+
     /// Has RDX select the translation that the hint names.
     fn follow_hint(&mut self, hint: &Hint) {
         emit!(self, Mov_r64_imm64, RDX, hint.address() as u64);
@@ -113,17 +127,27 @@ impl Assembler {
 
     /// Turns the GPU address in RAX into the host's.
     fn translate(&mut self, hint: &Hint, bytes: usize, direction: Direction, miss: Label) {
-        let size = match direction {
-            Direction::Load => offset_of!(Translation, readable),
-            Direction::Store => offset_of!(Translation, writable),
-        };
+        let start = translation(offset_of!(Translation, start));
+        let readable = translation(offset_of!(Translation, readable));
         self.follow_hint(hint);
-        self.require_within(
-            translation(offset_of!(Translation, start)),
-            translation(size),
-            bytes,
-            miss,
-        );
+        match (direction, self.is_guarded) {
+            (Direction::Load, false) => self.require_within(start, readable, bytes, miss),
+            (Direction::Store, false) => {
+                let writable = translation(offset_of!(Translation, writable));
+                self.require_within(start, writable, bytes, miss);
+            }
+            (Direction::Load, true) => {
+                let (guarded, found) = (self.label(), self.label());
+                self.require_within(start, readable, bytes, guarded);
+                self.jump(found);
+                self.bind(guarded);
+                self.require_open(offset_of!(Translation, readable_if_open), bytes, miss);
+                self.bind(found);
+            }
+            (Direction::Store, true) => {
+                self.require_open(offset_of!(Translation, writable_if_open), bytes, miss);
+            }
+        }
         emit!(self, Mov_r64_rm64, RAX, translation(offset_of!(Translation, host)));
         emit!(self, Add_r64_rm64, RAX, RCX);
     }

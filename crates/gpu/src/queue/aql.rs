@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use bytemuck::cast;
 use wavebreak_isa::Target;
+use wavebreak_kfd::queue::READ_POINTER_OFFSET;
 use wavebreak_object::KernelDescriptor;
 
 use super::packet::{self, Packet};
@@ -12,9 +13,6 @@ use super::signal::Signal;
 use super::{Awaited, Comparison, Condition, QueueActivity, QueueError, Ring};
 use crate::dispatch::{MAX_GROUP_ITEMS, MAX_LDS_BYTES};
 use crate::{Fault, Launch, Poll, Queue, Standing, clock};
-
-/// Where the read pointer lies in `amd_queue_t`.
-const READ_POINTER_OFFSET: u64 = 128;
 
 /// How long a packet must look complete before it runs without its doorbell. Of two threads that
 /// ring out of order, polling may see only the lower index.
@@ -246,6 +244,10 @@ impl Queue for AqlQueue {
             return Poll::Idle;
         }
         self.advance().unwrap_or_else(|error| self.fail(error))
+    }
+
+    fn space(&self) -> &std::sync::Arc<crate::AddressSpace> {
+        &self.ring.space
     }
 
     fn activity(&mut self) -> QueueActivity {

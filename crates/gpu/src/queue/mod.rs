@@ -17,7 +17,6 @@ pub use activity::{Awaited, Comparison, Condition, QueueActivity};
 pub use aql::AqlQueue;
 pub use error::QueueError;
 pub use sdma::SdmaQueue;
-pub use signal::signal_value;
 
 use crate::{AddressSpace, Interrupts, Launch};
 

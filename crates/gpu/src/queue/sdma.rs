@@ -219,6 +219,10 @@ impl Queue for SdmaQueue {
         })
     }
 
+    fn space(&self) -> &std::sync::Arc<crate::AddressSpace> {
+        &self.ring.space
+    }
+
     fn activity(&mut self) -> QueueActivity {
         let stopped = self.ring.stopped(self.failed);
         stopped.or_else(|| self.head_activity().ok()).unwrap_or(QueueActivity::Failed)

@@ -1,17 +1,14 @@
 //! HSA signals, laid out as `amd_signal_t`. A handle is the structure's address.
 
-use super::Ring;
-use crate::{AddressSpace, MemoryFault};
+use wavebreak_kfd::queue::SIGNAL_VALUE_OFFSET as VALUE;
 
-const VALUE: u64 = 8;
+use super::Ring;
+use crate::MemoryFault;
+
 const MAILBOX: u64 = 16;
 const EVENT_ID: u64 = 24;
 const START_TIME: u64 = 32;
 const END_TIME: u64 = 40;
-
-pub fn signal_value(space: &AddressSpace, handle: u64) -> Result<i64, MemoryFault> {
-    Ok(space.load_u64(handle.wrapping_add(VALUE))? as i64)
-}
 
 pub struct Signal<'a> {
     ring: &'a Ring,
@@ -28,7 +25,7 @@ impl<'a> Signal<'a> {
     }
 
     pub fn value(&self) -> Result<i64, MemoryFault> {
-        signal_value(&self.ring.space, self.handle)
+        Ok(self.ring.space.load_u64(self.handle.wrapping_add(VALUE))? as i64)
     }
 
     pub fn store(&self, value: u64) -> Result<(), MemoryFault> {

@@ -75,6 +75,26 @@ impl Group {
         released
     }
 
+    /// About what a copy of it takes.
+    pub fn bytes(&self) -> usize {
+        let of_wave =
+            |wave: &Wave| 4 * wave.registers.lanes() * (wave.registers.vector_count() + 16);
+        self.lds.len() + self.waves.iter().map(of_wave).sum::<usize>()
+    }
+
+    /// Whether a program could not tell the two apart.
+    pub fn is_like(&self, other: &Self) -> bool {
+        let is_like = |(own, other): (&Wave, &Wave)| {
+            let ([a, b], lasting) = ([&own.registers, &other.registers], layout::OTHER_EXEC.into());
+            let mut vectors = (layout::V0.0..a.vector_count() as u16).map(wavebreak_lanes::Vector);
+            (own.pc, &own.state) == (other.pc, &other.state)
+                && a.scalars[..lasting] == b.scalars[..lasting]
+                && vectors.all(|register| a.vector(register) == b.vector(register))
+        };
+        (self.index, &self.lds) == (other.index, &other.lds)
+            && self.waves.iter().zip(&other.waves).all(is_like)
+    }
+
     pub fn has_ended(&self) -> bool {
         self.waves.iter().all(|wave| matches!(wave.state, WaveState::Ended))
     }
