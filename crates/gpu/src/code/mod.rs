@@ -2,6 +2,7 @@
 
 mod block;
 mod cache;
+mod habits;
 mod inspection;
 mod op;
 mod repair;
@@ -9,6 +10,7 @@ mod trial;
 
 pub(crate) use block::{Block, Flavour, MAX_INSTRUCTIONS, Step};
 pub(crate) use cache::{CodeCache, CodeKey};
+pub(crate) use habits::{Habit, Habits, Pattern};
 pub(crate) use inspection::Inspection;
 pub(crate) use op::*;
 pub(crate) use repair::EarlyReloads;

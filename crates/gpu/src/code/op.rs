@@ -2,15 +2,13 @@
 //!
 //! An operation that can fault is the first of its instruction to change anything but temporaries.
 
-use std::cell::Cell;
-
 use wavebreak_isa::sreg;
 use wavebreak_lanes::{
     Call, Direction, Element, Operands, Operation, Registers, ScalarDst, Simd, Source, Transfer,
     Uniform, Vector,
 };
 
-use super::Inspection;
+use super::{Habits, Inspection};
 use crate::execute::{AtomicFunction, ScalarCode, ScalarFunction};
 use crate::memory::Hint;
 use crate::wave::layout::Layout;
@@ -261,7 +259,7 @@ pub struct MemoryOp {
     /// It bypasses caches, as atomic and volatile loads do.
     pub coherent: bool,
     pub transfer: Transfer,
-    pub has_seen_inactive_lanes: Cell<bool>,
+    pub habits: Box<Habits>,
     pub hint: Hint,
 }
 

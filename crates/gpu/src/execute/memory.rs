@@ -2,14 +2,15 @@
 
 use std::ops::Range;
 
+use wavebreak_isa::Family;
 use wavebreak_lanes::{ActiveLanes, Direction, Window};
 
 use super::Machine;
 use super::address::{Area, Place};
-use crate::code::{MemoryOp, ScalarLoad};
+use crate::code::{MemoryOp, ScalarLoad, Space};
 use crate::memory::PageTable;
 use crate::record::Outside;
-use crate::{Access, Buffer, FaultCause, MemoryFault};
+use crate::{Access, Buffer, FaultCause, MemoryFault, Segment};
 
 const MAX_ELEMENT_BYTES: usize = 16;
 /// How far a window may extend to each side of the first lane's element.
@@ -20,8 +21,8 @@ impl Machine<'_> {
     pub(super) fn load_or_store(&mut self, op: &MemoryOp) -> Result<(), MemoryFault> {
         let exec = self.exec();
         let Some(first_lane) = ActiveLanes(exec).next() else { return Ok(()) };
-        if exec != self.around.layout.wave_size.full_mask() {
-            op.has_seen_inactive_lanes.set(true);
+        if op.habits.wants_sample() {
+            self.sample(op, exec);
         }
         self.around.polls += u32::from(op.coherent);
         let host_of = |buffer: &Buffer| buffer.host_for(access(op.direction));
@@ -36,6 +37,23 @@ impl Machine<'_> {
             return Ok(());
         }
         self.load_or_store_by_lane(op, exec)
+    }
+
+    #[cold]
+    fn sample(&self, op: &MemoryOp, exec: u64) {
+        let (registers, layout) = (&self.wave.registers, &self.around.layout);
+        let (area, _) = op.address.area(registers, layout, exec.trailing_zeros() as usize);
+        let segment = match (area, op.address.space) {
+            (Area::Interleaved { .. }, Space::Buffer { index: None, .. }) => {
+                (layout.target.family() == Family::Gfx9).then_some(Segment::Private)
+            }
+            (_, Space::Buffer { .. }) => None,
+            (Area::Global { .. }, _) => Some(Segment::Global),
+            (Area::Lds { .. }, _) => Some(Segment::Lds),
+            (Area::Interleaved { .. }, _) => Some(Segment::Private),
+        };
+        let addresses = registers.vector(op.address.vector);
+        op.habits.note(segment, (op.direction, op.element), addresses, exec);
     }
 
     /// The host memory around the element of one lane.

@@ -11,16 +11,17 @@ use wavebreak_lanes::{
 };
 use wavebreak_object::KernelDescriptor;
 
-use super::{Comparison, Machine, ScalarFunction, Surroundings};
+use super::{AtomicFunction, Comparison, Machine, ScalarFunction, Surroundings};
 use crate::code::{
-    Address, Block, Flavour, LaneOp, MemoryOp, Op, ScalarAddress, ScalarLoad, ScalarOp, Space, Step,
+    Address, AtomicOp, Block, Flavour, LaneOp, MemoryOp, Op, ScalarAddress, ScalarLoad, ScalarOp,
+    Space, Step,
 };
 use crate::lower::{Context, lower};
 use crate::wave::layout::{Layout, SCC, V0, ZEROS};
 use crate::wave::{Group, GroupStarter};
 use crate::{
     AddressSpace, Buffer, Dispatch, Interrupts, LDS_APERTURE, Launch, PRIVATE_APERTURE, QueueId,
-    Rights, Scratch, native,
+    Rights, Scratch, WaveState, native,
 };
 
 /// Random operations read and write the vectors and scalars below these.
@@ -108,7 +109,14 @@ impl Generator {
         let any = self.random.u64(..);
         registers.write(
             ScalarDst::pair(sreg::EXEC),
-            self.pick(&[u64::MAX, u64::MAX, any, any & 0xff00ff]),
+            self.pick(&[
+                u64::MAX,
+                u64::MAX,
+                u64::MAX,
+                any,
+                any & 0xff00ff,
+                any & any >> 7 & any << 9,
+            ]),
         );
         registers.write(ScalarDst::pair(self.layout.flat_scratch()), MEMORY);
         registers.write(ScalarDst::pair(BASE), MEMORY);
@@ -121,7 +129,8 @@ impl Generator {
         registers.scalars[DESCRIPTOR.into()..][..4].copy_from_slice(&descriptor);
         for (pair, base) in (0..).zip([MEMORY, PRIVATE_APERTURE, LDS_APERTURE]) {
             let first = self.pick(&[0, 0, 4, 8, 2, 24, 60, 0x380, 0x1fc0, 0x3f80]);
-            let (stride, odd_one) = (self.pick(&[0, 0, 4, 4, 8]), self.random.usize(..256));
+            let (stride, odd_one) =
+                (self.pick(&[0, 0, 4, 4, 8, 16, 1, 2, 12]), self.random.usize(..256));
             let width = self.pick(&[64, 64, 16, 4]);
             for lane in 0..registers.lanes() {
                 let address = base
@@ -253,6 +262,12 @@ impl Generator {
         self.ops.push(op);
     }
 
+    fn element(&mut self) -> Element {
+        let (signed, dwords) = (self.random.bool(), Element::Dwords(self.random.u8(1..=4)));
+        let narrow = self.pick(&[Element::Byte { signed }, Element::Word { signed }]);
+        self.pick(&[Element::Dwords(1), dwords, dwords, narrow])
+    }
+
     fn memory_op(&mut self) {
         let (offset, scalar_offset) =
             (self.pick(&[0, 0, 4, 16, -4]), Uniform::constant(self.pick(&[0, 4, 256])));
@@ -279,11 +294,17 @@ impl Generator {
             (private, Space::Private { scalar_offset }),
             (private, Space::Buffer { descriptor: DESCRIPTOR, index: None, scalar_offset }),
         ]);
-        let (address, data) = (Address { vector, offset, space }, self.vector());
-        let (direction, element) = (
-            self.pick(&[Direction::Load, Direction::Store]),
-            Element::Dwords(self.pick(&[1, 1, 1, 2, 4])),
-        );
+        let (address, mut data) = (Address { vector, offset, space }, self.vector());
+        if self.random.u8(..10) == 0 {
+            data = ADDRESSES.plus(self.random.u16(..4));
+        }
+        let (direction, element) =
+            (self.pick(&[Direction::Load, Direction::Store]), self.element());
+        if matches!(space, Space::Lds) && self.random.u8(..4) == 0 {
+            let (function, dst) = (AtomicFunction::Add, self.random.bool().then(|| self.vector()));
+            let op = AtomicOp { address, function, wide: false, data: [data; 2], dst };
+            return self.ops.push(Op::Atomic(op));
+        }
         let operands = TransferOperands {
             address: vector,
             wide_address: address.is_wide(),
@@ -298,7 +319,7 @@ impl Generator {
             data,
             coherent: false,
             transfer,
-            has_seen_inactive_lanes: Default::default(),
+            habits: Default::default(),
             hint: Default::default(),
         }));
     }
@@ -330,6 +351,15 @@ fn outcome(
     for _ in 0..2 {
         group.waves[0].pc = 0;
         Machine::new(&mut group, 0, &mut surroundings).run_block(block, &mut slice);
+        // A wave that has faulted or ended need not have the masks that nothing would have read.
+        let wave = &mut group.waves[0];
+        if matches!(wave.state, WaveState::Faulted(_) | WaveState::Ended) {
+            for step in &block.steps {
+                if let Op::Lanes(_, op) = &step.op {
+                    wave.registers.write(op.flags, 0);
+                }
+            }
+        }
     }
     let mut memory = memory.to_vec();
     space.read(MEMORY, &mut memory).unwrap();
@@ -355,8 +385,14 @@ fn compare_blocks(rounds: u64, make: impl Fn(&mut Generator, &Dispatch, u64) -> 
         let (group, mut memory) = (generator.group(&dispatch), vec![0; MEMORY_BYTES as usize]);
         generator.random.fill(&mut memory);
         let mut block = make(&mut generator, &dispatch, seed);
+        // Code is compiled for the accesses that it has made, and must cope with any others.
+        let mut native = None;
+        if generator.random.u8(..3) == 0 {
+            outcome(&block, generator.group(&dispatch), &dispatch, &memory);
+            native = native::compile(&block, 0, layout, Simd::best(), false);
+        }
         let interpreted = outcome(&block, group.clone(), &dispatch, &memory);
-        block.native = native::compile(&block, 0, layout, Simd::best(), false);
+        block.native = native.or_else(|| native::compile(&block, 0, layout, Simd::best(), false));
         assert_eq!(block.native.is_some(), Simd::best() != Simd::PORTABLE);
         let compiled = outcome(&block, group, &dispatch, &memory);
         assert!(compiled == interpreted, "seed {seed}: {:#?}", block.steps);
@@ -442,5 +478,5 @@ fn scalar_operations() {
 
 #[test]
 fn loads_and_stores_with_their_faults() {
-    compare(20_000, 2, |generator, _| generator.memory_op());
+    compare(30_000, 4, |generator, _| generator.memory_op());
 }

@@ -348,7 +348,7 @@ impl Lowering<'_> {
             data,
             coherent,
             transfer,
-            has_seen_inactive_lanes: Default::default(),
+            habits: Default::default(),
             hint: Default::default(),
         }));
     }

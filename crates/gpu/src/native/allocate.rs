@@ -1,48 +1,42 @@
-//! Emits a graph for one run of eight lanes, keeping its values in the sixteen vector registers.
+//! Emits a graph for some runs of eight lanes, keeping its values in the sixteen vector registers.
 
-use iced_x86::Register::{
-    self, EAX, RAX, RCX, RDX, RSP, YMM0, YMM1, YMM2, YMM3, YMM4, YMM5, YMM6, YMM7, YMM8, YMM9,
-    YMM10, YMM11, YMM12, YMM13, YMM14, YMM15,
-};
+use iced_x86::Register::{self, EAX, RAX, RCX, RDX, RSP, YMM0};
 use iced_x86::{Code, MemoryOperand};
-use wavebreak_isa::sreg;
 use wavebreak_lanes::Vector;
 
 use super::assembler::{Assembler, at, emit, scalar};
-use super::fused::MAX_NODES;
+use super::frame;
 use super::graph::{Node, Value, commutes};
+use super::schedule::{Action, Output, Schedule};
 use super::{RUN, SCALARS};
 
-pub const REGISTERS: [Register; 15] =
-    [YMM0, YMM1, YMM2, YMM3, YMM4, YMM5, YMM6, YMM7, YMM8, YMM9, YMM10, YMM11, YMM12, YMM13, YMM14];
-/// The run's part of EXEC, when some lanes are inactive.
-const ACTIVE: Register = YMM15;
-/// Each node has a place of this size on the stack, after one that the function keeps for itself.
-pub const PLACE_BYTES: usize = 4 * RUN;
+pub const REGISTERS: usize = 16;
 
-/// Which lanes the code is for.
+pub fn vector_register(index: usize) -> Register {
+    YMM0 + index as u32
+}
+
+/// Which lanes some code is for.
 #[derive(Clone, Copy)]
-pub enum Lanes {
-    Run(usize),
-    /// RCX holds the run's number, and RDX its first lane.
-    Counted,
+pub struct Lanes {
+    pub run: usize,
+    /// The run counts from the one whose number is in RCX, and whose first lane is in RDX.
+    pub is_counted: bool,
 }
 
 impl Lanes {
+    pub fn of_run(run: usize) -> Self {
+        Self { run, is_counted: false }
+    }
+
     pub fn mask_byte(self, first: u8) -> MemoryOperand {
-        match self {
-            Self::Run(run) => at(SCALARS, 4 * usize::from(first) + run),
-            Self::Counted => MemoryOperand { index: RCX, ..scalar(first) },
-        }
+        let byte = at(SCALARS, 4 * usize::from(first) + self.run);
+        if self.is_counted { MemoryOperand { index: RCX, ..byte } } else { byte }
     }
 
     fn register(self, assembler: &Assembler, register: Vector) -> MemoryOperand {
-        match self {
-            Self::Run(run) => assembler.vector(register, run * RUN),
-            Self::Counted => {
-                MemoryOperand { index: RDX, scale: 4, ..assembler.vector(register, 0) }
-            }
-        }
+        let place = assembler.vector(register, self.run * RUN);
+        if self.is_counted { MemoryOperand { index: RDX, scale: 4, ..place } } else { place }
     }
 }
 
@@ -56,84 +50,34 @@ impl Assembler {
     }
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Output {
-    Register(Vector),
-    ActiveLanes(Vector),
-    /// Adds the lanes' bits to a general register.
-    Flags(Register),
-}
-
-#[derive(Clone, Copy)]
-enum Action {
-    Compute(Value),
-    Write(Value, Output),
-}
-
-/// The nodes that the outputs need, with each output as early as it may be.
-fn schedule(nodes: &[Node], outputs: &[(Value, Output)]) -> Vec<Action> {
-    let mut needed = vec![false; nodes.len()];
-    outputs.iter().for_each(|&(value, _)| needed[value] = true);
-    let mut last_reader = vec![0; nodes.len()];
-    for value in (0..nodes.len()).rev() {
-        if needed[value] {
-            for input in nodes[value].inputs() {
-                needed[input] = true;
-                last_reader[input] = last_reader[input].max(value);
-            }
-        }
-    }
-    let computed = (0..nodes.len()).filter(|&value| needed[value] && !nodes[value].is_leaf());
-    let mut actions: Vec<_> = computed.map(|value| (value, Action::Compute(value))).collect();
-    for &(value, output) in outputs {
-        let overwritten = match output {
-            Output::Register(register) | Output::ActiveLanes(register) => {
-                nodes.iter().position(|node| *node == Node::Register(register.0))
-            }
-            Output::Flags(_) => None,
-        };
-        actions.push((
-            value.max(overwritten.map_or(0, |old| last_reader[old])),
-            Action::Write(value, output),
-        ));
-    }
-    actions.sort_by_key(|&(position, _)| position);
-    actions.into_iter().map(|(_, action)| action).collect()
-}
-
-pub fn emit_run(
-    assembler: &mut Assembler,
-    nodes: &[Node],
-    outputs: &[(Value, Output)],
-    lanes: Lanes,
-) {
-    assert!(nodes.len() <= MAX_NODES, "each node has a place on the stack");
-    let actions = schedule(nodes, outputs);
-    let mut uses = vec![Vec::new(); nodes.len()];
-    for (time, action) in actions.iter().enumerate().rev() {
-        match *action {
-            Action::Compute(value) => {
-                nodes[value].inputs().for_each(|input| uses[input].push(time))
-            }
-            Action::Write(value, _) => uses[value].push(time),
-        }
-    }
+/// Runs take turns at each action, so that the CPU has work while one waits for a result.
+pub fn emit_runs(assembler: &mut Assembler, schedule: &Schedule, runs: &[Lanes]) {
+    let turns = |action: &Action| match *action {
+        Action::Compute(value) if schedule.is_uniform[value] => 0..1,
+        _ => 0..runs.len(),
+    };
+    let actions = || schedule.actions.iter().flat_map(|it| turns(it).map(move |run| (*it, run)));
+    let places = schedule.nodes.len() * runs.len();
     let mut allocator = Allocator {
         assembler,
-        nodes,
-        lanes,
-        uses,
-        held: [None; REGISTERS.len()],
-        is_spilled: vec![false; nodes.len()],
+        schedule,
+        runs,
+        uses: vec![Vec::new(); places],
+        held: [None; REGISTERS],
+        spills: vec![None; places],
+        vacant_spills: Vec::new(),
+        spill_count: 0,
         time: 0,
     };
-    if outputs.iter().any(|(_, output)| matches!(output, Output::ActiveLanes(_))) {
-        allocator.assembler.expand_mask(ACTIVE, sreg::EXEC, lanes);
+    let mut reads = Vec::new();
+    for (time, (action, run)) in actions().enumerate() {
+        reads.extend(action.reads(&schedule.nodes).map(|value| (allocator.id(value, run), time)));
     }
-    for action in actions {
+    reads.into_iter().rev().for_each(|(id, time)| allocator.uses[id].push(time));
+    for (action, run) in actions() {
         match action {
-            Action::Compute(value) => allocator.compute(value),
-            Action::Write(value, output) => allocator.write(value, output),
+            Action::Compute(value) => allocator.compute(value, run),
+            Action::Write(value, output) => allocator.write(allocator.id(value, run), output, run),
         }
         allocator.time += 1;
     }
@@ -145,14 +89,20 @@ enum Operand {
     Memory(MemoryOperand),
 }
 
+/// A value in one of the runs.
+type Id = usize;
+
 struct Allocator<'a> {
     assembler: &'a mut Assembler,
-    nodes: &'a [Node],
-    lanes: Lanes,
+    schedule: &'a Schedule,
+    runs: &'a [Lanes],
     /// The times at which each value is still to be read, latest first.
     uses: Vec<Vec<usize>>,
-    held: [Option<Value>; REGISTERS.len()],
-    is_spilled: Vec<bool>,
+    held: [Option<Id>; REGISTERS],
+    /// Each value's place on the stack.
+    spills: Vec<Option<usize>>,
+    vacant_spills: Vec<usize>,
+    spill_count: usize,
     time: usize,
 }
 
@@ -166,154 +116,149 @@ macro_rules! emit_either {
     };
 }
 
-const LOAD: Code = Code::VEX_Vmovdqu_ymm_ymmm256;
-const STORE: Code = Code::VEX_Vmovdqu_ymmm256_ymm;
-const BLEND: Code = Code::VEX_Vblendvps_ymm_ymm_ymmm256_ymm;
+pub const LOAD: Code = Code::VEX_Vmovdqu_ymm_ymmm256;
+pub const STORE: Code = Code::VEX_Vmovdqu_ymmm256_ymm;
+pub const BLEND: Code = Code::VEX_Vblendvps_ymm_ymm_ymmm256_ymm;
 
 impl Allocator<'_> {
-    fn compute(&mut self, value: Value) {
-        let node = self.nodes[value];
-        match node {
-            Node::Mask(first) => {
-                let dst = self.result(value);
-                self.assembler.expand_mask(dst, first, self.lanes);
+    fn id(&self, value: Value, run: usize) -> Id {
+        value * self.runs.len() + if self.schedule.is_uniform[value] { 0 } else { run }
+    }
+
+    fn node(&self, id: Id) -> Node {
+        self.schedule.nodes[id / self.runs.len()]
+    }
+
+    fn compute(&mut self, value: Value, run: usize) {
+        let (id, mut inputs) = (self.id(value, run), Vec::new());
+        inputs.extend(self.node(id).inputs().map(|input| self.id(input, run)));
+        match (self.node(id), &inputs[..]) {
+            (Node::Mask(first), _) => {
+                let dst = self.result(id, &[]);
+                self.assembler.expand_mask(dst, first, self.runs[run]);
             }
-            Node::Unary(code, a, immediate) => {
-                let (a, dst) = (self.in_register(a), self.result(value));
+            (Node::Unary(code, _, immediate), &[a]) => {
+                let (a, dst) = (self.in_register(a), self.result(id, &inputs));
                 match immediate {
                     Some(immediate) => emit!(self.assembler, (code), dst, a, u32::from(immediate)),
                     None => emit!(self.assembler, (code), dst, a),
                 }
             }
-            Node::Binary(code, a, b, immediate) => {
-                let (a, b) =
-                    if commutes(code) && self.holder(a).is_none() && self.holder(b).is_some() {
-                        (b, a)
-                    } else {
-                        (a, b)
-                    };
-                let (a, b, dst) = (self.in_register(a), self.operand(b), self.result(value));
+            (Node::Binary(code, _, _, immediate), &[a, b]) => {
+                let swaps = commutes(code) && self.holder(a).is_none() && self.holder(b).is_some();
+                let (a, b) = if swaps { (b, a) } else { (a, b) };
+                let (a, b, dst) = (self.in_register(a), self.operand(b), self.result(id, &inputs));
                 match immediate {
                     Some(immediate) => emit_either!(self, code, dst, a; b, u32::from(immediate)),
                     None => emit_either!(self, code, dst, a; b),
                 }
             }
-            Node::Select([unset, set, mask]) => {
+            (Node::Select(_), &[unset, set, mask]) => {
                 let (unset, mask, set) =
                     (self.in_register(unset), self.in_register(mask), self.operand(set));
-                let dst = self.result(value);
+                let dst = self.result(id, &inputs);
                 emit_either!(self, BLEND, dst, unset; set, mask);
             }
-            Node::MultiplyAdd(code, [a, b, sum]) => {
+            (Node::MultiplyAdd(code, _), &[a, b, sum]) => {
                 let (a, b) = (self.in_register(a), self.operand(b));
                 let index = match self.holder(sum).filter(|_| self.is_last_use(sum)) {
                     Some(index) => index,
                     None => {
                         let (sum, index) = (self.operand(sum), self.free_register());
-                        emit_either!(self, LOAD, REGISTERS[index]; sum);
+                        emit_either!(self, LOAD, vector_register(index); sum);
                         index
                     }
                 };
-                self.consume(node.inputs());
-                self.held[index] = Some(value);
-                emit_either!(self, code, REGISTERS[index], a; b);
+                self.consume(&inputs);
+                self.held[index] = Some(id);
+                emit_either!(self, code, vector_register(index), a; b);
             }
-            Node::Register(_) | Node::Constant(_) | Node::Scalar(_) => {}
+            _ => unreachable!("leaves are not computed"),
         }
     }
 
-    fn write(&mut self, value: Value, output: Output) {
-        let source = self.in_register(value);
+    fn write(&mut self, id: Id, output: Output, run: usize) {
+        let (source, lanes) = (self.in_register(id), self.runs[run]);
         match output {
-            Output::Register(register) => emit!(
-                self.assembler,
-                (STORE),
-                self.lanes.register(self.assembler, register),
-                source
-            ),
-            Output::ActiveLanes(register) => {
-                let (place, merged) = (
-                    self.lanes.register(self.assembler, register),
-                    REGISTERS[self.free_register()],
-                );
-                emit!(self.assembler, (LOAD), merged, place);
-                emit!(self.assembler, (BLEND), merged, merged, source, ACTIVE);
-                emit!(self.assembler, (STORE), place, merged);
+            Output::Register(register) => {
+                emit!(self.assembler, (STORE), lanes.register(self.assembler, register), source);
             }
             Output::Flags(gathered) => {
                 emit!(self.assembler, VEX_Vmovmskps_r32_ymm, EAX, source);
-                match self.lanes {
-                    Lanes::Run(run) => {
-                        emit!(self.assembler, Shl_rm64_imm8, RAX, (run * RUN) as u32)
-                    }
-                    Lanes::Counted => emit!(self.assembler, VEX_Shlx_r64_rm64_r64, RAX, RAX, RDX),
+                if lanes.run != 0 {
+                    emit!(self.assembler, Shl_rm64_imm8, RAX, (lanes.run * RUN) as u32);
+                }
+                if lanes.is_counted {
+                    emit!(self.assembler, VEX_Shlx_r64_rm64_r64, RAX, RAX, RDX);
                 }
                 emit!(self.assembler, Or_r64_rm64, gathered, RAX);
             }
         }
-        self.consume([value].into_iter());
+        self.consume(&[id]);
     }
 
-    fn holder(&self, value: Value) -> Option<usize> {
-        self.held.iter().position(|held| *held == Some(value))
+    fn holder(&self, id: Id) -> Option<usize> {
+        self.held.iter().position(|held| *held == Some(id))
     }
 
-    fn is_last_use(&self, value: Value) -> bool {
-        self.uses[value].first() == Some(&self.time)
+    fn is_last_use(&self, id: Id) -> bool {
+        self.uses[id].first() == Some(&self.time)
     }
 
     /// Where a value is when no register holds it.
-    fn home(&mut self, value: Value) -> MemoryOperand {
-        match self.nodes[value] {
-            Node::Register(register) => self.lanes.register(self.assembler, Vector(register)),
+    fn home(&mut self, id: Id) -> MemoryOperand {
+        match self.node(id) {
+            Node::Register(register) => {
+                self.runs[id % self.runs.len()].register(self.assembler, Vector(register))
+            }
             Node::Constant(constant) => self.assembler.constant([constant; RUN]),
             Node::Scalar(number) => scalar(number),
-            _ => at(RSP, (1 + value) * PLACE_BYTES),
+            _ => at(RSP, frame::spill(self.spills[id].expect("a value is held or spilled"))),
         }
     }
 
-    fn operand(&mut self, value: Value) -> Operand {
-        let stays_in_memory = match self.nodes[value] {
+    fn operand(&mut self, id: Id) -> Operand {
+        let stays_in_memory = match self.node(id) {
             Node::Scalar(_) => false,
             Node::Constant(_) => true,
-            _ => self.is_last_use(value),
+            _ => self.is_last_use(id),
         };
-        if stays_in_memory && self.holder(value).is_none() {
-            Operand::Memory(self.home(value))
+        if stays_in_memory && self.holder(id).is_none() {
+            Operand::Memory(self.home(id))
         } else {
-            Operand::Register(self.in_register(value))
+            Operand::Register(self.in_register(id))
         }
     }
 
-    fn in_register(&mut self, value: Value) -> Register {
-        let index = self.holder(value).unwrap_or_else(|| {
-            let (index, home) = (self.free_register(), self.home(value));
-            let is_scalar = matches!(self.nodes[value], Node::Scalar(_));
-            emit!(
-                self.assembler,
-                (if is_scalar { Code::VEX_Vpbroadcastd_ymm_xmmm32 } else { LOAD }),
-                REGISTERS[index],
-                home
-            );
-            self.held[index] = Some(value);
+    fn in_register(&mut self, id: Id) -> Register {
+        vector_register(self.holder(id).unwrap_or_else(|| {
+            let (index, home) = (self.free_register(), self.home(id));
+            let is_scalar = matches!(self.node(id), Node::Scalar(_));
+            let code = if is_scalar { Code::VEX_Vpbroadcastd_ymm_xmmm32 } else { LOAD };
+            emit!(self.assembler, (code), vector_register(index), home);
+            self.held[index] = Some(id);
             index
-        });
-        REGISTERS[index]
+        }))
     }
 
     /// A register for a node's result, which may be one that an input has just left.
-    fn result(&mut self, value: Value) -> Register {
-        self.consume(self.nodes[value].inputs());
+    fn result(&mut self, id: Id, inputs: &[Id]) -> Register {
+        // An input that is read from its place on the stack must not lose it to a spill.
+        let vacant = self.vacant_spills.len();
+        self.consume(inputs);
+        let just_left = self.vacant_spills.split_off(vacant);
         let index = self.free_register();
-        self.held[index] = Some(value);
-        REGISTERS[index]
+        self.vacant_spills.extend(just_left);
+        self.held[index] = Some(id);
+        vector_register(index)
     }
 
-    fn consume(&mut self, inputs: impl Iterator<Item = Value>) {
-        for input in inputs {
+    fn consume(&mut self, inputs: &[Id]) {
+        for &input in inputs {
             self.uses[input].pop();
-            if let Some(index) = self.holder(input).filter(|_| self.uses[input].is_empty()) {
-                self.held[index] = None;
+            if self.uses[input].is_empty() {
+                self.vacant_spills.extend(self.spills[input].take());
+                self.holder(input).into_iter().for_each(|index| self.held[index] = None);
             }
         }
     }
@@ -321,16 +266,18 @@ impl Allocator<'_> {
     /// Evicts the value that is needed last, if it must. That is never one that is needed now.
     fn free_register(&mut self) -> usize {
         let next_use = |index: &usize| {
-            self.held[*index]
-                .and_then(|value| self.uses[value].last().copied())
-                .unwrap_or(usize::MAX)
+            self.held[*index].and_then(|id| self.uses[id].last().copied()).unwrap_or(usize::MAX)
         };
-        let index = (0..REGISTERS.len()).max_by_key(next_use).unwrap_or(0);
-        if let Some(value) = self.held[index].take()
-            && !self.nodes[value].is_leaf()
-            && !std::mem::replace(&mut self.is_spilled[value], true)
+        let index = (0..REGISTERS).max_by_key(next_use).unwrap_or(0);
+        if let Some(id) = self.held[index].take()
+            && !self.node(id).is_leaf()
+            && self.spills[id].is_none()
         {
-            emit!(self.assembler, (STORE), self.home(value), REGISTERS[index]);
+            self.spills[id] = self.vacant_spills.pop().or_else(|| {
+                self.spill_count += 1;
+                Some(self.spill_count - 1)
+            });
+            emit!(self.assembler, (STORE), self.home(id), vector_register(index));
         }
         index
     }

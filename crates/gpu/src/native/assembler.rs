@@ -100,6 +100,7 @@ impl Assembler {
             ConditionCode::ne => Code::Jne_rel32_64,
             ConditionCode::b => Code::Jb_rel32_64,
             ConditionCode::a => Code::Ja_rel32_64,
+            ConditionCode::l => Code::Jl_rel32_64,
             ConditionCode::le => Code::Jle_rel32_64,
             other => unreachable!("nothing jumps on {other:?}"),
         };

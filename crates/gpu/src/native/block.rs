@@ -1,24 +1,25 @@
 //! Compiles a block's steps to one function.
 
 use std::mem::offset_of;
+use std::ops::Range;
 
 use iced_x86::Register::{self, AL, EAX, R12, R13, R14, R15, RAX, RBP, RBX, RDI, RSI, RSP};
 use iced_x86::{ConditionCode, MemoryOperand};
 use memmap2::MmapMut;
 use rustc_hash::FxHashMap;
-use wavebreak_lanes::{Call, Simd, Source, Uniform, Vector};
+use wavebreak_lanes::{Call, Direction, Simd, Source, Uniform, Vector};
 
-use super::allocate::PLACE_BYTES;
 use super::assembler::{Assembler, Label, at, emit};
-use super::fused::{Fused, MAX_NODES};
+use super::frame::{self, OLD_STACK};
+use super::fused::Fused;
+use super::liveness::{Scalars, live_after};
+use super::memory::{Access, Findings};
 use super::{ARGUMENTS, Arguments, CONSTANTS, NativeCode, SCALARS, SLICE, TRANSLATIONS, VECTORS};
-use crate::code::{Block, Op, Step};
+use crate::code::{Block, Habit, Op, Step};
 use crate::execute::Machine;
 use crate::wave::layout::Layout;
 
 const PRESERVED: [Register; 6] = [RBX, RBP, R12, R13, R14, R15];
-/// Where the stack pointer was before it was aligned.
-const OLD_STACK: usize = 0;
 
 /// None if the host cannot run such code. The steps must not move while the result lives.
 pub(crate) fn compile(
@@ -36,10 +37,12 @@ pub(crate) fn compile(
     let mut compiler = Compiler {
         steps: &block.steps,
         offsets: &block.offsets,
+        live_after: live_after(&block.steps),
         start,
         layout,
         simd,
         fused: Fused::new(layout),
+        findings: Findings::default(),
         targets: FxHashMap::default(),
         detours: Vec::new(),
         calls: Vec::new(),
@@ -55,8 +58,26 @@ pub(crate) fn compile(
     Some(NativeCode { code: code.make_exec().ok()?, constants, _calls: compiler.calls })
 }
 
+/// It may name more registers than the operation writes.
+fn vectors_written(op: &Op) -> Range<u16> {
+    let from = |first: Vector, count: u16| first.0..first.0 + count;
+    match op {
+        Op::Lanes(_, op) => from(op.dst, op.operation.result_dwords()),
+        Op::Memory(op) if op.direction == Direction::Load => {
+            from(op.data, op.element.bytes().div_ceil(4) as u16)
+        }
+        Op::Atomic(op) => op.dst.map_or(0..0, |dst| from(dst, 2)),
+        Op::WriteLane { dst, .. } => from(*dst, 1),
+        Op::Memory(_) | Op::Scalar(..) | Op::ScalarLoad(_) | Op::ReadLane { .. } => 0..0,
+        Op::Branch { .. } | Op::Inspect(..) | Op::Diverged(_) => 0..0,
+        _ => 0..u16::MAX,
+    }
+}
+
 /// Code that is kept out of the main path.
-enum Detour {
+enum Detour<'a> {
+    /// Tries the rarer habits of a step's access, and then the interpreter.
+    Access { from: Label, step: usize, back: Label, access: Access<'a>, habits: Vec<Habit> },
     /// Hands the block to the interpreter at a step.
     Leave { from: Label, step: usize },
     /// Has the interpreter do one step.
@@ -75,21 +96,23 @@ struct Target {
 struct Compiler<'a> {
     steps: &'a [Step],
     offsets: &'a [u16],
+    live_after: Vec<Scalars>,
     start: u64,
     layout: Layout,
     simd: Simd,
     assembler: Assembler,
     /// Lane operations that are yet to be emitted.
     fused: Fused,
+    findings: Findings,
     /// The steps that jumps within the block go to.
     targets: FxHashMap<usize, Label>,
-    detours: Vec<Detour>,
+    detours: Vec<Detour<'a>>,
     #[expect(clippy::vec_box, reason = "they must not move")]
     calls: Vec<Box<Call>>,
     leave: Label,
 }
 
-impl Compiler<'_> {
+impl<'a> Compiler<'a> {
     fn function(&mut self) {
         for index in 0..self.steps.len() {
             if let Some(target) = self.target_of(index) {
@@ -101,8 +124,10 @@ impl Compiler<'_> {
             if let Some(&label) = self.targets.get(&index) {
                 self.flush(index);
                 self.assembler.bind(label);
+                self.findings = Findings::default();
             }
             self.step(index);
+            self.findings.forget(vectors_written(&self.steps[index].op));
         }
         while let Some(detour) = self.detours.pop() {
             self.detour(detour);
@@ -126,8 +151,8 @@ impl Compiler<'_> {
         let assembler = &mut self.assembler;
         PRESERVED.iter().for_each(|&register| emit!(assembler, Push_r64, register));
         emit!(assembler, Mov_r64_rm64, RAX, RSP);
-        emit!(assembler, Sub_rm64_imm32, RSP, ((1 + MAX_NODES) * PLACE_BYTES) as i32);
-        emit!(assembler, And_rm64_imm8, RSP, -(PLACE_BYTES as i32));
+        emit!(assembler, Sub_rm64_imm32, RSP, frame::BYTES as i32);
+        emit!(assembler, And_rm64_imm8, RSP, -(frame::ALIGNMENT as i32));
         emit!(assembler, Mov_rm64_r64, at(RSP, OLD_STACK), RAX);
         emit!(assembler, Mov_r64_rm64, ARGUMENTS, RDI);
         emit!(assembler, Mov_r64_rm64, CONSTANTS, RSI);
@@ -158,12 +183,13 @@ impl Compiler<'_> {
             fused.emit(
                 &mut self.assembler,
                 self.steps[index - 1].offset == self.steps[index].offset,
+                &self.live_after[index - 1],
             );
         }
     }
 
     fn step(&mut self, index: usize) {
-        let op = &self.steps[index].op;
+        let op: &'a Op = &self.steps[index].op;
         match op {
             Op::Lanes(_, op) if self.fused.add(op) => return,
             Op::Scalar(op, _)
@@ -208,7 +234,8 @@ impl Compiler<'_> {
             }
             _ if op.ends_block() => return self.detour(self.jump(aside, index)),
             Op::ScalarLoad(op) => self.assembler.scalar_load(op, aside),
-            Op::Memory(op) => self.assembler.load_or_store(op, &self.layout, aside),
+            Op::Memory(op) => return self.access(index, Access::of_move(op, self.layout)),
+            Op::Atomic(op) => return self.access(index, Access::of_atomic(op, self.layout)),
             _ => false,
         };
         if is_inline {
@@ -219,11 +246,21 @@ impl Compiler<'_> {
         }
     }
 
+    fn access(&mut self, step: usize, (access, mut habits): (Access<'a>, Vec<Habit>)) {
+        if habits.is_empty() {
+            return self.interpret(step);
+        }
+        let (from, back) = (self.assembler.label(), self.assembler.label());
+        access.emit(&mut self.assembler, habits.remove(0), Some(&mut self.findings), [back, from]);
+        self.assembler.bind(back);
+        self.detours.push(Detour::Access { from, step, back, access, habits });
+    }
+
     fn lane_of(&self, register: Vector, lane: Uniform) -> Option<MemoryOperand> {
         Some(self.assembler.vector(register, lane.as_constant()? as usize % self.assembler.lanes))
     }
 
-    fn jump(&self, from: Label, step: usize) -> Detour {
+    fn jump(&self, from: Label, step: usize) -> Detour<'a> {
         match self.target_of(step) {
             Some(target) => Detour::Jump { from, step, target },
             None => Detour::Leave { from, step },
@@ -250,8 +287,17 @@ impl Compiler<'_> {
         emit!(self.assembler, Call_rm64, RAX);
     }
 
-    fn detour(&mut self, detour: Detour) {
+    fn detour(&mut self, detour: Detour<'a>) {
         match detour {
+            Detour::Access { mut from, step, back, access, habits } => {
+                for habit in habits {
+                    self.assembler.bind(from);
+                    from = self.assembler.label();
+                    access.emit(&mut self.assembler, habit, None, [back, from]);
+                    self.assembler.jump(back);
+                }
+                self.detours.push(Detour::Interpret { from, step, back });
+            }
             Detour::Leave { from, step } => {
                 self.assembler.bind(from);
                 emit!(self.assembler, Mov_r32_imm32, EAX, step as u32);

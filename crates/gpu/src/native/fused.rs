@@ -2,16 +2,18 @@
 
 use std::collections::BTreeMap;
 
-use iced_x86::Code::VEX_Vmovdqa_ymm_ymmm256;
+use iced_x86::Code::{Cmp_rm8_imm8, Cmp_rm16_imm8, Cmp_rm32_imm8, VEX_Vmovdqa_ymm_ymmm256};
 use iced_x86::ConditionCode;
 use iced_x86::Register::{self, ECX, EDX, R8, R9, R10, R11, RAX, RDI, RSI};
 use wavebreak_isa::sreg;
-use wavebreak_lanes::{Half, ScalarDst, Source, Uniform, Vector};
+use wavebreak_lanes::{Half, ScalarDst, Source, Vector};
 
 use super::RUN;
-use super::allocate::{Lanes, Output, emit_run};
+use super::allocate::{Lanes, REGISTERS, emit_runs};
 use super::assembler::{Assembler, emit, scalar};
 use super::graph::{Graph, Node, Value};
+use super::liveness::{Scalars, scalars_of};
+use super::schedule::{Output, Schedule};
 use crate::code::{LaneOp, ScalarOp};
 use crate::wave::layout::{Layout, VECTOR_TEMPORARIES};
 
@@ -21,8 +23,12 @@ const FLAG_REGISTERS: [Register; 6] = [RSI, RDI, R8, R9, R10, R11];
 pub const MAX_NODES: usize = 480;
 /// More than any one operation adds.
 const NODES_PER_OPERATION: usize = 48;
-/// A loop this short costs less when it is unrolled.
-const UNROLLED_NODES: usize = 10;
+/// Up to this many instructions, all runs are written out, with no loop.
+const UNROLLED: usize = 128;
+/// Runs are interleaved up to this many instructions.
+const INTERLEAVED: usize = 1024;
+/// Fewer instructions than this cost less than a wrong guess of whether any of their lanes is active.
+const WORTH_SKIPPING: usize = 40;
 
 #[derive(Clone)]
 pub struct Fused {
@@ -34,13 +40,6 @@ pub struct Fused {
     scalars_read: Vec<u8>,
     /// An operation has written EXEC, so no more may follow.
     is_closed: bool,
-}
-
-fn scalars_of(value: Uniform) -> impl Iterator<Item = u8> {
-    value
-        .halves()
-        .into_iter()
-        .filter_map(|half| if let Half::Scalar(number) = half { Some(number) } else { None })
 }
 
 impl Fused {
@@ -79,7 +78,7 @@ impl Fused {
 
     fn try_add(&mut self, op: &LaneOp) -> Option<()> {
         let earlier = self.flags.iter().position(|(dst, _)| dst.overlaps(op.flags));
-        let has_room = self.graph.nodes.len() + NODES_PER_OPERATION + 3 * self.registers.len()
+        let has_room = self.graph.nodes.len() + NODES_PER_OPERATION + self.registers.len()
             <= MAX_NODES
             && earlier.map_or(self.flags.len() < FLAG_REGISTERS.len(), |index| {
                 self.flags[index].0 == op.flags
@@ -147,7 +146,8 @@ impl Fused {
     }
 
     /// Temporaries are written only if the instruction that made them goes on after these operations.
-    pub fn emit(mut self, assembler: &mut Assembler, keeps_temporaries: bool) {
+    pub fn emit(mut self, assembler: &mut Assembler, keeps_temporaries: bool, live: &Scalars) {
+        self.flags.retain(|(dst, _)| live.has_any(*dst));
         self.registers
             .retain(|register, _| keeps_temporaries || !VECTOR_TEMPORARIES.contains(register));
         let flag_registers = &FLAG_REGISTERS[..self.flags.len()];
@@ -181,47 +181,54 @@ impl Fused {
             if value == old {
                 continue;
             }
-            // Another register's old value must be read before that one is overwritten.
-            if let Node::Register(_) = self.graph.nodes[value] {
+            if !all_active {
+                let active = self.graph.node(Node::Mask(sreg::EXEC));
+                value = self.graph.select(active, value, old);
+            } else if let Node::Register(_) = self.graph.nodes[value] {
+                // Another register's old value must be read before that one is overwritten.
                 value = self.graph.unary(VEX_Vmovdqa_ymm_ymmm256, value);
             }
-            let register = Vector(register);
-            outputs.push((
-                value,
-                if all_active { Output::Register(register) } else { Output::ActiveLanes(register) },
-            ));
+            outputs.push((value, Output::Register(Vector(register))));
         }
-        let runs = assembler.lanes / RUN;
-        if all_active
-            && self.graph.nodes.iter().filter(|node| !node.is_leaf()).count() <= UNROLLED_NODES
-        {
-            return (0..runs)
-                .for_each(|run| emit_run(assembler, &self.graph.nodes, &outputs, Lanes::Run(run)));
+        let schedule = Schedule::new(self.graph.nodes, &outputs);
+        let (runs, length) = (assembler.lanes / RUN, schedule.actions.len().max(1));
+        let skips = !all_active && runs * length > WORTH_SKIPPING;
+        let longest = if skips { WORTH_SKIPPING } else { INTERLEAVED };
+        let most = (REGISTERS / schedule.pressure()).min(longest / length).clamp(1, runs);
+        let together = 1 << most.ilog2();
+        let group = |first: usize, is_counted| -> Vec<_> {
+            (first..first + together).map(|run| Lanes { run, is_counted }).collect()
+        };
+        let is_counted = together < runs && runs * length > UNROLLED;
+        let again = assembler.label();
+        if is_counted {
+            emit!(assembler, Xor_r32_rm32, ECX, ECX);
+            emit!(assembler, Xor_r32_rm32, EDX, EDX);
+            assembler.bind(again);
         }
-        let (again, next) = (assembler.label(), assembler.label());
-        emit!(assembler, Xor_r32_rm32, ECX, ECX);
-        emit!(assembler, Xor_r32_rm32, EDX, EDX);
-        assembler.bind(again);
-        if !all_active {
-            emit!(assembler, Cmp_rm8_imm8, Lanes::Counted.mask_byte(sreg::EXEC), 0);
-            assembler.jump_if(ConditionCode::e, next);
+        for first in (0..if is_counted { 1 } else { runs }).step_by(together) {
+            let (group, next) = (group(first, is_counted), assembler.label());
+            if skips {
+                let compare =
+                    [Cmp_rm8_imm8, Cmp_rm16_imm8, Cmp_rm32_imm8][together.ilog2() as usize];
+                emit!(assembler, (compare), group[0].mask_byte(sreg::EXEC), 0);
+                assembler.jump_if(ConditionCode::e, next);
+            }
+            emit_runs(assembler, &schedule, &group);
+            assembler.bind(next);
         }
-        emit_run(assembler, &self.graph.nodes, &outputs, Lanes::Counted);
-        assembler.bind(next);
-        emit!(assembler, Inc_rm32, ECX);
-        emit!(assembler, Add_rm32_imm8, EDX, RUN as i32);
-        emit!(assembler, Cmp_rm32_imm8, ECX, runs as i32);
-        assembler.jump_if(ConditionCode::b, again);
+        if is_counted {
+            emit!(assembler, Add_rm32_imm8, ECX, together as i32);
+            emit!(assembler, Add_rm32_imm8, EDX, (together * RUN) as i32);
+            emit!(assembler, Cmp_rm32_imm8, ECX, runs as i32);
+            assembler.jump_if(ConditionCode::b, again);
+        }
     }
 }
 
 impl Assembler {
     pub fn jump_unless_all_active(&mut self, label: super::assembler::Label) {
-        let compare = if self.lanes == 64 {
-            iced_x86::Code::Cmp_rm64_imm8
-        } else {
-            iced_x86::Code::Cmp_rm32_imm8
-        };
+        let compare = if self.lanes == 64 { iced_x86::Code::Cmp_rm64_imm8 } else { Cmp_rm32_imm8 };
         emit!(self, (compare), scalar(sreg::EXEC), -1);
         self.jump_if(ConditionCode::ne, label);
     }

@@ -8,11 +8,14 @@
 mod allocate;
 mod assembler;
 mod block;
+mod frame;
 mod fused;
 mod graph;
+mod liveness;
 mod memory;
 mod recipes;
 mod scalar;
+mod schedule;
 
 use iced_x86::Register;
 use memmap2::Mmap;

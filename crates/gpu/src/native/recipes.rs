@@ -6,12 +6,15 @@ use wavebreak_lanes::Operation::{self, *};
 use super::graph::{ADD, AND, EQUAL, Graph, MUL, Node, OR, SUB, Shift, Value, XOR};
 
 const SIGN: u32 = 1 << 31;
+const QUIET: u32 = 1 << 22;
 const AND_NOT: Code = VEX_Vpandn_ymm_ymm_ymmm256;
 const GREATER: Code = VEX_Vpcmpgtd_ymm_ymm_ymmm256;
 const MIN: [Code; 2] = [VEX_Vpminud_ymm_ymm_ymmm256, VEX_Vpminsd_ymm_ymm_ymmm256];
 const MAX: [Code; 2] = [VEX_Vpmaxud_ymm_ymm_ymmm256, VEX_Vpmaxsd_ymm_ymm_ymmm256];
 const PRODUCT: [Code; 2] = [VEX_Vpmuludq_ymm_ymm_ymmm256, VEX_Vpmuldq_ymm_ymm_ymmm256];
 const MUL_FLOAT: Code = VEX_Vmulps_ymm_ymm_ymmm256;
+const MIN_FLOAT: Code = VEX_Vminps_ymm_ymm_ymmm256;
+const MAX_FLOAT: Code = VEX_Vmaxps_ymm_ymm_ymmm256;
 const DIVIDE: Code = VEX_Vdivps_ymm_ymm_ymmm256;
 const SQRT: Code = VEX_Vsqrtps_ymm_ymmm256;
 const TO_FLOAT: Code = VEX_Vcvtdq2ps_ymm_ymmm256;
@@ -53,6 +56,10 @@ impl Graph {
             Or => self.binary(OR, a, b),
             Xor => self.binary(XOR, a, b),
             Not => self.not(a),
+            Xnor => {
+                let different = self.binary(XOR, a, b);
+                self.not(different)
+            }
             Or3 => self.chain(OR, OR, [a, b, c]),
             Xor3 => self.chain(XOR, XOR, [a, b, c]),
             AndOr => self.chain(AND, OR, [a, b, c]),
@@ -136,6 +143,13 @@ impl Graph {
             FloorF32 => round(self, 1),
             CeilF32 => round(self, 2),
             TruncF32 => round(self, 3),
+            MinF32 => self.extreme(false, a, b),
+            MaxF32 => self.extreme(true, a, b),
+            // These give their second operand for a NaN, and for two zeros.
+            ClampF32 => {
+                let (zero, one) = (self.single(0.0), self.single(1.0));
+                self.chain(MAX_FLOAT, MIN_FLOAT, [a, zero, one])
+            }
             FlushF32 => self.flush(a),
             ReciprocalF32 => {
                 let (one, a) = (self.single(1.0), self.flush(a));
@@ -163,6 +177,19 @@ impl Graph {
                     (self.compare(is::LESS_EQUAL, limit, a), self.compare(is::UNORDERED, a, a));
                 let saturated = self.binary(XOR, converted, too_great);
                 self.binary(AND_NOT, is_nan, saturated)
+            }
+            F32ToUnsigned => {
+                let [zero, half, limit] = [0.0, 1.0, 2.0].map(|it| self.single(it * SIGN as f32));
+                let a = self.binary(MAX_FLOAT, a, zero);
+                let upper = self.binary(VEX_Vsubps_ymm_ymm_ymmm256, a, half);
+                // The first comes out as the top bit just when the second is needed.
+                let [low, high] = [a, upper].map(|it| self.unary(VEX_Vcvttps2dq_ymm_ymmm256, it));
+                let needs_high = self.shift_by(Shift::RightSigned, low, 31);
+                let (converted, too_great) = (
+                    self.chain(AND, OR, [needs_high, high, low]),
+                    self.compare(is::LESS_EQUAL, limit, a),
+                );
+                self.binary(OR, converted, too_great)
             }
             _ => return None,
         })
@@ -322,7 +349,12 @@ impl Graph {
 
     fn add_with_carry(&mut self, a: Value, b: Value, carry: Value) -> Sum {
         let partial = self.binary(ADD, a, b);
-        let (value, mut overflowed) = (self.binary(SUB, partial, carry), self.below(partial, a));
+        // Either term tells, and one that all lanes share is prepared only once.
+        let term = if matches!(self.nodes[b], Node::Scalar(_) | Node::Constant(_)) { b } else { a };
+        let is_zero = |value| self.as_constant(value) == Some(0);
+        let mut overflowed =
+            if is_zero(a) || is_zero(b) { self.constant(0) } else { self.below(partial, term) };
+        let value = self.binary(SUB, partial, carry);
         if self.as_constant(carry) != Some(0) {
             let is_full = self.with_constant(EQUAL, partial, u32::MAX);
             overflowed = self.chain(AND, OR, [is_full, carry, overflowed]);
@@ -350,6 +382,24 @@ impl Graph {
         let is_tiny = self.with_constant(EQUAL, exponent, 0);
         let dropped = self.shift_by(Shift::Right, is_tiny, 1);
         self.binary(AND_NOT, dropped, a)
+    }
+
+    /// A signalling NaN wins, quieted, and a quiet one loses.
+    fn extreme(&mut self, is_max: bool, a: Value, b: Value) -> Value {
+        // The instruction gives its second operand for two zeros, so both orders settle the sign.
+        let (code, merge) = if is_max { (MAX_FLOAT, AND) } else { (MIN_FLOAT, OR) };
+        let [first, second] = [(a, b), (b, a)].map(|(a, b)| self.binary(code, a, b));
+        let mut result = self.binary(merge, first, second);
+        let [a_is_nan, b_is_nan] = [a, b].map(|it| self.compare(is::UNORDERED, it, it));
+        result = self.select(a_is_nan, b, result);
+        result = self.select(b_is_nan, a, result);
+        for (value, is_nan) in [(b, b_is_nan), (a, a_is_nan)] {
+            let is_quiet = self.shift_by(Shift::Left, value, QUIET.leading_zeros());
+            let signals = self.binary(AND_NOT, is_quiet, is_nan);
+            let quieted = self.with_constant(OR, value, QUIET);
+            result = self.select(signals, quieted, result);
+        }
+        result
     }
 
     fn reciprocal_sqrt(&mut self, a: Value) -> Value {
