@@ -43,7 +43,8 @@ pub enum Step {
     Stepped,
     /// It cannot go on until the rest of its work-group arrives.
     AtBarrier,
-    /// It ran `s_sleep`, so it is probably waiting for another wave or for the host.
+    /// It ran `s_sleep`, so it is probably waiting for another wave or for the host. Or a debugger
+    /// holds it through the driver.
     Sleeping,
     Ended,
     /// Only from [`Paused::run`]. The observer is not asked, and the wave has not passed it.
@@ -159,6 +160,9 @@ impl<'a> Paused<'a> {
         let Some(Found { dispatch, group, index, surroundings, code }) = self.find(id) else {
             return Step::Ended;
         };
+        if crate::traps::is_out_of_reach(dispatch, &group.waves[index]) {
+            return Step::Sleeping;
+        }
         let mut exit = Exit::Paused;
         if group.waves[index].state == WaveState::Ready {
             surroundings.refresh();
@@ -196,6 +200,9 @@ impl<'a> Paused<'a> {
         let Some(Found { dispatch, group, index, surroundings, code }) = self.find(id) else {
             return Step::Ended;
         };
+        if crate::traps::is_out_of_reach(dispatch, &group.waves[index]) {
+            return Step::Sleeping;
+        }
         surroundings.refresh();
         let (polls, mut exit) = (surroundings.polls, Exit::Paused);
         loop {

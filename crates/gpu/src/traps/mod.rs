@@ -155,12 +155,18 @@ pub(crate) fn deliver(
     }
 }
 
+fn is_halted(wave: &Wave) -> bool {
+    wave.state == WaveState::Ready
+        && wave.trap_state.as_ref().is_some_and(|state| state.controls.is_halted())
+}
+
+/// Whether a wave is a debugger's to move, and not ours.
+pub(crate) fn is_out_of_reach(dispatch: &Dispatch, wave: &Wave) -> bool {
+    is_halted(wave) || dispatch.launch.interrupts.is_preempted()
+}
+
 /// Whether nothing in a group can move until a debugger lets it.
 pub(crate) fn is_held(group: &Group) -> bool {
-    let is_halted = |wave: &Wave| {
-        wave.state == WaveState::Ready
-            && wave.trap_state.as_ref().is_some_and(|state| state.controls.is_halted())
-    };
     let is_waiting = |wave: &Wave| !matches!(wave.state, WaveState::Ready | WaveState::Faulted(_));
     group.waves.iter().any(is_halted)
         && group.waves.iter().all(|wave| is_halted(wave) || is_waiting(wave))

@@ -18,6 +18,7 @@ use super::scene::Scene;
 use super::supervisor::signal_name;
 use super::watcher::Watcher;
 use super::{Arguments, hang};
+use crate::check::Session;
 use crate::notify;
 
 /// Why we look for a hang.
@@ -74,6 +75,8 @@ impl Reporter {
             let mut paused = gpu.pause();
             self.explain_crashes(&mut paused);
             self.resume(paused);
+        } else {
+            self.journal();
         }
     }
 
@@ -82,7 +85,7 @@ impl Reporter {
         let processes = self.scene.inventory.processes();
         // A debugger beneath us holds waves as long as it likes, and Ctrl-C is meant for it.
         let is_debugged = processes.iter().any(|process| process.has_debugger());
-        if (processes.is_empty() || is_debugged) && occasion != Occasion::Signal(SIGQUIT) {
+        if is_debugged || processes.is_empty() && occasion != Occasion::Signal(SIGQUIT) {
             return false;
         }
         let gpu = self.gpu.clone();
@@ -104,6 +107,7 @@ impl Reporter {
 
     /// Returns whether there were any.
     fn explain_crashes(&mut self, paused: &mut Paused) -> bool {
+        self.watcher.session.iter().for_each(Session::settle);
         let failed = self.watcher.take_failed_dispatches();
         let mut findings = Vec::new();
         for &dispatch in failed.iter().filter(|&&id| self.reported_dispatches.insert(id)) {
@@ -159,13 +163,15 @@ impl Reporter {
         }]);
     }
 
-    /// With its count of dispatches up to date.
+    /// With its count of dispatches and the checkers' findings up to date.
     fn journal(&mut self) -> &mut Journal {
         self.journal.report.dispatches = Some(self.scene.inventory.program_dispatches());
+        self.watcher.session.iter().for_each(|session| session.update(&mut self.journal));
         &mut self.journal
     }
 
-    pub fn finish(mut self, is_complete: bool) -> Result<()> {
+    pub fn finish(mut self, is_complete: bool) -> Result<Report> {
+        self.watcher.session.iter().for_each(Session::settle);
         self.journal();
         Ok(self.journal.finish(is_complete)?)
     }

@@ -39,6 +39,7 @@ impl Device {
             return Err(Errno::EPERM);
         }
         let caller = debugger.memory;
+        self.has_debugged_itself |= debugger.pid.as_raw() == self.process.pid();
         match operation {
             Operation::Enable => self.start_debugging(debugger, trap.arguments())?,
             Operation::Disable => self.end_debugging(),
@@ -98,10 +99,10 @@ impl Device {
 
     /// Waves that the debugger has halted stay halted.
     pub fn end_debugging(&mut self) {
-        self.withdraw_wishes();
+        self.set_debugged(false);
         self.queues.debugging().end_session();
         self.process.set_has_debugger(false);
-        self.set_debugged(false);
+        self.withdraw_wishes();
     }
 
     fn set_debugged(&self, is_debugged: bool) {

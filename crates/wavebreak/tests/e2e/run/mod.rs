@@ -1,6 +1,7 @@
 //! `wavebreak run`, and the virtual driver beneath it.
 
 mod bad_input;
+mod debug_interface;
 mod faults;
 mod processes;
 mod runtimes;
