@@ -10,6 +10,9 @@
 // Prints the status of a call that may well fail.
 #define TRY(function, ...) printf("%s(%s): %d\n", #function, #__VA_ARGS__, amd_dbgapi_##function(__VA_ARGS__))
 
+#define EXPECT(status, function, ...) CHECK(amd_dbgapi_##function(__VA_ARGS__) == AMD_DBGAPI_STATUS_##status)
+#define CHECK_SAME(one, other) CHECK((one).handle == (other).handle)
+
 #define QUERY(kind, type, id, query)                                             \
     ({                                                                           \
         __typeof__(type) answer_;                                                \
@@ -47,6 +50,16 @@ static void succeed(Status status, const char *function, const char *file, int l
     fprintf(stderr, "%s:%d: %s gave status %d\n", file, line, function, status);
     exit(1);
 }
+
+// The order of most lists is the library's own affair.
+#define SORT(name, order) qsort(name, name##_count, sizeof *name, order)
+#define ORDER(name, kind, query)                                                        \
+    static int name(const void *left, const void *right) {                              \
+        const amd_dbgapi_##kind##_id_t *one = left, *other = right;                     \
+        return QUERY(kind, int64_t, *one, query) - QUERY(kind, int64_t, *other, query); \
+    }
+ORDER(by_space_number, address_space, ADDRESS_SPACE_INFO_DWARF)
+ORDER(by_class_number, address_class, ADDRESS_CLASS_INFO_DWARF)
 
 static Space space_numbered(Architecture architecture, uint64_t dwarf) {
     Space space;

@@ -1,37 +1,7 @@
 // A small debugger that prints what amd-dbgapi tells it, in a form that two runs can share.
 // client CASE PROGRAM [ARGUMENTS]: debugs a program that runs a kernel of kernels.cl.
 // Set LOG to a level to see the library's messages.
-#include "state.h"
-
-static void add_one(Wave wave, uint32_t lane, Space space, uint64_t address) {
-    uint32_t word;
-    uint64_t size = sizeof word;
-    CALL(read_memory, process, wave, lane, space, address, &size, &word);
-    word++;
-    CALL(write_memory, process, wave, lane, space, address, &size, &word);
-}
-
-static void add_one_to_register(Wave wave, Register id, uint64_t offset) {
-    uint32_t word;
-    CALL(read_register, wave, id, offset, sizeof word, &word);
-    word++;
-    CALL(write_register, wave, id, offset, sizeof word, &word);
-}
-
-// Makes the changes that the kernel `state` needs to come out right.
-static void change_state(void) {
-    Register scalar = register_named(waves[0], "s40"), vector = register_named(waves[0], "v9");
-    Space local = LOCAL(architecture), private = PRIVATE_LANE(architecture);
-    uint64_t own = find_own(waves[0]);
-    CALL(process_set_progress, process, AMD_DBGAPI_PROGRESS_NO_FORWARD);
-    for (int item = 0; item < ITEMS; item++) {
-        Wave wave = wave_of_item(item);
-        if (item % lanes == 0) add_one_to_register(wave, scalar, 0);
-        add_one_to_register(wave, vector, item % lanes * 4);
-        add_one(wave, item % lanes, private, own);
-        add_one(wave, NO_LANE, local, item % GROUP * 4);
-    }
-}
+#include "edges.h"
 
 static void state(void) {
     await_all();
@@ -178,6 +148,55 @@ static void detach(void) {
     exit(0);
 }
 
+// Comes back to waves that are running.
+static void attach(void) {
+    await_spinning();
+    CALL(process_detach, process);
+    CALL(process_attach, CLIENT, &process);
+    CHECK(!next_wave_event(0).wave.handle);
+    show_code_objects();
+    OF_PROCESS(wave, present);
+    Triple place;
+    printf("%zu waves\n", present_count);
+    TRY(wave_get_info, present[0], AMD_DBGAPI_WAVE_INFO_WORKGROUP_COORD, sizeof place, &place);
+    CALL(wave_stop, present[0]);
+    CHECK_SAME(await_stop(), present[0]);
+    write_global(data + 1022 * 4, 1022 + 7);
+    resume_all();
+}
+
+// No wave is seen while their creation is stopped, though the packet is in its queue.
+static void hold(void) {
+    CALL(process_set_wave_creation, process, AMD_DBGAPI_WAVE_CREATION_STOP);
+    for (int rounds_since_launch = 0; rounds_since_launch < 5;) {
+        CHECK(!next_wave_event(10).wave.handle && !child_is_gone);
+        OF_PROCESS(queue, queues);
+        OF_PROCESS(wave, present);
+        CHECK(present_count == 0);
+        for (size_t i = 0; i < queues_count; i++) {
+            uint64_t read, written;
+            size_t size;
+            uint8_t *packets;
+            enum { KERNEL_DISPATCH = 2 };
+            if (!amd_dbgapi_queue_packet_list(queues[i], &read, &written, &size, (void **)&packets) && size) rounds_since_launch += packets[0] == KERNEL_DISPATCH;
+        }
+    }
+    CALL(process_set_wave_creation, process, AMD_DBGAPI_WAVE_CREATION_NORMAL);
+    await_all();
+    show_stop(waves[0]);
+    resume_all();
+}
+
+static void killed(void) {
+    await_all();
+    OK(kill(child, SIGKILL));
+    while (next_wave_event(-1).wave.handle) {}
+    OF_PROCESS(wave, present);
+    OF_PROCESS(queue, queues);
+    printf("%zu waves, %zu queues\n", present_count, queues_count);
+    TRY(wave_resume, waves[0], AMD_DBGAPI_RESUME_MODE_NORMAL, AMD_DBGAPI_EXCEPTION_NONE);
+}
+
 static const struct {
     const char *name;
     void (*run)(void);
@@ -193,6 +212,14 @@ static const struct {
     CASE(illegal),
     CASE(fault),
     CASE(detach),
+    CASE(attach),
+    CASE(hold),
+    CASE(killed),
+    CASE(refusals),
+#if AMD_DBGAPI_VERSION_MINOR >= 77
+    CASE(core),
+    CASE(queue_error),
+#endif
 };
 
 int main(int count, char **arguments) {

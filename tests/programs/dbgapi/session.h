@@ -23,7 +23,8 @@ static struct {
 
 #define CLIENT ((amd_dbgapi_client_process_id_t) & child)
 
-static void poke(uint64_t address, uint8_t byte) { CHECK(pwrite(child_memory, &byte, 1, address) == 1 || child_is_gone); }
+// Writes nothing once the program has gone.
+static void poke(uint64_t address, uint8_t byte) { CHECK(pwrite(child_memory, &byte, 1, address) >= 0); }
 
 static Status insert_breakpoint(amd_dbgapi_client_process_id_t client, uint64_t address, amd_dbgapi_breakpoint_id_t id) {
     CHECK(client == CLIENT && !host_breakpoint.address);

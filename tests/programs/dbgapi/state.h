@@ -2,7 +2,7 @@
 #pragma once
 #include "waves.h"
 
-#define SAME(kind, id, query, expected) CHECK(QUERY(kind, expected, id, query).handle == (expected).handle)
+#define SAME(kind, id, query, expected) CHECK_SAME(QUERY(kind, expected, id, query), expected)
 
 static void show_agents(void) {
     printf("%zu watchpoints, shared %u, precise memory %u\n", QUERY(process, size_t, process, PROCESS_INFO_WATCHPOINT_COUNT),
@@ -17,14 +17,11 @@ static void show_agents(void) {
     }
 }
 
-static int by_queue_number(const void *left, const void *right) {
-#define NUMBER(pointer) (int)QUERY(queue, uint64_t, *(amd_dbgapi_queue_id_t *)pointer, QUEUE_INFO_OS_ID)
-    return NUMBER(left) - NUMBER(right);
-}
+ORDER(by_queue_number, queue, QUEUE_INFO_OS_ID)
 
 static void show_queues(void) {
     OF_PROCESS(queue, queues);
-    qsort(queues, queues_count, sizeof *queues, by_queue_number);
+    SORT(queues, by_queue_number);
     for (size_t i = 0; i < queues_count; i++) {
 #define QUEUE(type, query) QUERY(queue, type, queues[i], QUEUE_INFO_##query)
         SAME(queue, queues[i], QUEUE_INFO_PROCESS, process);
@@ -116,6 +113,7 @@ static void show_memory(Wave wave, uint32_t lane, Space space, uint64_t address,
 static void show_aliases(Wave wave, uint32_t lane, Space from, uint64_t address) {
     OF_ARCHITECTURE(address_space, spaces, architecture);
     OF_ARCHITECTURE(address_class, classes, architecture);
+    SORT(spaces, by_space_number), SORT(classes, by_class_number);
     amd_dbgapi_segment_address_dependency_t dependency;
     CALL(address_dependency, from, address, &dependency);
     printf("an address in %s depends on %d, and is of class", QUERY(address_space, char *, from, ADDRESS_SPACE_INFO_NAME), dependency);
@@ -175,4 +173,34 @@ static void show_state(void) {
     show_stops();
     show_registers(wave_of_item(ITEMS - 100));
     show_address_spaces(wave_of_item(ITEMS - 100));
+}
+
+static void add_one(Wave wave, uint32_t lane, Space space, uint64_t address) {
+    uint32_t word;
+    uint64_t size = sizeof word;
+    CALL(read_memory, process, wave, lane, space, address, &size, &word);
+    word++;
+    CALL(write_memory, process, wave, lane, space, address, &size, &word);
+}
+
+static void add_one_to_register(Wave wave, Register id, uint64_t offset) {
+    uint32_t word;
+    CALL(read_register, wave, id, offset, sizeof word, &word);
+    word++;
+    CALL(write_register, wave, id, offset, sizeof word, &word);
+}
+
+// Makes the changes that the kernel `state` needs to come out right.
+static void change_state(void) {
+    Register scalar = register_named(waves[0], "s40"), vector = register_named(waves[0], "v9");
+    Space local = LOCAL(architecture), private = PRIVATE_LANE(architecture);
+    uint64_t own = find_own(waves[0]);
+    CALL(process_set_progress, process, AMD_DBGAPI_PROGRESS_NO_FORWARD);
+    for (int item = 0; item < ITEMS; item++) {
+        Wave wave = wave_of_item(item);
+        if (item % lanes == 0) add_one_to_register(wave, scalar, 0);
+        add_one_to_register(wave, vector, item % lanes * 4);
+        add_one(wave, item % lanes, private, own);
+        add_one(wave, NO_LANE, local, item % GROUP * 4);
+    }
 }

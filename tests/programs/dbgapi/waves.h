@@ -80,18 +80,13 @@ static Register register_named(Wave wave, const char *name) {
     return AMD_DBGAPI_REGISTER_NONE;
 }
 
-static Status name_address(amd_dbgapi_symbolizer_id_t base, uint64_t address, char **text) {
-    sprintf(*text = malloc(32), "<%+ld>", (long)(address - *(uint64_t *)base));
-    return AMD_DBGAPI_STATUS_SUCCESS;
-}
-
 // Gives its size.
 static uint64_t disassemble(uint64_t address, char **text) {
     uint8_t bytes[32];
     uint64_t size = ARCHITECTURE(uint64_t, architecture, LARGEST_INSTRUCTION_SIZE);
     read_global(address, bytes, size);
-    Status status = amd_dbgapi_disassemble_instruction(architecture, address, &size, bytes, text, (amd_dbgapi_symbolizer_id_t)&entry, name_address);
-    if (status != AMD_DBGAPI_STATUS_SUCCESS) sprintf(*text = malloc(32), "status %d", status);
+    Status status = amd_dbgapi_disassemble_instruction(architecture, address, &size, bytes, text, NULL, NULL);
+    if (status != AMD_DBGAPI_STATUS_SUCCESS) sprintf(*text = malloc(32), "status_%d", status);
     return size;
 }
 
@@ -100,7 +95,7 @@ static void show_stop(Wave wave) {
     uint64_t pc = WAVE(uint64_t, wave, PC);
     disassemble(pc, &text);
     printf("wave of item %d: state %u, reasons %#x, exec %#lx, at %+ld: %s\n", first_item(wave), WAVE(uint32_t, wave, STATE),
-           WAVE(uint32_t, wave, STOP_REASON), WAVE(uint64_t, wave, EXEC_MASK), (long)(pc - entry), text);
+           WAVE(uint32_t, wave, STOP_REASON), WAVE(uint64_t, wave, EXEC_MASK), (long)(pc - entry), strtok(text, " "));
 }
 
 static void show_stops(void) {

@@ -31,10 +31,15 @@ impl Process {
         while nix::unistd::read(self.notifier(), &mut [0; 1024]).is_ok_and(|length| length > 0) {}
     }
 
+    /// Makes the notifier readable, for a client that has events of its own.
+    pub fn notify(&self) {
+        // If it is full, it is readable already.
+        let _ = nix::unistd::write(&self.notifier.1, &[0]);
+    }
+
     pub(super) fn announce(&mut self, event: Event) {
         if self.events.is_empty() {
-            // If it is full, it is readable already.
-            let _ = nix::unistd::write(&self.notifier.1, &[0]);
+            self.notify();
         }
         self.events.push_back(event);
     }

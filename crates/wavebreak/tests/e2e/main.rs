@@ -1,5 +1,6 @@
 //! End-to-end tests: the real binary, on real compilers and runtimes.
 
+mod dbgapi;
 mod debug;
 mod demo;
 mod disasm;
