@@ -10,14 +10,55 @@ pub type Result<T> = std::result::Result<T, Error>;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
+    #[error("Findings can be caught only on the software GPU, which has the checkers.")]
+    NoCheckers,
+    #[error("Unknown kind of finding \"{0}\". The kinds are {kinds}.", kinds = wavebreak_report::Kind::list_checked())]
+    UnknownFindingKind(String),
+    #[error("A catchpoint for findings takes no condition, thread or launch.")]
+    LimitOnFinding,
     #[error("The program is not being run.")]
     NotRunning,
     #[error("That needs a running program, and this is a core file.")]
     NeedsLiveProgram,
     #[error("Cannot read {path:?}: {cause}.")]
     UnreadableCore { path: PathBuf, cause: wavebreak_corefile::ReadError },
+    #[error("Cannot read the program's memory: {0}.")]
+    UnreadableProcess(std::io::Error),
     #[error("Cannot write {path:?}: {cause}.")]
     UnwritableCore { path: PathBuf, cause: wavebreak_corefile::WriteError },
+    #[error("That needs the software GPU, which alone has a history.")]
+    NoHistory,
+    #[error("NaNs can be caught only on the software GPU.")]
+    NoTrials,
+    #[error("The GPU's history is not being recorded; \"record\" starts that.")]
+    NotRecording,
+    #[error("There is no history with --threads above 1, since waves then run in no one order.")]
+    UnorderedWaves,
+    #[error("This dispatch is not being recorded; see --kernel, --skip and --count.")]
+    UnrecordedDispatch,
+    #[error(
+        "The past cannot be changed, since what follows it has happened already. \
+         \"goto present\" returns."
+    )]
+    InThePast,
+    #[error("The host stays in the present. Select a wave, or use reverse-continue or goto.")]
+    HostInPast,
+    #[error("The history cannot be replayed that far: {0}. You are in the present.")]
+    Replay(#[from] wavebreak_gpu::record::ReplayError),
+    #[error("Tick {tick} is not in the history, which holds ticks {first} to {last}.")]
+    OutsideHistory { tick: u64, first: u64, last: u64 },
+    #[error("The history needs a budget of at least {least_mebibytes} MiB.")]
+    BudgetTooSmall { least_mebibytes: usize },
+    #[error("No write to go to; \"origin EXPRESSION\" finds one.")]
+    NoOrigin,
+    #[error("No race has been caught; \"catch finding\" stops at one.")]
+    NoRace,
+    #[error("The other access is older than the history, or was not recorded.")]
+    AccessBeforeHistory,
+    #[error("That is not in the GPU's memory, and the host's own has no history.")]
+    NotGpuMemory,
+    #[error("Only a value of 1 to {limit} bytes can be traced.")]
+    UntraceableSize { limit: u64 },
     #[error("No thread selected.")]
     NoThread,
     #[error("A wave cannot be sent a signal; \"signal 0\" drops its own.")]
@@ -90,7 +131,9 @@ pub enum Error {
     AtStartOfFile(String),
     #[error("The selected thread is not a wave.")]
     NoWave,
-    #[error("The wave began before the debugger came, and its GPU has kept no record of its place.")]
+    #[error(
+        "The wave began before the debugger came, and its GPU has kept no record of its place."
+    )]
     UnplacedWave,
     #[error("No kernel is running.")]
     NoDispatch,

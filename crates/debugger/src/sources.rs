@@ -40,7 +40,10 @@ pub(crate) struct Sources {
 
 /// Whether code in this file is the language's rather than the user's, such as `threadIdx.x`.
 pub(crate) fn is_language_header(file: &SourceFile) -> bool {
-    let path = file.path.to_string_lossy();
+    is_language_header_path(&file.path.to_string_lossy())
+}
+
+pub(crate) fn is_language_header_path(path: &str) -> bool {
     LANGUAGE_HEADERS.iter().any(|part| path.contains(part))
 }
 

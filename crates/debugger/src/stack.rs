@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use wavebreak_symbols::{Scope, SourceFrame, Variable};
+use wavebreak_symbols::{Module, Scope, SourceFrame, Variable};
 
 use crate::backend::Thread;
 use crate::data::{BacktraceEnd, Named, SIGNAL_FRAME};
@@ -91,6 +91,11 @@ fn sources_of(frame: &Frame) -> Vec<SourceFrame> {
             scope: None,
         }];
     }
+    sources_at(module, address)
+}
+
+/// The functions and lines at an address of a module, innermost first.
+pub(crate) fn sources_at(module: &Module, address: u64) -> Vec<SourceFrame> {
     let mut sources = module.describe(address);
     // Without optimisation, code that has no line only reloads registers for the line after it.
     if let SourceFrame { position: position @ None, scope: Some(scope), .. } = &mut sources[0]

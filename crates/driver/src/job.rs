@@ -22,6 +22,8 @@ use crate::{Inventory, LaunchError, Problem, Program};
 pub enum Purpose {
     /// The host can map all of VRAM, and run-time kernels get line information.
     Run,
+    /// The host reaches VRAM only through the GPU, and run-time kernels get line information.
+    Check,
     /// The host reaches VRAM only through the GPU, and run-time kernels get debug information.
     Debug { keep_optimized: bool },
 }

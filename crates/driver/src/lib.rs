@@ -10,13 +10,16 @@ mod intercept;
 mod inventory;
 mod job;
 mod launch;
+mod probe_socket;
 mod remote;
 
 pub use device::gpu_node;
 pub use error::{FileSizeLimit, LaunchError, Problem};
 pub use inventory::{
-    Allocation, HostWait, Inventory, LoadedObject, NamePattern, Process, QueueRecord,
-    RUNTIME_KERNEL_PREFIX, Selection, Selector, Stack,
+    Allocation, HostMap, HostWait, Inventory, LoadedObject, MemoryChanges, NamePattern, Origin,
+    Owner, ProbeLog, Process, QueueRecord, RUNTIME_KERNEL_PREFIX, Region, Selection, Selector,
+    Stack,
 };
 pub use job::{Event, Job, Purpose};
 pub use launch::{Program, TargetChoice, served_library};
+pub use probe_socket::{ProbeCaller, ProbeSocket};

@@ -1,11 +1,12 @@
 //! What runs inside the program: wrappers for entries of ROCr's API tables (`hsa_api_trace.h`).
 
-use core::ffi::{c_char, c_int, c_ulong, c_void};
+use core::ffi::{CStr, c_char, c_int, c_ulong, c_void};
 use core::ptr::null_mut;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use core::sync::atomic::{AtomicI32, AtomicPtr};
 
-use crate::{DRAIN_REQUEST, Kind, RING_OFFSET, Record, Ring, Waiter};
+use crate::guard::{self, PointerInfo};
+use crate::{DRAIN_REQUEST, Kind, RING_OFFSET, Record, Ring, Waiter, socket};
 
 #[link(name = "c")]
 unsafe extern "C" {
@@ -25,7 +26,22 @@ const CLOCK_MONOTONIC: c_int = 1;
 const EINTR: c_int = 4;
 
 static DEVICE: AtomicI32 = AtomicI32::new(-1);
+/// A [`Listener`], or null for the virtual driver.
+static LISTENER: AtomicPtr<()> = AtomicPtr::new(null_mut());
 static RING: AtomicPtr<Ring> = AtomicPtr::new(null_mut());
+
+/// What the probe wants of whoever reads its ring, where that is not the virtual driver.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
+pub enum Request {
+    /// The ring is full.
+    Drain,
+    /// The list of code objects has changed, and the program may be about to free a new one's file.
+    ReadCode,
+}
+
+/// Returns once it has done what was asked, or false if it cannot.
+pub type Listener = fn(Request) -> bool;
 
 /// `HsaApiTable`, up to the tables that we change.
 #[repr(C)]
@@ -33,6 +49,24 @@ pub struct ApiTables {
     version: [u32; 4],
     core: *mut c_void,
     amd: *mut c_void,
+}
+
+impl ApiTables {
+    fn core(&self) -> *mut c_void {
+        self.core
+    }
+
+    fn amd(&self) -> *mut c_void {
+        self.amd
+    }
+
+    /// ROCm 5.6 put two entries in at byte 144. Those behind them go by their older offsets.
+    fn amd_rest(&self) -> *mut c_void {
+        const SIZE_IN_ROCM_5_6: u32 = 456;
+        // SAFETY: a table begins with its version, whose second number is its size.
+        let size = unsafe { *self.amd.cast::<u32>().add(1) };
+        self.amd.wrapping_byte_add(if size >= SIZE_IN_ROCM_5_6 { 16 } else { 0 })
+    }
 }
 
 /// Defines each wrapper, and `install`, which puts them at their byte offsets in the tables.
@@ -49,8 +83,9 @@ macro_rules! hooks {
                     let $name: Function = unsafe { core::mem::transmute(ORIGINAL.load(Relaxed)) };
                     $body
                 }
-                // SAFETY: the tables only ever grow, and have had these entries since ROCm 1.
-                let entry = unsafe { &mut *tables.$table.byte_add($offset).cast::<*mut c_void>() };
+                let entry = tables.$table().wrapping_byte_add($offset).cast::<*mut c_void>();
+                // SAFETY: the tables have had these entries since before ROCm 5.
+                let entry = unsafe { &mut *entry };
                 // A runtime that is shut down and started again may have kept its tables.
                 if *entry != wrapper as *mut c_void {
                     ORIGINAL.store(*entry, Relaxed);
@@ -63,19 +98,39 @@ macro_rules! hooks {
 
 hooks! {
     amd[120] fn pool_allocate(pool: u64, size: u64, flags: u32, out: Option<&mut u64>) -> u32 {
-        allocating(size, out, |out| pool_allocate(pool, size, flags, out))
+        guard::allocate(size, out, |size, out| pool_allocate(pool, size, flags, out))
     }
     core[280] fn region_allocate(region: u64, size: u64, out: Option<&mut u64>) -> u32 {
-        allocating(size, out, |out| region_allocate(region, size, out))
+        guard::allocate(size, out, |size, out| region_allocate(region, size, out))
     }
-    // A free is reported first, as another thread may get the address the moment it is free.
     amd[128] fn pool_free(address: u64) -> u32 {
-        report(Kind::Freed, address, 0);
-        pool_free(address)
+        guard::free(address, |address| pool_free(address))
     }
     core[288] fn region_free(address: u64) -> u32 {
-        report(Kind::Freed, address, 0);
-        region_free(address)
+        guard::free(address, |address| region_free(address))
+    }
+    amd_rest[176] fn lock(host: u64, size: u64, gpus: u64, count: u32, out: Option<&mut u64>) -> u32 {
+        guard::register(host, size, out, |out| lock(host, size, gpus, count, out))
+    }
+    amd_rest[336] fn lock_to_pool(
+        host: u64, size: u64, gpus: u64, count: u32, pool: u64, flags: u32, out: Option<&mut u64>
+    ) -> u32 {
+        guard::register(host, size, out, |out| lock_to_pool(host, size, gpus, count, pool, flags, out))
+    }
+    amd_rest[184] fn unlock(host: u64) -> u32 {
+        guard::unregister(host);
+        unlock(host)
+    }
+    amd_rest[224] fn pointer_info(
+        address: u64, info: Option<&mut PointerInfo>, allocator: u64, count: u64, agents: u64
+    ) -> u32 {
+        guard::hide_gap(info, |info| pointer_info(address, info, allocator, count, agents))
+    }
+    core[688] fn destroy(executable: u64) -> u32 {
+        changing_code(destroy(executable))
+    }
+    core[704] fn freeze(executable: u64, options: u64) -> u32 {
+        changing_code(freeze(executable, options))
     }
     core[184] fn reserve_acquire_release(queue: u64, count: u64) -> u64 {
         submitting(queue, reserve_acquire_release(queue, count))
@@ -106,7 +161,7 @@ fn waiting(signal: u64, condition: u32, operand: i64, limit: u64, wait: impl Fn(
         let mut time = [0; 2];
         clock_gettime(CLOCK_MONOTONIC, &mut time);
         let waiter = Waiter { thread, condition, nanoseconds: time[0] * 1_000_000_000 + time[1] };
-        Record { kind, address: signal, value: operand as u64, waiter, frames: Default::default() }
+        Record { waiter, ..Record::new(kind, signal, operand as u64) }
     };
     send_with_stack(record(if limit == u64::MAX { Kind::EndlessWait } else { Kind::TimedWait }));
     let value = wait();
@@ -116,14 +171,9 @@ fn waiting(signal: u64, condition: u32, operand: i64, limit: u64, wait: impl Fn(
     value
 }
 
-fn allocating(
-    size: u64,
-    mut out: Option<&mut u64>,
-    allocate: impl FnOnce(Option<&mut u64>) -> u32,
-) -> u32 {
-    let status = allocate(out.as_deref_mut());
-    if let (0, Some(&mut address)) = (status, out) {
-        report(Kind::Allocated, address, size);
+fn changing_code(status: u32) -> u32 {
+    if let Some(listener) = listener() {
+        listener(Request::ReadCode);
     }
     status
 }
@@ -134,8 +184,15 @@ fn submitting(queue: u64, index: u64) -> u64 {
 }
 
 pub fn report(kind: Kind, address: u64, value: u64) {
-    let (waiter, frames) = Default::default();
-    send_with_stack(Record { kind, address, value, waiter, frames });
+    send_with_stack(Record::new(kind, address, value));
+}
+
+/// The checkers must know of a change to memory before any kernel can meet it.
+pub fn report_memory(kind: Kind, address: u64, size: u64, detail: u64) {
+    send_with_stack(Record { detail, ..Record::new(kind, address, size) });
+    if let Some(ring) = ring().filter(|ring| ring.is_guarding()) {
+        ring.flush(drain);
+    }
 }
 
 fn send_with_stack(mut record: Record) {
@@ -144,16 +201,36 @@ fn send_with_stack(mut record: Record) {
     send(&record);
 }
 
-fn send(record: &Record) {
-    // SAFETY: the ring is never unmapped. There is none if only another vendor's OpenCL is in use.
-    let Some(ring) = (unsafe { RING.load(Acquire).as_ref() }) else { return };
-    ring.push(record, || {
-        // SAFETY: this request has no arguments.
-        retrying(|| unsafe { ioctl(DEVICE.load(Relaxed), DRAIN_REQUEST.into(), 0usize) }) == 0
-    });
+/// There is none if only another vendor's OpenCL is in use.
+pub fn ring() -> Option<&'static Ring> {
+    // SAFETY: the ring is never unmapped.
+    unsafe { RING.load(Acquire).as_ref() }
 }
 
-fn retrying(call: impl Fn() -> c_int) -> c_int {
+fn send(record: &Record) {
+    ring().into_iter().for_each(|ring| ring.push(record, drain));
+}
+
+fn listener() -> Option<Listener> {
+    // SAFETY: it is null, or was made from such a function.
+    unsafe { core::mem::transmute(LISTENER.load(Acquire)) }
+}
+
+fn drain() -> bool {
+    listener().map_or_else(|| ask_driver(DRAIN_REQUEST, 0).is_ok(), |ask| ask(Request::Drain))
+}
+
+/// Gives the answer, or else `errno`.
+pub fn ask_driver(request: u32, mut value: u64) -> Result<u64, c_int> {
+    let argument = &raw mut value;
+    // SAFETY: each of the probe's requests takes at most this one number.
+    match retrying(|| unsafe { ioctl(DEVICE.load(Relaxed), request.into(), argument) }) {
+        0 => Ok(value),
+        _ => Err(*__errno_location()),
+    }
+}
+
+pub fn retrying(call: impl Fn() -> c_int) -> c_int {
     loop {
         let result = call();
         if result >= 0 || *__errno_location() != EINTR {
@@ -168,19 +245,38 @@ fn retrying(call: impl Fn() -> c_int) -> c_int {
 /// `tables` must be ROCr's, and no other thread may be using them.
 #[cfg_attr(shared_library, unsafe(export_name = "OnLoad"))]
 pub unsafe extern "C" fn on_load(tables: &ApiTables) -> bool {
+    let (ring, listener) = match socket::name() {
+        Some(name) => (ring().or_else(|| socket::connect(name)), Some(socket::ask as Listener)),
+        None => {
+            let Some((device, ring)) = map_ring(c"/dev/kfd", RING_OFFSET) else { return false };
+            DEVICE.store(device, Relaxed);
+            (Some(ring), None)
+        }
+    };
+    // SAFETY: the caller vouches for the tables.
+    ring.map(|ring| unsafe { start(tables, ring, listener) }).is_some()
+}
+
+/// Gives the file too, which stays open.
+pub fn map_ring(path: &CStr, offset: u64) -> Option<(c_int, &'static Ring)> {
     // SAFETY: the path is a C string.
-    let device = retrying(|| unsafe { open(c"/dev/kfd".as_ptr(), READ_WRITE_CLOSE_ON_EXEC) });
+    let file = retrying(|| unsafe { open(path.as_ptr(), READ_WRITE_CLOSE_ON_EXEC) });
     // SAFETY: a new mapping, wherever there is room, disturbs nothing.
-    let ring =
-        unsafe { mmap(0, size_of::<Ring>(), READ_AND_WRITE, MAP_SHARED, device, RING_OFFSET) };
-    if ring == -1 {
-        return false;
-    }
-    DEVICE.store(device, Relaxed);
-    RING.store(ring as *mut Ring, Release);
+    let ring = unsafe { mmap(0, size_of::<Ring>(), READ_AND_WRITE, MAP_SHARED, file, offset) };
+    // SAFETY: it is never unmapped, and any bytes make a ring.
+    (ring != -1).then(|| (file, unsafe { &*(ring as *const Ring) }))
+}
+
+/// Begins to report. A tool that links this crate calls it from its own entry point.
+///
+/// # Safety
+/// As for [`on_load`].
+pub unsafe fn start(tables: &ApiTables, ring: &'static Ring, listener: Option<Listener>) {
+    LISTENER.store(listener.map_or(null_mut(), |listener| listener as *mut ()), Release);
+    RING.store(core::ptr::from_ref(ring).cast_mut(), Release);
+    send(&Record::new(Kind::Started, 0, 0));
     // SAFETY: the caller vouches for the tables.
     unsafe { install(tables) };
-    true
 }
 
 #[cfg(shared_library)]

@@ -13,13 +13,26 @@ pub const RING_OFFSET: u64 = 8192;
 /// The ioctl that asks the driver to empty the ring: `_IOW('K', 0xf0, void)`.
 pub const DRAIN_REQUEST: u32 = 0x4000_4bf0;
 
+/// `_IOWR('K', 0xf1, u64)`: from the address of a live block to the size that was asked for.
+pub const SIZE_REQUEST: u32 = 0xc008_4bf1;
+/// `_IOWR('K', 0xf2, u64)`: from the address of a block that has just been retired, or zero, to
+/// that of one which the probe must now free. It fails if there is none.
+pub const RELEASE_REQUEST: u32 = 0xc008_4bf2;
+
 const CAPACITY: u64 = 512;
 const MAX_FRAMES: usize = 28;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
+    /// The runtime has started, perhaps not for the first time.
+    Started,
     Allocated,
     Freed,
+    /// The program has freed a block, which the probe keeps from the runtime for now.
+    Retired,
+    /// Some of the host's memory was made known to the GPU, or no longer is.
+    Registered,
+    Unregistered,
     /// A packet's slot was reserved in a queue.
     Submitted,
     /// An OpenCL kernel is about to join a command queue, from which another thread submits it.
@@ -35,9 +48,13 @@ pub enum Kind {
 }
 
 impl Kind {
-    const ALL: [Self; 9] = [
+    const ALL: [Self; 13] = [
+        Self::Started,
         Self::Allocated,
         Self::Freed,
+        Self::Retired,
+        Self::Registered,
+        Self::Unregistered,
         Self::Submitted,
         Self::Enqueued,
         Self::Refused,
@@ -71,9 +88,17 @@ pub struct Record {
     pub address: u64,
     /// The size allocated, the packet's index, a [`name_hash`], or what a signal is compared with.
     pub value: u64,
+    /// The gap behind an allocation, or the host's address of registered memory.
+    pub detail: u64,
     pub waiter: Waiter,
     /// Return addresses, innermost first, then zeros.
     pub frames: [u64; MAX_FRAMES],
+}
+
+impl Record {
+    pub fn new(kind: Kind, address: u64, value: u64) -> Self {
+        Self { kind, address, value, detail: 0, waiter: Waiter::default(), frames: [0; MAX_FRAMES] }
+    }
 }
 
 #[repr(C)]
@@ -83,6 +108,7 @@ struct Slot {
     kind: AtomicU64,
     address: AtomicU64,
     value: AtomicU64,
+    detail: AtomicU64,
     thread: AtomicU32,
     condition: AtomicU32,
     nanoseconds: AtomicU64,
@@ -94,10 +120,27 @@ struct Slot {
 pub struct Ring {
     reserved: AtomicU64,
     consumed: AtomicU64,
+    /// Whether allocations get gaps, and freed ones a quarantine.
+    guarding: AtomicU64,
     slots: [Slot; CAPACITY as usize],
 }
 
 impl Ring {
+    pub fn start_guarding(&self) {
+        self.guarding.store(1, Relaxed);
+    }
+
+    pub fn is_guarding(&self) -> bool {
+        self.guarding.load(Relaxed) != 0
+    }
+
+    /// Calls `drain` until the records so far have been taken. Another thread may be in the middle
+    /// of one, which holds up those behind it.
+    pub fn flush(&self, mut drain: impl FnMut() -> bool) {
+        let end = self.reserved.load(Relaxed);
+        while self.consumed.load(Acquire) < end && drain() {}
+    }
+
     /// Adds a record. While there is no room it calls `drain`, which returns false to give up.
     pub fn push(&self, record: &Record, mut drain: impl FnMut() -> bool) {
         let position = self.reserved.fetch_add(1, Relaxed);
@@ -110,6 +153,7 @@ impl Ring {
         slot.kind.store(record.kind as u64, Relaxed);
         slot.address.store(record.address, Relaxed);
         slot.value.store(record.value, Relaxed);
+        slot.detail.store(record.detail, Relaxed);
         slot.thread.store(record.waiter.thread, Relaxed);
         slot.condition.store(record.waiter.condition, Relaxed);
         slot.nanoseconds.store(record.waiter.nanoseconds, Relaxed);
@@ -134,6 +178,7 @@ impl Ring {
             kind: Kind::ALL[slot.kind.load(Relaxed) as usize % Kind::ALL.len()],
             address: slot.address.load(Relaxed),
             value: slot.value.load(Relaxed),
+            detail: slot.detail.load(Relaxed),
             waiter: Waiter {
                 thread: slot.thread.load(Relaxed),
                 condition: slot.condition.load(Relaxed),
@@ -165,6 +210,7 @@ mod tests {
             kind: Kind::ALL[value as usize % Kind::ALL.len()],
             address,
             value,
+            detail: address + value,
             waiter: Waiter { thread: address as u32, condition: 3, nanoseconds: !value },
             frames: [address ^ value; MAX_FRAMES],
         };

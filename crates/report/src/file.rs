@@ -70,18 +70,21 @@ pub fn is_stream(path: &Path) -> bool {
 
 impl Report {
     pub fn read(path: &Path) -> Result<Self, FileError> {
-        #[derive(Deserialize)]
-        #[serde(expecting = "an object with a version")]
-        struct Versioned {
-            version: u64,
-        }
         let mut text = String::new();
         if File::open(path)?.take(MAX_FILE_SIZE + 1).read_to_string(&mut text)? as u64
             > MAX_FILE_SIZE
         {
             return Err(FileError::TooLarge);
         }
-        let text = text.trim_start_matches('\u{feff}');
+        Self::from_json(text.trim_start_matches('\u{feff}'))
+    }
+
+    pub fn from_json(text: &str) -> Result<Self, FileError> {
+        #[derive(Deserialize)]
+        #[serde(expecting = "an object with a version")]
+        struct Versioned {
+            version: u64,
+        }
         match serde_json::from_str::<Versioned>(text)?.version {
             VERSION => Ok(serde_json::from_str(text)?),
             other => Err(FileError::Version(other)),

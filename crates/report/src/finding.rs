@@ -22,6 +22,29 @@ impl Kind {
     pub const QUEUE_ERROR: Self = Self(Cow::Borrowed("queue-error"));
     /// The fault is Wavebreak's.
     pub const UNIMPLEMENTED: Self = Self(Cow::Borrowed("unimplemented-instruction"));
+
+    pub const OUT_OF_BOUNDS: Self = Self(Cow::Borrowed("out-of-bounds"));
+    pub const USE_AFTER_FREE: Self = Self(Cow::Borrowed("use-after-free"));
+    pub const UNINITIALIZED: Self = Self(Cow::Borrowed("uninitialized"));
+    pub const RACE: Self = Self(Cow::Borrowed("race"));
+    pub const BARRIER_DIVERGENCE: Self = Self(Cow::Borrowed("barrier-divergence"));
+    /// What only the checkers find.
+    pub const CHECKED: &[Self] = &[
+        Self::OUT_OF_BOUNDS,
+        Self::USE_AFTER_FREE,
+        Self::UNINITIALIZED,
+        Self::RACE,
+        Self::BARRIER_DIVERGENCE,
+    ];
+
+    /// The one of [`Self::CHECKED`] that has this name.
+    pub fn checked(name: &str) -> Option<Self> {
+        Self::CHECKED.iter().find(|kind| kind.0.eq_ignore_ascii_case(name)).cloned()
+    }
+
+    pub fn list_checked() -> String {
+        Vec::from_iter(Self::CHECKED.iter().map(|kind| &*kind.0)).join(", ")
+    }
 }
 
 /// All the work-items that met the same trouble at the same place. One of them is described.
@@ -50,7 +73,7 @@ pub struct Finding {
     /// In hexadecimal, as many readers of JSON cannot hold 64 bits.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub address: Option<String>,
-    /// `read`, `write` or `execute`.
+    /// `read`, `write`, `atomic` or `execute`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub access: Option<String>,
     /// More about the cause, a sentence each.
@@ -97,12 +120,25 @@ pub struct Argument {
 }
 
 /// Another stack with a part in the finding.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Related {
     /// Such as `launched`, `allocated`, `freed` or `awaited`.
     pub role: String,
     #[serde(default)]
     pub frames: Vec<Frame>,
+    /// This and the rest are as in a finding. Only a race's other access has them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub access: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kernel: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub workgroup: Option<[u32; 3]>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub work_item: Option<[u32; 3]>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub dispatch: Option<u64>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub source: Vec<SourceLine>,
     #[serde(flatten)]
     pub unknown: Unknown,
 }
@@ -135,12 +171,16 @@ impl Argument {
 }
 
 impl Related {
+    /// The role of a race's other access.
+    pub const OTHER: &str = "other access";
+
     pub fn new(role: &str, frames: Vec<Frame>) -> Self {
-        Self { role: role.into(), frames, unknown: Unknown::new() }
+        Self { role: role.into(), frames, ..Self::default() }
     }
 }
 
-type Place = (Option<String>, Option<String>, Option<u32>, Option<u64>);
+/// A frame without its arguments.
+pub type Place = (Option<String>, Option<String>, Option<u32>, Option<u64>);
 
 /// What two findings must share to be one.
 #[derive(PartialEq, Eq, Hash)]
@@ -154,7 +194,7 @@ pub(crate) struct Identity {
 }
 
 impl Frame {
-    pub(crate) fn place(&self) -> Place {
+    pub fn place(&self) -> Place {
         (self.function.clone(), self.file.clone(), self.line, self.offset)
     }
 }

@@ -14,6 +14,6 @@ mod text;
 pub use disassembly::{Disassembly, DisassemblyLine};
 pub use dump::{WaveDump, WaveLaunch};
 pub use file::{FileError, expand_path, is_stream, rank};
-pub use finding::{Argument, Finding, Frame, Instruction, Kind, Related, SourceLine};
+pub use finding::{Argument, Finding, Frame, Instruction, Kind, Place, Related, SourceLine};
 pub use report::Report;
-pub use text::{counted, printable, screen};
+pub use text::{counted, one_line, printable, screen};

@@ -19,6 +19,11 @@ pub struct Report {
     pub seed: Option<u64>,
     /// Of the program's own kernels. A real GPU does not count them.
     pub dispatches: Option<u64>,
+    /// How many of them the checkers followed, and how many findings the user's rules hid.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub checked: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub suppressed: Option<u64>,
     /// Whether the program ended without being cut short.
     pub complete: bool,
     pub findings: Vec<Finding>,
@@ -28,8 +33,17 @@ pub struct Report {
 
 impl Report {
     pub fn new(gpu: &str, seed: Option<u64>) -> Self {
-        let (gpu, findings, unknown) = (gpu.into(), Vec::new(), Unknown::new());
-        Self { version: VERSION, gpu, seed, dispatches: None, complete: false, findings, unknown }
+        Self {
+            version: VERSION,
+            gpu: gpu.into(),
+            seed,
+            dispatches: None,
+            checked: None,
+            suppressed: None,
+            complete: false,
+            findings: Vec::new(),
+            unknown: Unknown::new(),
+        }
     }
 
     /// Makes one of each set of equal findings, described as the first of them was.
@@ -56,6 +70,10 @@ impl Report {
             }
             all.seed = all.seed.filter(|&seed| next.seed == Some(seed));
             all.dispatches = all.dispatches.zip(next.dispatches).map(|(a, b)| a.saturating_add(b));
+            let sum =
+                |both: [Option<u64>; 2]| both.into_iter().flatten().reduce(u64::saturating_add);
+            all.checked = sum([all.checked, next.checked]);
+            all.suppressed = sum([all.suppressed, next.suppressed]);
             all.complete &= next.complete;
             all.findings.extend(next.findings);
             keep_unknown(&mut all.unknown, next.unknown);

@@ -89,6 +89,11 @@ impl Module {
         Some(slot)
     }
 
+    /// Whether only the symbols that other files link to are left.
+    pub fn is_stripped(&self) -> bool {
+        self.files().all(|file| file.symbol_table().is_none())
+    }
+
     pub fn has_debug_info(&self) -> bool {
         self.has_debug_info
     }

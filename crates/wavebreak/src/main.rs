@@ -1,5 +1,6 @@
 //! A debugger for AMD GPU programs that needs no GPU.
 
+mod check;
 mod debug;
 mod disasm;
 mod doctor;
@@ -30,6 +31,8 @@ enum Command {
     Debug(debug::Arguments),
     /// Run a program on the software GPU at full speed, and explain a GPU fault, trap or hang
     Run(run::Arguments),
+    /// Run a program on the software GPU, and find its memory errors and races
+    Check(check::Arguments),
     /// Say what this machine can run and debug, and why not
     Doctor(doctor::Arguments),
     /// Merge the reports of several runs or MPI ranks, folding equal findings
@@ -50,6 +53,7 @@ fn main() -> ExitCode {
     let result = match command_line.command {
         Command::Debug(arguments) => debug::main(arguments),
         Command::Run(arguments) => run::main(arguments),
+        Command::Check(arguments) => check::main(arguments),
         Command::Doctor(arguments) => doctor::main(arguments),
         Command::Merge(arguments) => merge::main(arguments),
         Command::Disasm(arguments) => disasm::main(arguments),

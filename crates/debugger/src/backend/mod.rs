@@ -7,6 +7,7 @@ pub mod hardware;
 mod host;
 mod program;
 mod software;
+mod timeline;
 mod watch;
 
 use std::path::{Path, PathBuf};
@@ -15,7 +16,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::mpsc::Sender;
 
-pub use wavebreak_gpu::Departure;
+pub use wavebreak_gpu::{Departure, NonFinite};
 use wavebreak_isa::Target;
 use wavebreak_symbols::lanes::{LaneMask, PerLane, lanes_of};
 use wavebreak_symbols::location::{AddressSpace, Register};
@@ -23,6 +24,9 @@ use wavebreak_symbols::location::{AddressSpace, Register};
 pub use self::core::{CoreFile, CoreSearch, Dump, Highlight};
 pub use self::program::{Call, CallFailure, Contents, HostControl, HostIdentity, Invocation};
 pub use self::software::{SoftwareGpu, SoftwareWave};
+pub use self::timeline::{
+    Deed, Finding, Footprint, LastAccess, Lookout, OtherAccess, Search, Sought, Timeline, Trail,
+};
 pub use self::watch::{Access, Memory, Touch, Watched};
 use crate::data::Signal;
 use crate::error::Result;
@@ -99,6 +103,16 @@ pub trait Backend: Send + Sync {
     fn queues(&self) -> Vec<devices::Queue>;
     /// Oldest first. Not to be asked for while a [`Halted`] exists.
     fn dispatches(&self) -> Vec<devices::Dispatch>;
+
+    /// Whether it heeds [`Breakpoints::catches_findings`].
+    fn has_checkers(&self) -> bool {
+        false
+    }
+
+    /// The oldest finding that the debugger has yet to act on.
+    fn take_caught(&self) -> Option<Caught> {
+        None
+    }
 }
 
 pub trait Halted {
@@ -121,6 +135,17 @@ pub trait Halted {
     fn resume_only(self: Box<Self>, key: ThreadKey);
     /// Keeps a wave's fault from the program. The wave will try the instruction again.
     fn drop_fault(&mut self, key: ThreadKey);
+
+    fn timeline(&mut self) -> Result<&mut dyn Timeline> {
+        Err(crate::Error::NoHistory)
+    }
+
+    fn is_in_past(&self) -> bool {
+        false
+    }
+
+    /// The user is about to be shown a thread that has stopped.
+    fn note_stop(&mut self, _key: ThreadKey) {}
 
     /// All that a core needs of the process that a thread is in. Nothing may run until it is written.
     fn dump(&mut self, _key: ThreadKey) -> Result<Dump> {
@@ -150,6 +175,10 @@ pub trait Thread {
     /// The instruction that made a lane inactive, if that is known.
     fn left_off(&self, _lane: usize) -> Option<Departure> {
         None
+    }
+    /// What its next instruction will make, if the back end can try that out.
+    fn non_finite(&self) -> NonFinite {
+        NonFinite::default()
     }
     fn register(&self, register: Register) -> Option<PerLane>;
     fn wave(&self) -> Option<Wave>;
@@ -213,6 +242,25 @@ pub trait Breakpoints: Send + Sync {
     fn watched(&self) -> &[Watched];
     /// To be followed by [`Report::Watched`].
     fn touched(&self, touch: Touch);
+    /// Whether to run the checkers. Each new finding is followed by [`Report::Watched`].
+    fn catches_findings(&self) -> bool;
+    /// Whether there is a breakpoint wherever [`Thread::non_finite`] finds any lanes.
+    fn catches_non_finite(&self) -> bool;
+
+    /// Whether a thread is at such a breakpoint.
+    fn is_caught(&self, thread: &dyn Thread) -> bool {
+        self.catches_non_finite() && thread.non_finite() != NonFinite::default()
+    }
+}
+
+/// A finding that has just been made.
+pub struct Caught {
+    /// None for a copy by the DMA engine.
+    pub thread: Option<ThreadKey>,
+    pub lanes: LaneMask,
+    pub finding: wavebreak_report::Finding,
+    /// For a race.
+    pub other: Option<OtherAccess>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -249,6 +297,8 @@ pub enum Report {
         /// Whether it is a `SIGINT` from elsewhere, meant for the debugger rather than this thread.
         is_interruption: bool,
     },
+    /// The past could not be repeated, so the GPU is in the present.
+    Stranded(crate::Error),
     Notice(String),
     Ended {
         status: ExitStatus,
@@ -281,6 +331,7 @@ pub enum Stepped {
     Faulted(Fault),
 }
 
+#[derive(Clone)]
 pub struct LoadedCode {
     /// A path, or the URI of a code object.
     pub name: String,

@@ -12,11 +12,12 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use parking_lot::Mutex;
-use rustc_hash::FxHashSet;
+use rustc_hash::FxHashMap;
 
 pub(crate) use self::place::{PlaceSpec, Spot, kernel_positions};
 pub(crate) use self::sites::{Sites, Verdict};
 pub(crate) use self::target::{Target, function_body};
+pub(crate) use self::tracer::Region;
 pub(crate) use self::watch::{Inspector, Update, Watch};
 use crate::backend::{ThreadKey, Wave};
 use crate::data::{
@@ -57,6 +58,9 @@ pub(crate) struct Breakpoint {
 pub(crate) enum Subject {
     Code(Target),
     Data(Box<Watch>),
+    /// Of these kinds, or of any if there are none.
+    Findings(Vec<wavebreak_report::Kind>),
+    NonFinite,
 }
 
 impl AwaitedLane {
@@ -71,15 +75,15 @@ impl AwaitedLane {
 pub(crate) struct Tally {
     hits: AtomicU64,
     pub ignore: AtomicU64,
-    /// The dispatches that a catchpoint has seen.
-    caught: Mutex<FxHashSet<u64>>,
+    /// The dispatches that a catchpoint has seen, and the wave in which it saw each.
+    caught: Mutex<FxHashMap<u64, ThreadKey>>,
 }
 
 impl Tally {
     /// Counts a hit, and says whether it is one to act on.
-    pub fn count(&self, caught_dispatch: Option<u64>) -> bool {
+    pub fn count(&self, caught_dispatch: Option<(u64, ThreadKey)>) -> bool {
         self.hits.fetch_add(1, Ordering::Relaxed);
-        caught_dispatch.into_iter().for_each(|dispatch| _ = self.caught.lock().insert(dispatch));
+        caught_dispatch.into_iter().for_each(|(id, wave)| _ = self.caught.lock().insert(id, wave));
         let one_less = |left: u64| left.checked_sub(1);
         self.ignore.fetch_update(Ordering::Relaxed, Ordering::Relaxed, one_less).is_err()
     }
@@ -122,7 +126,7 @@ impl Breakpoint {
     pub fn watch(&self) -> Option<&Watch> {
         match &self.subject {
             Subject::Data(watch) => Some(watch),
-            Subject::Code(_) => None,
+            _ => None,
         }
     }
 

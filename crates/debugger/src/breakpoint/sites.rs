@@ -2,14 +2,14 @@
 //! own threads ask this table, so a condition that is false never stops the GPU.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use wavebreak_symbols::Scope;
 use wavebreak_symbols::lanes::LaneMask;
 
-use super::{Breakpoint, Location, Tally};
+use super::{Breakpoint, Location, Subject, Tally};
 use crate::backend::{Breakpoints, Launch, ProcessKey, Thread, ThreadKey, Touch, Watched};
 use crate::data::{AwaitedLane, BreakpointKind};
 use crate::expression::{Bound, Evaluation, ExpressionError};
@@ -24,6 +24,10 @@ pub(crate) struct Sites {
     awaited_launches: Vec<u64>,
     /// Whether some have, which should go once their launch is over.
     serves_launch: bool,
+    catches_findings: bool,
+    catches_non_finite: bool,
+    /// Then a launch is caught again, in the wave that it was caught in before.
+    pub is_in_past: Arc<AtomicBool>,
     /// Those that the debugger has yet to act on. They pass from each table to the next.
     pub touches: Arc<Mutex<Vec<Touch>>>,
 }
@@ -80,7 +84,7 @@ impl Verdict {
 /// A breakpoint that a thread is at, and that is meant for it.
 pub(crate) struct Arrival<'a> {
     armed: &'a Armed,
-    caught_dispatch: Option<u64>,
+    caught_dispatch: Option<(u64, ThreadKey)>,
     pub verdict: Verdict,
 }
 
@@ -107,7 +111,8 @@ impl Arrival<'_> {
 impl Sites {
     /// The table that takes over from this one, given the launches that are running.
     pub fn rebuilt(&self, breakpoints: &[Breakpoint], images: &Images, running: &[Launch]) -> Self {
-        let mut sites = Self { touches: self.touches.clone(), ..Self::default() };
+        let (touches, is_in_past) = (self.touches.clone(), self.is_in_past.clone());
+        let mut sites = Self { touches, is_in_past, ..Self::default() };
         for breakpoint in breakpoints.iter().filter(|breakpoint| breakpoint.is_enabled) {
             if let Some(watch) = breakpoint.watch() {
                 sites.watched.extend(watch.watched(breakpoint.number));
@@ -115,6 +120,8 @@ impl Sites {
                     sites.at(process, pc).awaited.push(thread);
                 }
             }
+            sites.catches_non_finite |= matches!(breakpoint.subject, Subject::NonFinite);
+            sites.catches_findings |= matches!(breakpoint.subject, Subject::Findings(_));
             let dispatches: Option<Vec<_>> = breakpoint.launch.map(|number| {
                 let wanted = running.iter().filter(|launch| launch.number == number);
                 wanted.map(|launch| launch.dispatch).collect()
@@ -157,6 +164,13 @@ impl Sites {
         sites
     }
 
+    /// Whether any wave could be stopped, other than by a watchpoint.
+    pub fn concerns_waves(&self) -> bool {
+        self.catches_non_finite
+            || !self.awaited_launches.is_empty()
+            || self.sites.keys().any(|(process, _)| !process.is_host())
+    }
+
     fn site_of(&self, thread: &dyn Thread) -> Option<&Site> {
         self.sites.get(&(thread.process(), thread.pc()))
     }
@@ -168,23 +182,27 @@ impl Sites {
     /// Lowest number first. None of them has been counted.
     pub fn arrivals(&self, thread: &dyn Thread) -> Vec<Arrival<'_>> {
         let armed = self.site_of(thread).into_iter().flat_map(|site| &site.armed);
-        armed.filter_map(|armed| armed.test(thread)).collect()
+        let is_in_past = self.is_in_past.load(Ordering::Relaxed);
+        armed.filter_map(|armed| armed.test(thread, is_in_past)).collect()
     }
 }
 
 impl Armed {
-    fn test(&self, thread: &dyn Thread) -> Option<Arrival<'_>> {
+    fn test(&self, thread: &dyn Thread, is_in_past: bool) -> Option<Arrival<'_>> {
         let mut lanes = thread.active_lanes();
         if let Some(item) = self.work_item {
             lanes = LaneMask::from(item.is_in(&thread.wave()?)) << item.lane;
         }
         let dispatch = || Some(thread.wave()?.dispatch);
-        let caught_dispatch = self.is_once_per_dispatch.then(dispatch).flatten();
+        let caught_dispatch =
+            self.is_once_per_dispatch.then(dispatch).flatten().zip(Some(thread.key()));
         let is_meant = lanes != 0
             && self.thread.is_none_or(|key| key == thread.key())
             && (self.dispatches.as_ref())
                 .is_none_or(|wanted| dispatch().is_some_and(|own| wanted.contains(&own)))
-            && caught_dispatch.is_none_or(|own| !self.tally.caught.lock().contains(&own));
+            && caught_dispatch.is_none_or(|(id, own)| {
+                self.tally.caught.lock().get(&id).is_none_or(|first| is_in_past && *first == own)
+            });
         let frame = is_meant.then(|| Frame::innermost(thread, Some(&self.loaded)))?;
         let verdict = Verdict::of(self.location.condition.as_ref(), Some(&frame), lanes)?;
         Some(Arrival { armed: self, caught_dispatch, verdict })
@@ -203,7 +221,9 @@ impl Breakpoints for Sites {
     /// If there is a stop, the debugger counts the hits then.
     fn should_stop(&self, thread: &dyn Thread) -> bool {
         let arrivals = self.arrivals(thread);
-        let stops = self.awaits(thread) || !arrivals.iter().all(Arrival::is_ignored);
+        let stops = self.awaits(thread)
+            || self.is_caught(thread)
+            || !arrivals.iter().all(Arrival::is_ignored);
         if !stops {
             arrivals.iter().for_each(|arrival| _ = arrival.count());
         }
@@ -216,6 +236,14 @@ impl Breakpoints for Sites {
 
     fn watched(&self) -> &[Watched] {
         &self.watched
+    }
+
+    fn catches_non_finite(&self) -> bool {
+        self.catches_non_finite
+    }
+
+    fn catches_findings(&self) -> bool {
+        self.catches_findings
     }
 
     fn touched(&self, touch: Touch) {

@@ -1,5 +1,6 @@
 //! Breakpoints, catchpoints and watchpoints, which share one series of numbers.
 
+pub use wavebreak_report::Finding;
 use wavebreak_symbols::lanes::LaneMask;
 
 use super::{SourcePlace, Value};
@@ -12,6 +13,10 @@ pub enum BreakpointKind {
     Print(String),
     /// Stops once in each launch of a kernel, at the start of its body.
     Dispatch,
+    /// Stops at each new finding of the checkers. Its place lists kinds, by default all.
+    Finding,
+    /// Stops before an instruction that makes a NaN or an infinity from finite operands.
+    NonFinite,
     Watch(WatchKind),
 }
 
@@ -107,6 +112,10 @@ pub enum Cause {
     Reached { launch: Option<u64> },
     /// There is an old value only if it was another.
     Watched { old: Option<Value>, new: Value, by: Option<Box<Accessor>> },
+    /// The wave is before the instruction that brought it to light, unless it was being stepped.
+    Finding(Box<Finding>),
+    /// The first of the lanes is about to make a NaN, or else an infinity.
+    NonFinite { is_nan: bool },
     /// The watchpoint's frame has returned, and it has been deleted.
     LeftScope,
 }
@@ -119,6 +128,8 @@ pub enum Accessor {
     /// One of the kernels with which the runtimes copy and fill.
     RuntimeKernel,
     CopyEngine,
+    /// In the past: an edit, or a dispatch that was not recorded.
+    Unrecorded,
 }
 
 #[derive(Debug)]

@@ -20,7 +20,9 @@ impl Journal {
     /// Writes the empty report, so that a bad path is known before the program runs.
     pub fn new(report: Report, pattern: Option<&Path>) -> Result<Self, JournalError> {
         let expand = |path: &Path| {
-            expand_path(path).map_err(|source| JournalError { path: path.into(), source })
+            // A program that we are inside may change its working folder.
+            let expanded = expand_path(path).and_then(|path| Ok(std::path::absolute(path)?));
+            expanded.map_err(|source| JournalError { path: path.into(), source })
         };
         let journal = Self { report, file: pattern.map(expand).transpose()? };
         journal.save_so_far()?;
@@ -46,6 +48,13 @@ impl Journal {
         Some(if self.report.findings.len() > known { text } else { again })
     }
 
+    /// They take the place of all that the checkers had found, and come before the rest.
+    pub fn record_checked(&mut self, mut findings: Vec<Finding>) {
+        let earlier = std::mem::take(&mut self.report.findings).into_iter();
+        findings.extend(earlier.filter(|finding| !Kind::CHECKED.contains(&finding.kind)));
+        self.record(findings);
+    }
+
     /// It takes the place of any earlier one.
     pub fn record_hang(&mut self, findings: Vec<Finding>) {
         self.report.findings.retain(|earlier| earlier.kind != Kind::HANG);
@@ -62,8 +71,8 @@ impl Journal {
         self.report.write(path).map_err(|source| JournalError { path: path.clone(), source })
     }
 
-    pub fn finish(mut self, is_complete: bool) -> Result<(), JournalError> {
+    pub fn finish(&mut self, is_complete: bool) -> Result<Report, JournalError> {
         self.report.complete = is_complete;
-        self.save()
+        self.save().map(|()| self.report.clone())
     }
 }

@@ -3,7 +3,7 @@
 //! A back end presents a [`StoppedWave`] and its [`HostProcess`]. From those the [`Explainer`] makes
 //! findings: `place` says where a wave is, `crash` why it failed, `address` what it tried to reach,
 //! and `host` who launched and allocated. `dump` gives all of a wave's state, and a [`Journal`]
-//! keeps the findings of a run.
+//! keeps the findings of a run. A [`Witness`] does all this for a process on a real GPU.
 
 mod address;
 mod barrier;
@@ -13,6 +13,7 @@ mod host;
 mod journal;
 mod place;
 mod subject;
+mod witness;
 
 use std::sync::Arc;
 
@@ -26,8 +27,10 @@ pub use self::dump::save_code_objects;
 pub use self::host::Host;
 pub use self::journal::{Journal, JournalError};
 pub use self::place::CallPath;
-pub(crate) use self::subject::instruction_at;
+pub(crate) use self::place::PATH_DEPTH;
+pub(crate) use self::subject::{ADDRESS_BITS, instruction_at};
 pub use self::subject::{Cause, Culprit, Failure, HostProcess, Setting, StoppedWave};
+pub use self::witness::{AttachError, Reading, Witness};
 use crate::backend::{BuiltSource, Contents, ProcessKey};
 use crate::images::Images;
 use crate::sources::Sources;
@@ -62,11 +65,19 @@ impl Explainer {
 
     /// Reads the code of a wave's process, if that has changed.
     fn read_code(&mut self, wave: &dyn StoppedWave) {
-        let (key, target) = (wave.thread().process(), wave.target());
+        self.read_code_of(wave.thread().process(), wave.target(), wave.process().as_deref());
+    }
+
+    pub(crate) fn read_code_of(
+        &mut self,
+        key: ProcessKey,
+        target: Target,
+        process: Option<&dyn HostProcess>,
+    ) {
         if self.target.replace(target) != Some(target) {
             (self.images, self.code) = (Images::without_program(target), FxHashMap::default());
         }
-        let loaded = wave.process().map_or(Vec::new(), |process| process.gpu_code());
+        let loaded = process.map_or(Vec::new(), |process| process.gpu_code());
         let code: Vec<_> = (loaded.iter())
             .filter_map(|code| match &code.contents {
                 Contents::Gpu(bytes) => Some((code.load_bias, bytes.clone())),

@@ -6,23 +6,26 @@ use std::path::PathBuf;
 
 use wavebreak_driver::RUNTIME_KERNEL_PREFIX;
 use wavebreak_report::{self as report, Argument, Finding, Instruction, SourceLine};
-use wavebreak_symbols::Position;
 use wavebreak_symbols::lanes::{LaneMask, lanes_of};
+use wavebreak_symbols::{Position, SourceFrame};
 
+use super::subject::placed;
 use super::{Explainer, Host, StoppedWave};
-use crate::backend::Thread;
+use crate::backend::{ProcessKey, Thread};
 use crate::data::{BacktraceEnd, Format, Named};
 use crate::frame::Frame;
 use crate::images::Loaded;
 use crate::sources::is_language_header;
 use crate::spelling;
-use crate::stack::{Stack, StackFrame};
+use crate::stack::{Stack, StackFrame, sources_at};
 use crate::value::{DEFAULT_MAX_ELEMENTS, Viewer};
 
 /// Waves whose stacks agree so far are at the same place.
-const PATH_DEPTH: usize = 12;
+pub(crate) const PATH_DEPTH: usize = 12;
 /// In a deeper stack, only so many frames at each end get their arguments.
 const FRAMES_WITH_ARGUMENTS: usize = 16;
+const COMPILE_HINT: &str =
+    "Compile with -g to add source lines, inlined calls and every function's arguments.";
 const CONTEXT_LINES: u32 = 2;
 /// Before the PC, and after it.
 const INSTRUCTIONS_AROUND: [usize; 2] = [4, 2];
@@ -93,7 +96,7 @@ impl Explainer {
         let frames: Vec<_> = stack.by_ref().collect();
         let mut positions = frames.iter().filter_map(|frame| frame.source.position.as_ref());
         let own = positions.clone().find(|position| !is_language_header(&position.file));
-        let (in_grid, is_lost) = (thread.wave(), stack.end == BacktraceEnd::Lost);
+        let (in_grid, is_lost) = (placed(thread), stack.end == BacktraceEnd::Lost);
         let lacks_lines = positions.next().is_none()
             && self
                 .program_kernel(thread)
@@ -105,7 +108,7 @@ impl Explainer {
             workgroup: in_grid.map(|wave| wave.group),
             work_item: in_grid.and_then(|wave| wave.work_items().take(wave.used_lanes()).nth(lane)),
             agent: Some(setting.agent),
-            queue: in_grid.map(|wave| wave.queue),
+            queue: thread.wave().map(|wave| wave.queue),
             dispatch: in_grid.map(|wave| wave.dispatch),
             frames: frames.iter().map(|frame| self.frame(frame, frames.len(), lane)).collect(),
             related: Vec::from_iter(launched),
@@ -114,17 +117,58 @@ impl Explainer {
                 .instructions(&frames[0].machine, INSTRUCTIONS_AROUND)
                 .unwrap_or_default(),
             notes: Vec::from_iter(is_lost.then(|| "the last frame's caller is unknown".into())),
-            hint: lacks_lines.then(|| {
-                "Compile with -g to add source lines, inlined calls and every function's arguments."
-                    .into()
-            }),
+            hint: lacks_lines.then(|| COMPILE_HINT.into()),
             ..Finding::default()
         }
     }
 
+    /// For a wave that may be gone: its instruction's address, then each return address.
+    pub(crate) fn finding_at(
+        &self,
+        process: ProcessKey,
+        kernel_entry: u64,
+        pcs: &[u64],
+    ) -> Finding {
+        let in_file = |pc: u64| self.images.at(process, pc).map(|code| (code, pc - code.load_bias));
+        let (mut frames, mut own) = (Vec::new(), None);
+        for (depth, &pc) in pcs.iter().enumerate() {
+            let Some((code, address)) = in_file(pc) else {
+                frames.push(report::Frame::default());
+                continue;
+            };
+            let (module, lookup) = (&code.image.module, address.wrapping_sub(depth.min(1) as u64));
+            for source in sources_at(module, lookup) {
+                frames.push(self.bare_frame(&source, Some((code, address, lookup))));
+                own = own.or(source.position.filter(|at| !is_language_header(&at.file)));
+            }
+        }
+        let (kernel, first) = (in_file(kernel_entry), pcs.first().and_then(|&pc| in_file(pc)));
+        let lacks_lines = frames.iter().all(|frame| frame.line.is_none())
+            && kernel.is_some_and(|(code, entry)| code.image.module.line_at(entry).is_none());
+        Finding {
+            kernel: kernel
+                .and_then(|(code, at)| Some(code.image.module.symbol_at(at)?.demangled())),
+            frames,
+            source: own.map_or(Vec::new(), |position| self.source(&position)),
+            instructions: first
+                .and_then(|(code, at)| self.instructions_at(code, at, INSTRUCTIONS_AROUND))
+                .unwrap_or_default(),
+            hint: lacks_lines.then(|| COMPILE_HINT.into()),
+            ..Finding::default()
+        }
+    }
+
+    /// Whether an instruction has debug information that gives it no line.
+    pub(crate) fn lacks_line(&self, process: ProcessKey, pc: u64) -> bool {
+        self.images.at(process, pc).is_some_and(|code| {
+            let innermost = sources_at(&code.image.module, pc - code.load_bias).swap_remove(0);
+            innermost.scope.is_some() && innermost.position.is_none()
+        })
+    }
+
     /// The code of a wave's kernel, and the kernel's address in that file.
     fn kernel(&self, thread: &dyn Thread) -> Option<(&Loaded, u64)> {
-        let entry = thread.wave()?.kernel_entry;
+        let entry = placed(thread)?.kernel_entry;
         let code = self.images.at(thread.process(), entry)?;
         Some((code, entry - code.load_bias))
     }
@@ -155,19 +199,30 @@ impl Explainer {
         };
         let arguments = if is_near_an_end { frame.arguments(&viewer) } else { Vec::new() };
         let argument = |Named { name, value }| Argument::new(name, spelling::plain(&value));
-        let (position, machine) = (frame.source.position.as_ref(), &frame.machine);
-        let mut function = frame.source.function.clone();
+        let machine = &frame.machine;
+        let in_code = machine.code.map(|code| (code, machine.address(), machine.lookup_address()));
+        report::Frame {
+            arguments: arguments.into_iter().map(argument).collect(),
+            ..self.bare_frame(&frame.source, in_code)
+        }
+    }
+
+    /// `in_code` has the frame's address in its file, and the one that gives its line.
+    fn bare_frame(
+        &self,
+        source: &SourceFrame,
+        in_code: Option<(&Loaded, u64, u64)>,
+    ) -> report::Frame {
+        let (position, mut function) = (source.position.as_ref(), source.function.clone());
         // A symbol's name lists the types of its parameters, which the values will replace.
-        if let Some(code) = machine.code.filter(|_| frame.source.scope.is_none()) {
-            function =
-                code.image.module.symbol_at(machine.lookup_address()).map(|it| it.short_name());
+        if let Some((code, _, lookup)) = in_code.filter(|_| source.scope.is_none()) {
+            function = code.image.module.symbol_at(lookup).map(|it| it.short_name());
         }
         report::Frame {
             function,
             file: position.map(|position| self.file(position)),
             line: position.map(|position| position.line),
-            offset: machine.code.filter(|_| position.is_none()).map(|_| machine.address()),
-            arguments: arguments.into_iter().map(argument).collect(),
+            offset: in_code.filter(|_| position.is_none()).map(|(_, address, _)| address),
             ..report::Frame::default()
         }
     }
@@ -212,7 +267,15 @@ impl Explainer {
         frame: &Frame,
         around: [usize; 2],
     ) -> Option<Vec<Instruction>> {
-        let (code, current) = (frame.code?, frame.address());
+        self.instructions_at(frame.code?, frame.address(), around)
+    }
+
+    fn instructions_at(
+        &self,
+        code: &Loaded,
+        current: u64,
+        around: [usize; 2],
+    ) -> Option<Vec<Instruction>> {
         let function = code.image.module.symbol_at(current)?.range.clone();
         let next = |&address: &u64| {
             let after = code.image.architecture.transfer(address).map(|(_, after)| after);

@@ -21,6 +21,11 @@ impl Debugger {
     pub fn add_breakpoint(&mut self, request: &BreakpointRequest) -> Result<BreakpointInfo> {
         let subject = match &request.kind {
             BreakpointKind::Watch(kind) => Subject::Data(self.new_watch(*kind, request)?.into()),
+            BreakpointKind::NonFinite => match self.backend.halt().timeline() {
+                Ok(_) => Subject::NonFinite,
+                Err(_) => return Err(Error::NoTrials),
+            },
+            BreakpointKind::Finding => Subject::Findings(self.kinds_to_catch(request)?),
             BreakpointKind::Dispatch => Subject::Code(Target::Kernels(request.place.clone())),
             _ => Subject::Code(self.target_of(request.place.as_deref())?),
         };
@@ -31,7 +36,10 @@ impl Debugger {
             breakpoint.thread = Some((key.ok_or(Error::UnknownThread(number))?, number));
         }
         breakpoint.resolve(&self.images, &self.sources, &self.session());
-        if request.must_resolve && breakpoint.is_pending() && breakpoint.watch().is_none() {
+        if request.must_resolve
+            && breakpoint.is_pending()
+            && matches!(breakpoint.subject, Subject::Code(_))
+        {
             return Err(Error::NoCodeAt(breakpoint.text));
         }
         check_condition(&breakpoint)?;
@@ -112,7 +120,10 @@ impl Debugger {
             .map(|image| (image, target.resolve(image, &self.sources)))
             .collect();
         let is_there = |breakpoint: &mut Breakpoint| match breakpoint.kind {
-            BreakpointKind::Dispatch | BreakpointKind::Watch(_) => false,
+            BreakpointKind::Dispatch
+            | BreakpointKind::Finding
+            | BreakpointKind::NonFinite
+            | BreakpointKind::Watch(_) => false,
             _ if breakpoint.is_pending() => place == Some(&breakpoint.text),
             _ => (spots.iter())
                 .any(|(image, all)| all.iter().any(|spot| breakpoint.is_at(image, spot, by_line))),
@@ -225,11 +236,12 @@ impl Debugger {
     /// Drops what meant something only in the run that has ended.
     pub(super) fn end_breakpoints_of_run(&mut self) {
         self.sites.touches.lock().clear();
+        self.sites.is_in_past.store(false, Ordering::Relaxed);
         self.thread_numbers.write().clear();
         self.breakpoints.retain_mut(|breakpoint| match &mut breakpoint.subject {
             _ if breakpoint.number == INTERNAL || breakpoint.thread.is_some() => false,
             Subject::Data(watch) => watch.end_run(),
-            Subject::Code(_) => true,
+            _ => true,
         });
     }
 
@@ -267,6 +279,7 @@ impl Debugger {
 /// Only its syntax can be checked while there is no place to give its names a meaning.
 fn check_condition(breakpoint: &Breakpoint) -> Result<()> {
     match (breakpoint.condition_error(), &breakpoint.condition) {
+        (_, Some(_)) if breakpoint.kind == BreakpointKind::Finding => Err(Error::LimitOnFinding),
         (Some(error), _) => Err(error.clone().into()),
         (None, Some(condition)) if breakpoint.is_pending() => Ok(check_syntax(condition)?),
         _ => Ok(()),

@@ -7,14 +7,17 @@ mod devices;
 mod disassembly;
 mod evaluation;
 mod execution;
+mod findings;
 mod frames;
 mod group;
+mod history;
 mod hits;
 mod host;
 mod lanes;
 mod left_off;
 mod listing;
 mod memory;
+mod non_finite;
 mod printf;
 mod redirect;
 mod registers;
@@ -88,6 +91,10 @@ impl Interrupter {
     /// Withdraws an interruption that nothing has acted on, and says whether there was one.
     pub fn take(&self) -> bool {
         self.is_requested.load(Ordering::Relaxed) && self.is_requested.swap(false, Ordering::SeqCst)
+    }
+
+    fn is_pending(&self) -> bool {
+        self.is_requested.load(Ordering::Relaxed)
     }
 
     fn check(&self) -> Result<()> {

@@ -121,6 +121,9 @@ impl Debugger {
         let mut halted = backend.halt();
         let threads = &self.run()?.threads;
         let key = threads.selected.ok_or(Error::NoThread)?;
+        if key.is_host() && self.is_in_past() {
+            return Err(Error::HostInPast);
+        }
         let (lane, hidden) = (threads.lane_of(key), threads.hidden_in(key));
         let thread = halted.thread(key).ok_or(Error::NoThread)?;
         let stack = Stack::new(&*thread, &self.images, hidden);
@@ -164,7 +167,10 @@ impl Debugger {
             match self.move_on(&mut *halted, &mut step) {
                 Ok(None) if self.events.is_empty() => {}
                 Ok(None) => return self.set_activity(Some(step)),
-                Ok(Some(halt)) => return self.stop(&mut *halted, halt, Some(&step)),
+                Ok(Some(halt)) => {
+                    let halt = self.end_step_in_present(&mut *halted, halt);
+                    return self.stop(&mut *halted, halt, Some(&step));
+                }
                 Err(Ended) => {
                     self.settle(&mut *halted, Some(&step));
                     self.run.iter_mut().for_each(|run| run.threads.stop_in(None, 0));
@@ -252,6 +258,7 @@ impl Debugger {
         step.is_released = false;
         let arrival = step.plan.after(&Frame::of(&*halted.thread(step.thread)?, &self.images));
         (self.breakpoint_halt(halted, step.thread, |_| true))
+            .or_else(|| self.finding_halt(halted))
             .or_else(|| Some(self.arrival(halted, step, arrival?)))
     }
 

@@ -8,7 +8,7 @@ use crate::data::{Accessor, BreakpointRequest, Cause, Event, Hit, WatchKind};
 use crate::error::{Error, Result};
 
 impl Debugger {
-    fn inspect<T>(&self, halted: &dyn Halted, look: impl FnOnce(&Inspector) -> T) -> T {
+    pub(super) fn inspect<T>(&self, halted: &dyn Halted, look: impl FnOnce(&Inspector) -> T) -> T {
         let (environment, viewer) = (&self.session(), self.viewer(None, 0));
         look(&Inspector { halted, images: &self.images, environment, viewer })
     }
@@ -42,7 +42,7 @@ impl Debugger {
                 let update = self.inspect(halted, |inspector| watch.update(inspector, near));
                 Some((update, watch.watched(0) != before))
             }
-            Subject::Code(_) => None,
+            _ => None,
         };
         self.breakpoints.insert(index, breakpoint);
         let (update, has_moved) = update?;
@@ -71,6 +71,9 @@ impl Debugger {
 
     /// Acts on the oldest access that is waiting, and on the others by the same thread.
     pub(super) fn watch_halt(&mut self, halted: &mut dyn Halted) -> Option<Halt> {
+        if let Some(halt) = self.finding_halt(halted) {
+            return Some(halt);
+        }
         let by = self.sites.touches.lock().first()?.by;
         if let Some((key, _)) = by {
             return self.breakpoint_halt(halted, key, |_| true);
@@ -148,7 +151,10 @@ impl Debugger {
     }
 
     fn accessor(&self, halted: &dyn Halted, touch: &Touch) -> Option<Accessor> {
-        let Some((key, pc)) = touch.by else { return Some(Accessor::CopyEngine) };
+        let Some((key, pc)) = touch.by else {
+            let is_copy = touch.access != Access::Unknown;
+            return Some(if is_copy { Accessor::CopyEngine } else { Accessor::Unrecorded });
+        };
         let thread = halted.thread(key).filter(|thread| thread.wave().is_some())?;
         Some(match self.launch_of(&*thread) {
             Some(_) => Accessor::Instruction(self.code_place(&*thread, pc)),

@@ -8,12 +8,15 @@ use std::collections::BTreeMap;
 use std::fs::{File, Metadata};
 use std::io;
 use std::os::unix::fs::MetadataExt;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use memmap2::{MmapOptions, MmapRaw};
 use nix::fcntl::{FallocateFlags, FcntlArg, SealFlag, fallocate, fcntl};
 use nix::sys::memfd::{MFdFlags, memfd_create};
 use nix::sys::resource::{RLIM_INFINITY, Resource, getrlimit};
+use parking_lot::Mutex;
+use wavebreak_gpu::Storage;
 use wavebreak_kfd::memory::PAGE_SIZE;
 use wavebreak_kfd::queue::DOORBELLS_SIZE;
 use wavebreak_probe::{RING_OFFSET, Ring};
@@ -27,10 +30,21 @@ pub const DOORBELL_COUNT: usize = DOORBELLS_SIZE as usize / size_of::<AtomicU64>
 pub const FIXED_SIZE: u64 = (RING_OFFSET + size_of::<Ring>() as u64).next_multiple_of(PAGE_SIZE);
 const _: () = assert!(DOORBELLS_OFFSET + DOORBELLS_SIZE <= RING_OFFSET);
 
+/// How a line of `/proc/PID/maps` ends for a mapping of the file.
+pub const NAME_IN_MAPS: &[u8] = b"/memfd:wavebreak-gpu (deleted)\n";
+
 /// Growing a file past the limit would kill us with `SIGXFSZ`.
 pub fn check_file_size(needed: u64) -> Result<(), FileSizeLimit> {
     let limit = getrlimit(Resource::RLIMIT_FSIZE).map_or(RLIM_INFINITY, |(soft, _)| soft);
     if needed <= limit { Ok(()) } else { Err(FileSizeLimit { needed, limit }) }
+}
+
+/// For memory that we map and the program holds too: shrinking it would crash us with `SIGBUS`.
+pub fn unshrinkable_file(name: &std::ffi::CStr, size: u64) -> io::Result<File> {
+    let file = File::from(memfd_create(name, MFdFlags::MFD_CLOEXEC | MFdFlags::MFD_ALLOW_SEALING)?);
+    file.set_len(size)?;
+    fcntl(&file, FcntlArg::F_ADD_SEALS(SealFlag::F_SEAL_SHRINK | SealFlag::F_SEAL_SEAL))?;
+    Ok(file)
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -43,25 +57,62 @@ impl FileId {
 }
 
 pub struct Backing {
-    file: File,
+    store: Arc<Store>,
     id: FileId,
     size: u64,
-    unused: UnusedRanges,
+}
+
+#[derive(Debug)]
+struct Store {
+    file: File,
+    unused: Mutex<UnusedRanges>,
+}
+
+/// A part of the file that is freed when this is dropped. History may keep it for longer than the
+/// program does.
+#[derive(Debug)]
+pub struct Lease {
+    store: Arc<Store>,
+    offset: u64,
+    size: u64,
+}
+
+impl Lease {
+    /// Returns whether the bytes are zeros again.
+    pub fn discard(&self, within: u64, size: u64) -> bool {
+        let punch = FallocateFlags::FALLOC_FL_PUNCH_HOLE | FallocateFlags::FALLOC_FL_KEEP_SIZE;
+        fallocate(self.file(), punch, (self.offset + within) as i64, size as i64).is_ok()
+    }
+}
+
+impl Storage for Lease {
+    fn file(&self) -> &File {
+        &self.store.file
+    }
+
+    fn offset(&self) -> u64 {
+        self.offset
+    }
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        if self.discard(0, self.size) {
+            self.store.unused.lock().give_back(self.offset, self.size);
+        }
+    }
 }
 
 impl Backing {
     pub fn new() -> io::Result<Self> {
-        let flags = MFdFlags::MFD_CLOEXEC | MFdFlags::MFD_ALLOW_SEALING;
-        let file = File::from(memfd_create(c"wavebreak-gpu", flags)?);
-        file.set_len(FIXED_SIZE)?;
-        // The program holds the file too, and shrinking it would crash us with SIGBUS.
-        fcntl(&file, FcntlArg::F_ADD_SEALS(SealFlag::F_SEAL_SHRINK | SealFlag::F_SEAL_SEAL))?;
+        let file = unshrinkable_file(c"wavebreak-gpu", FIXED_SIZE)?;
         let id = FileId::of(&file.metadata()?);
-        Ok(Self { file, id, size: FIXED_SIZE, unused: UnusedRanges::starting_at(FIXED_SIZE) })
+        let store = Store { file, unused: UnusedRanges::starting_at(FIXED_SIZE).into() };
+        Ok(Self { store: store.into(), id, size: FIXED_SIZE })
     }
 
     pub fn file(&self) -> &File {
-        &self.file
+        &self.store.file
     }
 
     pub fn id(&self) -> FileId {
@@ -69,30 +120,23 @@ impl Backing {
     }
 
     pub fn map_fixed_part(&self) -> io::Result<FixedPart> {
-        MmapOptions::new().len(FIXED_SIZE as usize).map_raw(&self.file).map(FixedPart)
+        MmapOptions::new().len(FIXED_SIZE as usize).map_raw(self.file()).map(FixedPart)
     }
 
-    /// Returns the offset of `size` bytes of zeros.
-    pub fn allocate(&mut self, size: u64) -> Result<u64, Refusal> {
-        let offset = self.unused.take(size);
-        self.grow_to(offset + size).inspect_err(|_| self.unused.give_back(offset, size))?;
-        Ok(offset)
+    /// Gives `size` bytes of zeros.
+    pub fn allocate(&mut self, size: u64) -> Result<Arc<Lease>, Refusal> {
+        let offset = self.store.unused.lock().take(size);
+        let lease = Lease { store: self.store.clone(), offset, size };
+        self.grow_to(offset + size).map(|()| lease.into())
     }
 
     fn grow_to(&mut self, size: u64) -> Result<(), Refusal> {
         if size > self.size {
             check_file_size(size).map_err(Refusal::FileSize)?;
-            self.file.set_len(size).map_err(Refusal::NoMemory)?;
+            self.file().set_len(size).map_err(Refusal::NoMemory)?;
             self.size = size;
         }
         Ok(())
-    }
-
-    pub fn free(&mut self, offset: u64, size: u64) {
-        let punch = FallocateFlags::FALLOC_FL_PUNCH_HOLE | FallocateFlags::FALLOC_FL_KEEP_SIZE;
-        if fallocate(&self.file, punch, offset as i64, size as i64).is_ok() {
-            self.unused.give_back(offset, size);
-        }
     }
 }
 
@@ -121,6 +165,7 @@ impl FixedPart {
 }
 
 /// Offsets are used again, so that the file is no larger than the memory in use needs.
+#[derive(Debug)]
 struct UnusedRanges {
     /// Sizes by offset. No two touch, and none touches `end`.
     gaps: BTreeMap<u64, u64>,

@@ -125,7 +125,11 @@ impl Memory {
         Ok(())
     }
 
-    fn allocate_shared(&mut self, size: u64, flags: u32) -> Result<(Arc<Buffer>, Arc<Lease>), Refusal> {
+    fn allocate_shared(
+        &mut self,
+        size: u64,
+        flags: u32,
+    ) -> Result<(Arc<Buffer>, Arc<Lease>), Refusal> {
         let lease = self.backing.allocate(size)?;
         let is_private_vram = flags & (Allocate::VRAM | Allocate::PUBLIC) == Allocate::VRAM;
         let buffer = match is_private_vram && !self.large_bar {

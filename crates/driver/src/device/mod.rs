@@ -18,7 +18,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use backing::Backing;
-pub use backing::{FIXED_SIZE, FileId, FixedPart, check_file_size};
+pub use backing::{FIXED_SIZE, FileId, FixedPart, check_file_size, unshrinkable_file};
 pub use debug::Debugger;
 use debug::RuntimeWait;
 use events::Events;
@@ -62,6 +62,8 @@ pub struct Device {
     runtime_wait: RuntimeWait,
     /// Those that must wait for a debugger, each with when it is handed back.
     held_calls: Vec<(Call, Instant)>,
+    /// As the runtime does for a moment before it writes a core.
+    has_debugged_itself: bool,
     /// Problems already reported, so that a retrying program cannot flood its user.
     reported: HashSet<(u8, &'static str)>,
 }
@@ -86,6 +88,7 @@ impl Device {
             memory,
             runtime_wait,
             held_calls,
+            has_debugged_itself: false,
             reported,
         })
     }
@@ -113,6 +116,24 @@ impl Device {
     /// What the process gets for `/dev/kfd`, and for the render node.
     pub fn file(&self) -> &File {
         self.memory.backing().file()
+    }
+
+    /// The text of `/proc/self/maps` with GPU memory under the render node's name, which is how the
+    /// runtime finds what to put into a core. None for a process that has shown no such interest.
+    pub fn renamed_memory_map(&self) -> Option<Vec<u8>> {
+        let path =
+            self.has_debugged_itself.then(|| format!("/proc/{}/maps", self.process.pid()))?;
+        let rename = |line: &[u8]| match line.strip_suffix(backing::NAME_IN_MAPS) {
+            Some(start) => [start, RENDER_NODE_PATH.as_bytes(), b"\n"].concat(),
+            None => line.into(),
+        };
+        Some(
+            std::fs::read(path)
+                .ok()?
+                .split_inclusive(|byte| *byte == b'\n')
+                .flat_map(rename)
+                .collect(),
+        )
     }
 
     pub fn file_id(&self) -> FileId {

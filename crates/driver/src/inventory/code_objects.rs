@@ -4,19 +4,18 @@
 //! `link_map`. Each has a URI that says where its ELF file is: in a file, or in the host's memory.
 
 use std::collections::HashMap;
-use std::fs::File;
-use std::os::unix::fs::FileExt;
 use std::sync::{Arc, OnceLock};
 
 use bytemuck::{Pod, Zeroable};
 use wavebreak_object::{CodeObject, Uri};
+use wavebreak_symbols::Module;
 
+use super::variables::Layout;
 use crate::remote::Remote;
 
 /// Bounds on what a damaged list can cost us.
 const MAX_OBJECTS: usize = 1 << 16;
 const MAX_URI_LENGTH: usize = 16 << 10;
-const MAX_OBJECT_SIZE: u64 = 2 << 30;
 
 const R_MAP_OFFSET: u64 = 8;
 const L_NEXT_OFFSET: u64 = std::mem::offset_of!(LinkMap, next) as u64;
@@ -38,6 +37,7 @@ pub struct LoadedObject {
     bytes: OnceLock<Option<Arc<[u8]>>>,
     /// Mangled names, by the address of the descriptor in the ELF file.
     kernels: OnceLock<HashMap<u64, String>>,
+    layout: OnceLock<Layout>,
 }
 
 impl LoadedObject {
@@ -53,6 +53,11 @@ impl LoadedObject {
         kernels.get(&address).map(String::as_str)
     }
 
+    pub(super) fn layout(&self) -> &Layout {
+        let read = || Some(Layout::read(&Module::parse(self.bytes()?).ok()?, self.load_bias));
+        self.layout.get_or_init(|| read().unwrap_or_default())
+    }
+
     fn read_kernels(&self) -> Option<HashMap<u64, String>> {
         let bytes = self.bytes()?;
         let kernels = CodeObject::parse(&bytes).ok()?.kernels().ok()?;
@@ -61,22 +66,8 @@ impl LoadedObject {
 }
 
 fn read_file(uri: &str, process: Remote) -> Option<Arc<[u8]>> {
-    let zeros = |size: u64| (size <= MAX_OBJECT_SIZE).then(|| vec![0; size as usize]);
-    let mut bytes;
-    match uri.parse().ok()? {
-        Uri::File { path, offset, size } => {
-            // It may be relative to the process's working folder.
-            let path = process.resolve(&path);
-            let length = path.metadata().ok().filter(|file| file.is_file())?.len();
-            bytes = zeros(size.or(length.checked_sub(offset))?)?;
-            File::open(path).ok()?.read_exact_at(&mut bytes, offset).ok()?;
-        }
-        Uri::Memory { address, size, .. } => {
-            bytes = zeros(size)?;
-            process.read(address, &mut bytes).ok()?;
-        }
-    }
-    CodeObject::parse(&bytes).is_ok().then(|| bytes.into())
+    let read_memory = |address, out: &mut [u8]| process.read(address, out).is_ok();
+    uri.parse::<Uri>().ok()?.read(&process.resolve("".as_ref()), read_memory)
 }
 
 /// The list as it was last read.
@@ -109,8 +100,8 @@ impl CodeObjects {
             let entry: LinkMap = process.read_pod(next)?;
             let uri = process.read_string(entry.name, MAX_URI_LENGTH)?;
             let uri = String::from_utf8_lossy(&uri).into_owned();
-            let (bytes, kernels) = Default::default();
-            let new = LoadedObject { uri, load_bias: entry.load_bias, process, bytes, kernels };
+            let (load_bias, (bytes, kernels, layout)) = (entry.load_bias, Default::default());
+            let new = LoadedObject { uri, load_bias, process, bytes, kernels, layout };
             // Memory is read now, since the program may free it or load other code from it.
             let fresh =
                 matches!(new.uri.parse(), Ok(Uri::Memory { .. })).then(|| new.bytes()).flatten();

@@ -1,22 +1,31 @@
 //! What the driver has learnt about the program, for those who watch the GPU.
 
 mod activity;
+mod allocations;
 mod code_objects;
 mod enqueues;
+mod host_map;
+mod probe_log;
 mod process;
+mod regions;
 mod selection;
 mod sources;
+mod variables;
 mod waits;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 pub use self::process::RUNTIME_KERNEL_PREFIX;
-pub use activity::{Allocation, Stack};
+pub use activity::Stack;
+pub use allocations::Allocation;
 pub use code_objects::LoadedObject;
+pub use host_map::HostMap;
 use parking_lot::Mutex;
+pub use probe_log::ProbeLog;
 pub use process::{Process, QueueRecord};
+pub use regions::{MemoryChanges, Origin, Owner, Region};
 pub use selection::{NamePattern, Selection, Selector};
 use sources::Sources;
 pub use sources::has_extension;
@@ -31,6 +40,7 @@ pub struct Inventory {
     processes: Mutex<Vec<Arc<Process>>>,
     sources: Mutex<Sources>,
     program_dispatches: AtomicU64,
+    is_guarding: AtomicBool,
     before_teardown: Option<Box<dyn Fn() + Send + Sync>>,
 }
 
@@ -39,6 +49,14 @@ impl Inventory {
     /// queues and GPU memory last until it returns.
     pub fn with_teardown_hook(hook: impl Fn() + Send + Sync + 'static) -> Self {
         Self { before_teardown: Some(Box::new(hook)), ..Self::default() }
+    }
+
+    /// Each allocation from now on gets a gap behind it, and is kept from reuse once freed. Only
+    /// processes that are yet to come stop doing so.
+    pub fn guard_allocations(&self, is_wanted: bool) {
+        let processes = self.processes.lock();
+        self.is_guarding.store(is_wanted, Ordering::Relaxed);
+        processes.iter().filter(|_| is_wanted).for_each(|process| process.start_guarding());
     }
 
     /// How many kernels have been launched, other than the runtimes' own.
@@ -66,7 +84,11 @@ impl Inventory {
     }
 
     pub(crate) fn add(&self, process: Arc<Process>) {
-        self.processes.lock().push(process);
+        let mut processes = self.processes.lock();
+        if self.is_guarding.load(Ordering::Relaxed) {
+            process.start_guarding();
+        }
+        processes.push(process);
     }
 
     pub(crate) fn count_program_dispatch(&self) {

@@ -45,12 +45,13 @@ pub struct Process {
     activity: Mutex<Activity>,
     runtime: Mutex<RuntimeInfo>,
     has_debugger: AtomicBool,
-    allocations_version: AtomicU64,
     code_loads: AtomicU64,
     code_objects: Mutex<CodeObjects>,
     /// The text of `/proc/PID/maps` as it was last read, and the count of code loads then.
     memory_map: Mutex<(Arc<str>, u64)>,
     pub(super) callers: Mutex<Callers>,
+    /// The code whose variables the checkers have been told of.
+    pub(super) checked_code: Mutex<Arc<[Arc<LoadedObject>]>>,
     pub(crate) queues: Mutex<Vec<QueueRecord>>,
 }
 
@@ -64,11 +65,11 @@ impl Process {
             activity: Mutex::default(),
             runtime: Mutex::default(),
             has_debugger: AtomicBool::default(),
-            allocations_version: AtomicU64::default(),
             code_loads: AtomicU64::default(),
             code_objects: Mutex::default(),
             memory_map: Mutex::default(),
             callers: Mutex::default(),
+            checked_code: Mutex::default(),
             queues: Mutex::default(),
         })
     }
@@ -126,11 +127,6 @@ impl Process {
         self.activity().allocations.around(address)
     }
 
-    /// Changes whenever an answer of [`Self::region_at`] may have.
-    pub fn regions_version(&self) -> u64 {
-        self.allocations_version.load(Ordering::Acquire) + self.code_loads.load(Ordering::Acquire)
-    }
-
     pub fn queues(&self) -> Vec<QueueRecord> {
         self.queues.lock().clone()
     }
@@ -171,11 +167,12 @@ impl Process {
     pub(crate) fn activity(&self) -> MutexGuard<'_, Activity> {
         let mut activity = self.activity.lock();
         self.fixed_part.probe_ring().drain().for_each(|record| activity.add(record));
-        self.allocations_version.store(activity.allocations.version(), Ordering::Release);
         activity
     }
 
     pub(super) fn start_guarding(&self) {
+        self.activity().allocations.follow_changes();
+        *self.checked_code.lock() = Arc::default();
         self.fixed_part.probe_ring().start_guarding();
     }
 

@@ -4,7 +4,7 @@ use std::env;
 use std::ffi::OsString;
 use std::process::Command;
 
-use crate::Purpose;
+use crate::{Program, Purpose};
 
 /// No such file exists: the driver answers the open.
 pub const PROBE_PATH: &str = "/dev/wavebreak/probe.so";
@@ -21,13 +21,31 @@ const OPENCL_UNOPTIMIZED: &str = "-g -O0 -Wf,-fgnu89-inline -Wf,-Xclang \
     -Wf,-default-function-attr -Wf,-Xclang -Wf,amdgpu-no-completion-action \
     -Wf,-mllvm -Wf,-optimize-regalloc";
 
+/// What lets the checkers see more.
+const CHECKING_DEFAULTS: [(&str, &str); 3] = [
+    // 64 MiB that the GPU cannot reach, on either side of each block that the driver is asked for.
+    ("HSA_SVM_GUARD_PAGES", "16384"),
+    // Streams that share a queue are ordered by accident.
+    ("GPU_MAX_HW_QUEUES", "32"),
+    // LLVM's OpenMP runtime would round small blocks up, and keep them when they are freed.
+    ("LIBOMPTARGET_MEMORY_MANAGER_THRESHOLD", "0"),
+];
+
+impl Program {
+    /// Adds to its environment, where the user has not set the same variable.
+    pub fn prepare_for_checking(&mut self) {
+        let unset = CHECKING_DEFAULTS.into_iter().filter(|(name, _)| env::var_os(name).is_none());
+        self.environment.splice(..0, unset.map(|(name, value)| (name.into(), Some(value.into()))));
+    }
+}
+
 pub fn prepare(command: &mut Command, purpose: Purpose) {
     // Rings, signals and kernel arguments then lie in memory that we share with the program.
     command.env("HSA_USERPTR_FOR_PAGED_MEM", "0");
     // It is meant for a real card, and would make the runtime load code for the wrong GPU.
     command.env_remove("HSA_OVERRIDE_GFX_VERSION");
     let (opencl, hiprtc) = match purpose {
-        Purpose::Run => ("-Wf,-gline-tables-only", "-gline-tables-only"),
+        Purpose::Run | Purpose::Check => ("-Wf,-gline-tables-only", "-gline-tables-only"),
         Purpose::Debug { keep_optimized: true } => ("-g", "-g"),
         // A plain -O0 would lose to the program's own -O3, which comes later.
         Purpose::Debug { keep_optimized: false } => (OPENCL_UNOPTIMIZED, "-g -Xclang -O0"),
@@ -47,12 +65,17 @@ fn users_value(command: &Command, variable: &str) -> Option<OsString> {
     changed.map_or_else(|| env::var_os(variable), |(_, value)| value.map(Into::into))
 }
 
-/// Keeps what the user has set, after our words.
 fn prepend(command: &mut Command, variable: &str, words: &str) {
+    let value = with_words_first(words, users_value(command, variable));
+    command.env(variable, value);
+}
+
+/// Keeps what the user has set, after our words.
+pub fn with_words_first(words: &str, own: Option<OsString>) -> OsString {
     let mut value = OsString::from(words);
-    if let Some(own) = users_value(command, variable).filter(|own| !own.is_empty()) {
+    if let Some(own) = own.filter(|own| !own.is_empty()) {
         value.push(" ");
         value.push(own);
     }
-    command.env(variable, value);
+    value
 }

@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 
 use super::counted;
 use super::stack::{backtrace, caller, file_name};
-use crate::{Finding, Instruction, Kind, Related};
+use crate::{Finding, Instruction, Kind, Related, SourceLine};
 
 const MAX_CIRCUMSTANCES: usize = 10;
+const OTHER_FRAMES: usize = 6;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Detail {
@@ -32,10 +33,13 @@ impl Detail {
             let frame = finding.frames.iter().find(is_own);
             body.extend(frame.map(|frame| format!("at {}", caller(frame))));
         } else {
-            let stacks = finding.related.iter().take(4).flat_map(|other| related(other, callers));
+            let (rivals, hosts): (Vec<_>, Vec<_>) =
+                finding.related.iter().partition(|other| other.role == Related::OTHER);
+            let stacks = hosts.into_iter().take(4).flat_map(|other| related(other, callers));
             let sections = [
-                source(finding, self == Self::Full),
+                source(&finding.source, self == Self::Full),
                 titled("GPU backtrace:", backtrace(&finding.frames, frames)),
+                rivals.first().map_or(Vec::new(), |rival| other_access(finding, rival)),
                 stacks.collect(),
                 if self == Self::Full { instructions(&finding.instructions) } else { Vec::new() },
             ];
@@ -75,8 +79,27 @@ fn at_most(limit: usize, all: &[String]) -> Vec<String> {
     lines
 }
 
+fn point(name: &str, [x, y, z]: [u32; 3]) -> String {
+    format!("{name} ({x}, {y}, {z})")
+}
+
+fn other_access(finding: &Finding, other: &Related) -> Vec<String> {
+    let is_apart = other.dispatch != finding.dispatch;
+    let parts = [
+        other.kernel.as_ref().filter(|_| is_apart).map(|kernel| format!("kernel {kernel}")),
+        other.kernel.is_none().then(|| "a copy or fill".into()),
+        other.workgroup.map(|group| point("work-group", group)),
+        other.work_item.map(|item| point("work-item", item)),
+        other.dispatch.filter(|_| is_apart).map(|dispatch| format!("dispatch {dispatch}")),
+    ];
+    let who = Vec::from_iter(parts.into_iter().flatten()).join(", ");
+    let title =
+        format!("It races with the {} by {who}", other.access.as_deref().unwrap_or("access"));
+    let lines = [source(&other.source, false), backtrace(&other.frames, OTHER_FRAMES)].concat();
+    titled_even_if_empty(title + if lines.is_empty() { "" } else { ":" }, lines)
+}
+
 fn whereabouts(finding: &Finding, in_two_lines: bool) -> Vec<String> {
-    let point = |name, [x, y, z]: [u32; 3]| format!("{name} ({x}, {y}, {z})");
     let place = [
         finding.kernel.as_ref().map(|kernel| format!("in kernel {kernel}")),
         finding.workgroup.map(|group| point("work-group", group)),
@@ -108,8 +131,8 @@ fn ranks(ranks: &BTreeSet<u32>) -> String {
     format!("rank{} {}", if ranks.len() == 1 { "" } else { "s" }, Vec::from_iter(runs).join(" "))
 }
 
-fn source(finding: &Finding, with_context: bool) -> Vec<String> {
-    let shown = finding.source.iter().filter(|line| with_context || line.current).take(7);
+fn source(all: &[SourceLine], with_context: bool) -> Vec<String> {
+    let shown = all.iter().filter(|line| with_context || line.current).take(7);
     let title = shown.clone().next().filter(|_| with_context).map(|line| format!("{}:", line.file));
     let lines = shown.map(|line| {
         format!("{} {:>5} | {}", if line.current { "=>" } else { "  " }, line.line, line.text)

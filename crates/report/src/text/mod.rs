@@ -40,7 +40,8 @@ pub fn screen(findings: &[Finding]) -> String {
     lines.iter().map(|line| one_line(line)).collect::<Vec<_>>().join("\n")
 }
 
-pub(crate) fn one_line(text: &str) -> String {
+/// Makes it printable, and cuts it short if it is long.
+pub fn one_line(text: &str) -> String {
     let mut line = printable(text.trim_end()).replace('\n', "\\n");
     if let Some((end, _)) = line.char_indices().nth(MAX_LINE_LENGTH) {
         line.replace_range(end.., "...");

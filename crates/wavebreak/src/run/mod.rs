@@ -3,6 +3,7 @@
 //! The `supervisor` waits for the job, for signals and for the `watcher` to halt the GPU. It then has
 //! the `reporter` make findings of a `crash` or a `hang`.
 
+mod core;
 mod crash;
 mod dump;
 mod hang;
@@ -21,13 +22,14 @@ use std::time::Duration;
 use anyhow::Result;
 use signal_hook::consts::{SIGINT, SIGPIPE};
 use wavebreak_driver::{Event, Inventory, Job, Purpose};
+use wavebreak_report::Report;
 
 use self::dump::DumpOptions;
 use self::reporter::Reporter;
 use self::supervisor::{Ending, Message, Supervisor, signal_name};
 use self::watcher::Watcher;
 use crate::options::{GpuOptions, ProgramArguments};
-use crate::{OWN_FAILURE, notify};
+use crate::{OWN_FAILURE, check, notify};
 
 /// The exit status for a hang, as `timeout` has it.
 const TIMED_OUT: u8 = 124;
@@ -35,13 +37,16 @@ const TIMED_OUT: u8 = 124;
 #[derive(clap::Args)]
 pub struct Arguments {
     #[command(flatten)]
-    gpu: GpuOptions,
+    pub gpu: GpuOptions,
     /// Report a hang and end the program when a dispatch, or a wait for the GPU, lasts this long
     #[arg(long, value_name = "SECONDS", value_parser = parse_seconds)]
     timeout: Option<Duration>,
     /// Write the findings as JSON; %p is wavebreak's process id and %r its MPI or Slurm rank
     #[arg(long, value_name = "FILE")]
     report: Option<PathBuf>,
+    /// Write a core file at the first GPU fault, or at the timeout; %p and %r are as for --report
+    #[arg(long, value_name = "FILE")]
+    dump_core: Option<PathBuf>,
     #[command(flatten)]
     dump: DumpOptions,
     #[command(flatten)]
@@ -54,7 +59,12 @@ fn parse_seconds(text: &str) -> Result<Duration, &'static str> {
 }
 
 pub fn main(arguments: Arguments) -> Result<ExitCode> {
-    let program = arguments.program.find()?;
+    on_software_gpu(&arguments, None)
+}
+
+/// With a plan for the checkers, this is `check`.
+pub fn on_software_gpu(arguments: &Arguments, plan: Option<check::Plan>) -> Result<ExitCode> {
+    let mut program = arguments.program.find()?;
     let target = arguments.gpu.choose_target(&program)?;
     let (sender, messages) = channel();
     let teardowns = sender.clone();
@@ -63,11 +73,17 @@ pub fn main(arguments: Arguments) -> Result<ExitCode> {
         let _ = teardowns.send(Message::Teardown(hold));
         let _ = released.recv();
     }));
-    let watcher = Arc::new(Watcher::new(inventory.clone(), sender.clone()));
+    let session = plan.map(|plan| check::Session::new(plan, inventory.clone()));
+    let mut purpose = Purpose::Run;
+    if session.is_some() {
+        program.prepare_for_checking();
+        purpose = Purpose::Check;
+    }
+    let watcher = Arc::new(Watcher::new(inventory.clone(), sender.clone(), session));
     let gpu = arguments.gpu.start_gpu(target, None, watcher.clone())?;
-    let mut reporter = Reporter::new(gpu.clone(), inventory.clone(), watcher, &arguments)?;
+    let mut reporter = Reporter::new(gpu.clone(), inventory.clone(), watcher.clone(), arguments)?;
     let events = sender.clone();
-    let job = Job::launch(&program, gpu, Purpose::Run, inventory.clone(), move |event| {
+    let job = Job::launch(&program, gpu, purpose, inventory.clone(), move |event| {
         // Said at once, so that it comes before whatever the program makes of it.
         if let Event::Problem(problem) = &event {
             notify(problem);
@@ -76,20 +92,27 @@ pub fn main(arguments: Arguments) -> Result<ExitCode> {
     })?;
 
     let supervisor = Supervisor::new(&mut reporter, arguments.timeout);
-    let Ending { status, has_failed, has_timed_out, was_asked_to_end } =
-        supervisor.follow(&job, sender, messages)?;
-    reporter.finish(!(has_failed || has_timed_out || was_asked_to_end))?;
-    let Some(status) = status.filter(|_| !has_failed) else { return Ok(OWN_FAILURE.into()) };
+    let ending = supervisor.follow(&job, sender, messages)?;
+    let report =
+        reporter.finish(!(ending.has_failed || ending.has_timed_out || ending.was_asked_to_end))?;
+    let (is_ours, status) = (ending.has_failed || ending.has_timed_out, conclude(ending, &report));
+    let verdict = watcher.session.as_ref().and_then(|session| session.sum_up(&report));
+    Ok(verdict.filter(|_| !is_ours).unwrap_or(status).into())
+}
+
+/// Says how the program ended, and gives the exit status.
+fn conclude(Ending { status, has_failed, has_timed_out, .. }: Ending, report: &Report) -> u8 {
+    let Some(status) = status.filter(|_| !has_failed) else { return OWN_FAILURE };
     if has_timed_out {
-        return Ok(TIMED_OUT.into());
+        return TIMED_OUT;
     }
     // A shell would say this, had it started the program.
     if let Some(signal) = status.signal().filter(|signal| ![SIGINT, SIGPIPE].contains(signal)) {
         notify(format_args!("the program was ended by {}", signal_name(signal)));
     }
-    if inventory.program_dispatches() == 0 {
+    if report.dispatches == Some(0) {
         notify("no kernel of the program ran on the GPU");
     }
     let code = status.code().or(status.signal().map(|signal| 128 + signal));
-    Ok(code.map_or(OWN_FAILURE, |code| code as u8).into())
+    code.map_or(OWN_FAILURE, |code| code as u8)
 }

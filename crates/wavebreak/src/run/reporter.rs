@@ -12,6 +12,7 @@ use wavebreak_gpu::queue::QueueError;
 use wavebreak_gpu::{Gpu, Paused, WaveState};
 use wavebreak_report::{Finding, Kind, Report, screen};
 
+use super::core::CoreRequest;
 use super::crash::{self, Crash};
 use super::dump::DumpOptions;
 use super::scene::Scene;
@@ -33,6 +34,7 @@ pub struct Reporter {
     watcher: Arc<Watcher>,
     scene: Scene,
     dump: DumpOptions,
+    core: CoreRequest,
     journal: Journal,
     /// More of their waves may fail before their queues hear of it.
     reported_dispatches: HashSet<u64>,
@@ -52,6 +54,7 @@ impl Reporter {
             scene: Scene::new(inventory),
             journal: Journal::new(report, arguments.report.as_deref())?,
             dump: arguments.dump.clone(),
+            core: CoreRequest::new(arguments.dump_core.as_deref())?,
             gpu,
             watcher,
             reported_dispatches: HashSet::new(),
@@ -122,6 +125,7 @@ impl Reporter {
         if let Some(text) = self.journal().record_crash(findings) {
             notify(text);
             self.dump.write(&mut self.scene, paused, Some(&failed));
+            self.core.of_software_gpu(&self.scene.inventory, paused, Some(&failed));
         }
         !failed.is_empty()
     }
@@ -145,6 +149,9 @@ impl Reporter {
         }
         notify(format_args!("at {cause}:\n{}", screen(&findings)));
         self.dump.write(&mut self.scene, paused, None);
+        if let Occasion::Timeout(_) = occasion {
+            self.core.of_software_gpu(&self.scene.inventory, paused, None);
+        }
         // A look at a program that is getting on with its work finds nothing wrong.
         if occasion != Occasion::Signal(SIGQUIT) || progress.has_stuck_part() {
             self.journal().record_hang(findings);

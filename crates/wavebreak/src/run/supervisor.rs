@@ -31,7 +31,7 @@ pub enum Message {
         number: i32,
         from_terminal: bool,
     },
-    /// A wave has failed.
+    /// A wave has failed, or the checkers have new findings.
     Halted,
     /// A process has ended. What it had on the GPU lasts until this is dropped.
     Teardown(Sender<()>),

@@ -8,9 +8,10 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use wavebreak_driver::Inventory;
-use wavebreak_gpu::{Dispatch, Fault, Observer, Verdict, WaveAccess, WaveView};
+use wavebreak_gpu::{Dispatch, Fault, Inspector, Observer, Verdict, WaveAccess, WaveView};
 
 use super::supervisor::Message;
+use crate::check::Session;
 
 pub struct Watcher {
     inventory: Arc<Inventory>,
@@ -21,12 +22,17 @@ pub struct Watcher {
     is_tracing: AtomicBool,
     /// The dispatch and address of each memory instruction that has run while tracing.
     traced: Mutex<HashSet<(u64, u64)>>,
+    pub session: Option<Session>,
 }
 
 impl Watcher {
-    pub fn new(inventory: Arc<Inventory>, sender: Sender<Message>) -> Self {
+    pub fn new(
+        inventory: Arc<Inventory>,
+        sender: Sender<Message>,
+        session: Option<Session>,
+    ) -> Self {
         let (started, failed_dispatches, is_tracing, traced) = Default::default();
-        Self { inventory, sender, started, failed_dispatches, is_tracing, traced }
+        Self { inventory, sender, started, failed_dispatches, is_tracing, traced, session }
     }
 
     pub fn age_of(&self, dispatch: u64) -> Duration {
@@ -75,6 +81,13 @@ impl Observer for Watcher {
 
     fn dispatch_ended(&self, dispatch: &Dispatch) {
         self.started.lock().remove(&dispatch.id);
+        if self.session.as_ref().is_some_and(|session| session.close_dispatch(dispatch.id)) {
+            let _ = self.sender.send(Message::Halted);
+        }
+    }
+
+    fn inspector(&self) -> Option<&Mutex<dyn Inspector>> {
+        self.session.as_ref().map(Session::inspector)
     }
 
     fn fault(&self, wave: WaveView, _: &Fault) -> Verdict {

@@ -2,7 +2,9 @@
 
 mod accesses;
 mod devices;
+mod dump;
 mod onlooker;
+mod past;
 mod watcher;
 mod wave;
 
@@ -12,20 +14,23 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::mpsc::Sender;
 
-use parking_lot::Mutex;
-use wavebreak_driver::{Event, Inventory, Job, Program, Purpose};
-use wavebreak_gpu::{DEBUG_TRAP, Fault, Gpu, Observer, Paused, SpaceId, Step, WaveState};
+use parking_lot::{Mutex, MutexGuard};
+use wavebreak_driver::{Event, Inventory, Job, Program, Purpose, Selection};
+use wavebreak_gpu::{
+    DEBUG_TRAP, Fault, Gpu, Observer, Paused, SpaceId, Step, WaveId, WaveState, WaveView,
+};
 use wavebreak_isa::Target;
 use wavebreak_symbols::location::{AddressSpace, Register};
 
 pub use self::onlooker::SoftwareWave;
+use self::past::{Chronicle, HostInPast, Notes, Sources};
 use self::watcher::{Watcher, describe};
 use self::wave::{WaveThread, id_of, key_of};
 use super::devices::{Agent, Dispatch, Queue};
 use super::host::{Session, Tracer};
 use super::{
-    Backend, Breakpoints, BuiltSource, Dump, Halted, HostControl, Invocation, Launch, LoadedCode,
-    ProcessKey, Report, Stepped, Thread, ThreadKey,
+    Backend, Breakpoints, BuiltSource, Caught, Dump, Halted, HostControl, Invocation, Launch,
+    LoadedCode, ProcessKey, Report, Stepped, Thread, ThreadKey, Timeline,
 };
 use crate::error::{Error, Result};
 use crate::explain::HostProcess;
@@ -39,6 +44,9 @@ pub struct SoftwareGpu {
     gpu: Arc<Gpu>,
     inventory: Arc<Inventory>,
     watcher: Arc<Watcher>,
+    /// Locked after the GPU is halted.
+    chronicle: Mutex<Chronicle>,
+    notes: Arc<Mutex<Notes>>,
     job: Mutex<Option<Job>>,
     /// Outlives the job, whose processes cannot end without it.
     tracer: Tracer,
@@ -60,9 +68,27 @@ impl SoftwareGpu {
             gpu,
             inventory,
             watcher,
+            chronicle: Mutex::default(),
+            notes: Arc::default(),
             job: Mutex::new(None),
             tracer: Tracer::default(),
         })
+    }
+
+    /// Narrows what its history holds.
+    pub fn recording_only(mut self, selection: Selection) -> Self {
+        self.chronicle.get_mut().selection = selection;
+        self
+    }
+
+    fn sources(&self) -> Sources<'_> {
+        Sources { watcher: &self.watcher, inventory: &self.inventory, notes: &self.notes }
+    }
+
+    /// Also halts the GPU.
+    fn restart_history(&self, is_running: bool) {
+        let mut paused = self.gpu.pause();
+        self.chronicle.lock().restart(&mut paused, self.sources(), is_running);
     }
 
     fn forward_events(&self, reports: Sender<Report>) -> impl Fn(Event) + Send + Sync + use<> {
@@ -108,10 +134,13 @@ impl Backend for SoftwareGpu {
         reports: Sender<Report>,
         is_interrupted: Arc<AtomicBool>,
     ) -> Result<u32> {
-        drop(self.gpu.pause());
+        self.restart_history(true);
         self.watcher.start(reports.clone());
         let (gpu, inventory) = (self.gpu.clone(), self.inventory.clone());
-        let (program, execs_to_come) = invocation.apply(&self.program);
+        let (mut program, execs_to_come) = invocation.apply(&self.program);
+        if self.watcher.is_checking() {
+            program.prepare_for_checking();
+        }
         let on_event = self.forward_events(reports.clone());
         let attach = |pid, hand_back_waits| {
             self.tracer.attach(
@@ -127,7 +156,7 @@ impl Backend for SoftwareGpu {
     fn kill(&self) {
         self.tracer.end_session();
         self.job.lock().take();
-        drop(self.gpu.pause());
+        self.restart_history(false);
     }
 
     fn halt(&self) -> Box<dyn Halted + '_> {
@@ -136,7 +165,8 @@ impl Backend for SoftwareGpu {
             inventory: &self.inventory,
             host_reports: self.tracer.reports_sent(),
             paused: self.gpu.pause(),
-            watcher: &self.watcher,
+            chronicle: self.chronicle.lock(),
+            sources: self.sources(),
         })
     }
 
@@ -156,6 +186,9 @@ impl Backend for SoftwareGpu {
         if process.is_host() {
             return self.tracer.loaded_code(process);
         }
+        if let Some(objects) = self.notes.lock().code.get(&SpaceId(process.0)) {
+            return onlooker::loaded_code(objects);
+        }
         self.inventory.process(SpaceId(process.0)).map_or(Vec::new(), |found| found.gpu_code())
     }
 
@@ -164,7 +197,16 @@ impl Backend for SoftwareGpu {
     }
 
     fn launches(&self) -> Vec<Launch> {
-        self.watcher.launches()
+        let past = self.notes.lock().launches.clone();
+        past.unwrap_or_else(|| self.watcher.launches())
+    }
+
+    fn has_checkers(&self) -> bool {
+        true
+    }
+
+    fn take_caught(&self) -> Option<Caught> {
+        self.watcher.inquiry.take_caught()
     }
 
     fn agents(&self) -> Vec<Agent> {
@@ -176,13 +218,18 @@ impl Backend for SoftwareGpu {
     }
 
     fn dispatches(&self) -> Vec<Dispatch> {
-        devices::dispatches(&self.gpu.pause(), &self.inventory)
+        let paused = self.gpu.pause();
+        match self.chronicle.lock().replay() {
+            Some(replay) => devices::past_dispatches(replay, &self.inventory),
+            None => devices::dispatches(&paused, &self.inventory),
+        }
     }
 }
 
 struct HaltedGpu<'a> {
     paused: Paused<'a>,
-    watcher: &'a Watcher,
+    chronicle: MutexGuard<'a, Chronicle>,
+    sources: Sources<'a>,
     tracer: &'a Tracer,
     inventory: &'a Inventory,
     /// How many the tracer had sent when the GPU was halted.
@@ -193,13 +240,22 @@ impl<'a> HaltedGpu<'a> {
     fn move_wave(
         &mut self,
         key: ThreadKey,
-        how: impl FnOnce(&mut Paused<'a>, wavebreak_gpu::WaveId) -> Step,
+        instructions: &mut i64,
+        live: impl FnOnce(&mut Paused<'a>, WaveId, &mut i64) -> Step,
     ) -> Stepped {
-        let wave = self.paused.wave(id_of(key));
-        if wave.is_some_and(|wave| matches!(wave.state(), WaveState::Faulted(_))) {
-            return Stepped::Blocked;
-        }
-        match how(&mut self.paused, id_of(key)) {
+        let has_faulted = |wave: WaveView| matches!(wave.state(), WaveState::Faulted(_));
+        let step = match self.run_in_past(id_of(key), instructions) {
+            Ok(Some(step)) => step,
+            Ok(None) if self.paused.wave(id_of(key)).is_some_and(has_faulted) => {
+                return Stepped::Blocked;
+            }
+            Ok(None) => live(&mut self.paused, id_of(key), instructions),
+            Err(error) => {
+                self.sources.watcher.report(Report::Stranded(error));
+                return Stepped::Blocked;
+            }
+        };
+        match step {
             Step::Stepped => Stepped::Moved,
             Step::AtBreakpoint => Stepped::AtBreakpoint,
             Step::AtBarrier => Stepped::AtBarrier,
@@ -211,46 +267,64 @@ impl<'a> HaltedGpu<'a> {
 }
 
 impl HaltedGpu<'_> {
+    /// At the time that the debugger is at.
+    fn wave(&self, id: WaveId) -> Option<WaveView<'_>> {
+        self.chronicle.replay().map_or_else(|| self.paused.wave(id), |replay| replay.wave(id))
+    }
+
+    /// The GPU's addresses in a host thread's process, as they are now.
+    fn space_of_host(&self, key: ThreadKey) -> Option<Arc<wavebreak_gpu::AddressSpace>> {
+        let pid = self.tracer.thread(key)?.host()?.pid as i32;
+        let mut processes = self.inventory.processes().into_iter();
+        Some(processes.rfind(|process| process.pid() == pid)?.space().clone())
+    }
+
     /// The host can read device memory through its own mapping, but not write it.
     fn write_from_host(&self, key: ThreadKey, address: u64, bytes: &[u8]) -> bool {
-        let pid =
-            self.tracer.thread(key).and_then(|thread| thread.host()).map(|host| host.pid as i32);
-        let mut own =
-            self.inventory.processes().into_iter().filter(|process| Some(process.pid()) == pid);
         self.tracer.write(key, address, bytes)
-            || own.any(|process| process.space().write(address, bytes).is_ok())
+            || self.space_of_host(key).is_some_and(|space| space.write(address, bytes).is_ok())
     }
 }
 
 impl Halted for HaltedGpu<'_> {
     fn threads(&self) -> Vec<ThreadKey> {
-        let mut keys: Vec<_> = self.paused.waves().map(|wave| key_of(wave.id())).collect();
+        let key = |wave: WaveView| key_of(wave.id());
+        let mut keys: Vec<_> = match self.chronicle.replay() {
+            Some(replay) => replay.waves().map(key).collect(),
+            None => self.paused.waves().map(key).collect(),
+        };
         keys.extend(self.tracer.threads());
         keys.sort();
         keys
     }
 
     fn thread(&self, key: ThreadKey) -> Option<Box<dyn Thread + '_>> {
-        if key.is_host() {
-            return self.tracer.thread(key);
+        match self.chronicle.replay() {
+            _ if !key.is_host() => Some(Box::new(WaveThread(self.wave(id_of(key))?))),
+            Some(replay) => {
+                let (thread, space) = (self.tracer.thread(key)?, self.space_of_host(key));
+                Some(Box::new(HostInPast::new(thread, replay, space)))
+            }
+            None => self.tracer.thread(key),
         }
-        Some(Box::new(WaveThread(self.paused.wave(id_of(key))?)))
     }
 
     fn step(&mut self, key: ThreadKey) -> Stepped {
         if key.is_host() {
             return self.tracer.step(key);
         }
-        self.move_wave(key, Paused::step)
+        self.move_wave(key, &mut 1, |paused, id, _| paused.step(id))
     }
 
     fn run(&mut self, key: ThreadKey, instructions: &mut i64) -> Stepped {
-        self.move_wave(key, |paused, id| paused.run(id, instructions))
+        self.move_wave(key, instructions, Paused::run)
     }
 
     fn pass_breakpoint(&mut self, key: ThreadKey) {
         if key.is_host() {
             return self.tracer.pass_breakpoint(key);
+        } else if let Some(replay) = self.chronicle.replay_mut() {
+            return replay.pass_breakpoint(id_of(key));
         }
         let trap = WaveState::Faulted(Fault::Trap(DEBUG_TRAP).into());
         let id = id_of(key);
@@ -264,11 +338,15 @@ impl Halted for HaltedGpu<'_> {
 
     fn set_breakpoints(&mut self, breakpoints: Arc<dyn Breakpoints>) {
         self.tracer.set_breakpoints(breakpoints.clone());
-        self.watcher.set_breakpoints(breakpoints);
+        self.sources.watcher.set_breakpoints(breakpoints);
         self.paused.breakpoints_changed();
+        self.chronicle.replay_mut().into_iter().for_each(|replay| replay.breakpoints_changed());
     }
 
-    fn resume(self: Box<Self>) {
+    fn resume(mut self: Box<Self>) {
+        if self.is_in_past() {
+            return self.resume_in_past();
+        }
         self.tracer.resume(None, self.host_reports);
         self.paused.resume();
     }
@@ -277,12 +355,22 @@ impl Halted for HaltedGpu<'_> {
         self.tracer.resume(Some(key), self.host_reports);
     }
 
+    fn timeline(&mut self) -> Result<&mut dyn Timeline> {
+        Ok(self)
+    }
+
+    fn is_in_past(&self) -> bool {
+        self.chronicle.replay().is_some()
+    }
+
+    fn note_stop(&mut self, key: ThreadKey) {
+        if !self.is_in_past() {
+            self.paused.note_shown(id_of(key));
+        }
+    }
+
     fn dump(&mut self, key: ThreadKey) -> Result<Dump> {
-        let thread = self.thread(key).ok_or(Error::NoThread)?;
-        let wave_owner = || Some(self.inventory.process(SpaceId(thread.process().0))?.pid());
-        let pid = thread.host().map(|host| host.pid as i32).or_else(wave_owner);
-        let dump = self.tracer.dump(pid.ok_or(Error::NoThread)?);
-        dump.map_err(|error| Error::Backend(error.into()))
+        if self.is_in_past() { Err(Error::InThePast) } else { self.dump_process_of(key) }
     }
 
     fn drop_fault(&mut self, key: ThreadKey) {

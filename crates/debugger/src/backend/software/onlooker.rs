@@ -29,6 +29,15 @@ pub(super) fn built_source(
     Some(BuiltSource { original: inventory.original(&text), text })
 }
 
+pub(super) fn cause_of(fault: &Fault) -> Cause {
+    match *fault {
+        Fault::Memory(fault) => Cause::Memory(fault),
+        Fault::Trap(number) => Cause::Trap(number),
+        Fault::IllegalInstruction => Cause::IllegalInstruction,
+        Fault::Unimplemented(_) | Fault::BadDispatch(_) => Cause::Unimplemented(fault.to_string()),
+    }
+}
+
 pub struct SoftwareWave<'a> {
     thread: WaveThread<'a>,
     process: Option<Arc<Process>>,
@@ -38,6 +47,10 @@ impl<'a> SoftwareWave<'a> {
     pub fn new(wave: WaveView<'a>, inventory: &Inventory) -> Self {
         let process = inventory.process(wave.dispatch().launch.space.id());
         Self { thread: WaveThread(wave), process }
+    }
+
+    pub(crate) fn key(id: wavebreak_gpu::WaveId) -> crate::backend::ThreadKey {
+        super::wave::key_of(id)
     }
 
     pub fn view(&self) -> WaveView<'a> {
@@ -76,14 +89,7 @@ impl StoppedWave for SoftwareWave<'_> {
 
     fn failure(&self) -> Option<Failure> {
         let WaveState::Faulted(fault) = self.view().state() else { return None };
-        let cause = match **fault {
-            Fault::Memory(fault) => Cause::Memory(fault),
-            Fault::Trap(number) => Cause::Trap(number),
-            Fault::IllegalInstruction => Cause::IllegalInstruction,
-            Fault::Unimplemented(_) | Fault::BadDispatch(_) => {
-                Cause::Unimplemented(fault.to_string())
-            }
-        };
+        let cause = cause_of(fault);
         Some(Failure { cause, lanes: self.view().faulting_lanes(), culprit: Culprit::AtPc })
     }
 
@@ -105,10 +111,6 @@ impl StoppedWave for SoftwareWave<'_> {
 }
 
 impl HostProcess for Process {
-    fn pid(&self) -> i32 {
-        self.pid()
-    }
-
     fn is_alive(&self) -> bool {
         self.is_alive()
     }
@@ -122,15 +124,19 @@ impl HostProcess for Process {
     }
 
     fn gpu_code(&self) -> Vec<LoadedCode> {
-        (self.code_objects().iter())
-            .filter_map(|object| {
-                let (name, load_bias) = (object.uri.clone(), object.load_bias);
-                Some(LoadedCode { name, contents: Contents::Gpu(object.bytes()?), load_bias })
-            })
-            .collect()
+        loaded_code(&self.code_objects())
     }
 
     fn allocations_around(&self, address: u64) -> Vec<Allocation> {
         self.allocations_around(address)
     }
+}
+
+pub(super) fn loaded_code(objects: &[Arc<wavebreak_driver::LoadedObject>]) -> Vec<LoadedCode> {
+    (objects.iter())
+        .filter_map(|object| {
+            let (name, load_bias) = (object.uri.clone(), object.load_bias);
+            Some(LoadedCode { name, contents: Contents::Gpu(object.bytes()?), load_bias })
+        })
+        .collect()
 }

@@ -1,27 +1,29 @@
 //! Watches the software GPU from its worker threads, and halts it when the debugger must act.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::Sender;
 
 use parking_lot::{Mutex, RwLock};
 use rustc_hash::FxHashMap;
-use wavebreak_driver::{Inventory, LoadedObject};
+use wavebreak_driver::{Inventory, LoadedObject, Selection};
 use wavebreak_gpu::{
-    Dispatch, DmaCopy, FaultCause, Observer, SpaceId, Verdict, WaveAccess, WaveView,
+    Dispatch, DmaCopy, Inspector, Observer, SpaceId, Verdict, WaveAccess, WaveView,
 };
 
 use super::accesses;
+use super::onlooker::cause_of;
 use super::wave::{WaveThread, key_of};
 use crate::backend::{Breakpoints, Fault, Launch, ProcessKey, Report, Touch, Watched};
+use crate::checks::{Checks, Inquiry};
 use crate::data::Signal;
-
-/// The trap that `assert` and `__builtin_trap` raise.
-const ABORT_TRAP: u8 = 2;
 
 pub(super) struct Watcher {
     inventory: Arc<Inventory>,
     breakpoints: RwLock<Option<Arc<dyn Breakpoints>>>,
     run: Mutex<Run>,
+    pub inquiry: Inquiry,
+    is_checking: AtomicBool,
 }
 
 #[derive(Default)]
@@ -43,15 +45,27 @@ impl Run {
 
 impl Watcher {
     pub fn new(inventory: Arc<Inventory>) -> Self {
-        Self { inventory, breakpoints: RwLock::default(), run: Mutex::default() }
+        let inquiry = Inquiry::new(inventory.clone(), Checks::ALL, Selection::default());
+        let (breakpoints, run, is_checking) = Default::default();
+        Self { inventory, breakpoints, run, inquiry, is_checking }
     }
 
     pub fn start(&self, reports: Sender<Report>) {
+        self.inquiry.restart(Some(reports.clone()));
         *self.run.lock() = Run { reports: Some(reports), ..Run::default() };
     }
 
     pub fn set_breakpoints(&self, breakpoints: Arc<dyn Breakpoints>) {
+        let checks = breakpoints.catches_findings();
         *self.breakpoints.write() = Some(breakpoints);
+        if self.is_checking.swap(checks, Ordering::Relaxed) != checks {
+            self.inventory.guard_allocations(checks);
+            self.inquiry.restart(self.run.lock().reports.clone());
+        }
+    }
+
+    pub fn is_checking(&self) -> bool {
+        self.is_checking.load(Ordering::Relaxed)
     }
 
     /// Whether any kernel has run, other than the runtimes' own.
@@ -63,13 +77,18 @@ impl Watcher {
         self.run.lock().running.clone()
     }
 
-    /// `find` says how an access touched each of the watched ranges.
+    pub fn breakpoints(&self) -> Option<Arc<dyn Breakpoints>> {
+        self.breakpoints.read().clone()
+    }
+
+    pub fn report(&self, report: Report) {
+        self.run.lock().report(report);
+    }
+
     fn report_touches(&self, find: impl Fn(&Watched) -> Option<Touch>) -> Verdict {
-        let breakpoints = self.breakpoints.read();
-        let Some(all) = breakpoints.as_ref() else { return Verdict::Continue };
-        match all.watched().iter().filter_map(find).map(|touch| all.touched(touch)).count() {
-            0 => Verdict::Continue,
-            _ => self.run.lock().report(Report::Watched),
+        match self.breakpoints.read().as_deref().is_some_and(|all| accesses::tell(all, find)) {
+            true => self.run.lock().report(Report::Watched),
+            false => Verdict::Continue,
         }
     }
 }
@@ -105,6 +124,11 @@ impl Observer for Watcher {
 
     fn dispatch_ended(&self, dispatch: &Dispatch) {
         self.run.lock().running.retain(|launch| launch.dispatch != dispatch.id);
+        self.inquiry.close_dispatch(dispatch.id);
+    }
+
+    fn inspector(&self) -> Option<&Mutex<dyn Inspector>> {
+        self.is_checking().then(|| self.inquiry.inspector())
     }
 
     fn takes_debug_traps(&self) -> bool {
@@ -121,10 +145,7 @@ impl Observer for Watcher {
     }
 
     fn accessed(&self, wave: WaveView, pc: u64, made: &[WaveAccess]) -> Verdict {
-        self.report_touches(|watched| {
-            let touches = made.iter().filter_map(|one| accesses::by_wave(wave, pc, one, watched));
-            touches.reduce(|first, other| Touch { lanes: first.lanes | other.lanes, ..first })
-        })
+        self.report_touches(|watched| accesses::by_instruction(wave, pc, made, watched))
     }
 
     fn copied(&self, copy: &DmaCopy) -> Verdict {
@@ -133,6 +154,10 @@ impl Observer for Watcher {
 
     fn has_breakpoint(&self, space: SpaceId, pc: u64) -> bool {
         self.breakpoints.read().as_ref().is_some_and(|all| all.is_at(ProcessKey(space.0), pc))
+    }
+
+    fn catches_non_finite(&self) -> bool {
+        self.breakpoints.read().as_ref().is_some_and(|all| all.catches_non_finite())
     }
 
     fn breakpoint(&self, wave: WaveView) -> Verdict {
@@ -154,19 +179,8 @@ impl Observer for Watcher {
     }
 }
 
-/// Gives a fault the signal that ROCgdb gives it.
 pub(super) fn describe(fault: &wavebreak_gpu::Fault) -> Fault {
-    use wavebreak_gpu::Fault::{BadDispatch, IllegalInstruction, Memory, Trap, Unimplemented};
-    let signal = match fault {
-        // Virtual addresses have 48 bits.
-        Memory(access) if access.address >> 48 != 0 || access.cause == FaultCause::Misaligned => {
-            Signal::BUS
-        }
-        Memory(_) => Signal::SEGMENTATION,
-        Trap(ABORT_TRAP) | BadDispatch(_) => Signal::ABORT,
-        Trap(_) => Signal::TRAP,
-        IllegalInstruction | Unimplemented(_) => Signal::ILLEGAL,
-    };
-    let address = if let Memory(access) = fault { Some(access.address) } else { None };
-    Fault { signal, cause: fault.to_string(), address }
+    let described = Fault::from(cause_of(fault));
+    let is_refused = matches!(fault, wavebreak_gpu::Fault::BadDispatch(_));
+    if is_refused { Fault { signal: Signal::ABORT, ..described } } else { described }
 }

@@ -14,6 +14,7 @@ use crate::debug::render;
 const PLACE: &str = "[PLACE] [thread N] [launch N] [if CONDITION]";
 const KERNEL: &str = "[KERNEL] [launch N] [if CONDITION]";
 const EXPRESSION: &str = "[-l] EXPRESSION [thread N] [launch N] [if CONDITION]";
+const LIMITS: &str = "[thread N] [launch N] [if CONDITION]";
 const NUMBERS: &str = "[NUMBER|FIRST-LAST]...";
 
 pub const COMMANDS: &[Command] = &[
@@ -47,6 +48,19 @@ pub const COMMANDS: &[Command] = &[
     )
     .usage(KERNEL).completing(Complete::Place),
     Command::new(
+        "catch finding",
+        |console, text| catch_finding(console, false, text),
+        "Run the checkers of `wavebreak check`, and stop at each new finding, by default of any kind.\n\
+         The kinds are out-of-bounds, use-after-free, uninitialized, race and barrier-divergence.",
+    )
+    .usage("[KIND...]"),
+    Command::new(
+        "catch nan",
+        |console, text| catch_nan(console, false, text),
+        "Stop before a GPU instruction that makes a NaN or an infinity from finite operands.",
+    )
+    .usage(LIMITS),
+    Command::new(
         "catch throw",
         |console, _| add(console, BreakpointRequest::default(), "__cxa_throw"),
         "Stop when host code throws a C++ exception.",
@@ -63,6 +77,18 @@ pub const COMMANDS: &[Command] = &[
         "Stop in the next launch of a kernel.",
     )
     .usage(KERNEL).completing(Complete::Place),
+    Command::new(
+        "tcatch finding",
+        |console, text| catch_finding(console, true, text),
+        "Run the checkers until their first finding.",
+    )
+    .usage("[KIND...]"),
+    Command::new(
+        "tcatch nan",
+        |console, text| catch_nan(console, true, text),
+        "Stop before the next GPU instruction that makes a NaN or an infinity from finite operands.",
+    )
+    .usage(LIMITS),
     Command::new(
         "watch",
         |console, text| watch(console, WatchKind::Change, text),
@@ -170,6 +196,25 @@ fn take_limits<'a>(
 
 fn add_temporary(console: &mut Console, kind: BreakpointKind, text: &str) -> Result<()> {
     add(console, BreakpointRequest { is_temporary: true, ..of_kind(kind) }, text)
+}
+
+fn catch_finding(console: &mut Console, is_temporary: bool, text: &str) -> Result<()> {
+    let checks = |known: BreakpointInfo| known.kind == BreakpointKind::Finding && known.is_enabled;
+    let was_checking = console.debugger.breakpoints().into_iter().any(checks);
+    add(console, BreakpointRequest { is_temporary, ..of_kind(BreakpointKind::Finding) }, text)?;
+    if console.debugger.pid().is_some() && !was_checking {
+        console.say(
+            "Checking starts with the next launch, and takes the memory allocated so far as written.\n\
+             To check everything, \"run\" again.",
+        );
+    }
+    Ok(())
+}
+
+fn catch_nan(console: &mut Console, is_temporary: bool, text: &str) -> Result<()> {
+    let word = text.split([' ', '\t', '(']).next().unwrap_or_default();
+    ensure!(["", "thread", "launch", "if"].contains(&word), "Junk at end of arguments.");
+    add(console, BreakpointRequest { is_temporary, ..of_kind(BreakpointKind::NonFinite) }, text)
 }
 
 fn break_on_matches(console: &mut Console, text: &str) -> Result<()> {

@@ -4,14 +4,21 @@ use wavebreak_debugger::data::{
     BreakpointInfo, BreakpointKind, BreakpointLocation, Disposition, WatchKind,
 };
 
+const NON_FINITE: &str = "NaN or infinity";
+
 /// Such as `Temporary breakpoint 2`, or `Hardware watchpoint 3: total`.
 pub(super) fn title(breakpoint: &BreakpointInfo) -> String {
     let BreakpointInfo { number, kind, place, disposition, .. } = breakpoint;
     let noun = match (kind, disposition) {
         (BreakpointKind::Stop, Disposition::Delete) => "Temporary breakpoint",
         (BreakpointKind::Stop, _) => "Breakpoint",
-        (BreakpointKind::Dispatch, Disposition::Delete) => "Temporary catchpoint",
-        (BreakpointKind::Dispatch, _) => "Catchpoint",
+        (
+            BreakpointKind::Dispatch | BreakpointKind::Finding | BreakpointKind::NonFinite,
+            Disposition::Delete,
+        ) => "Temporary catchpoint",
+        (BreakpointKind::Dispatch | BreakpointKind::Finding | BreakpointKind::NonFinite, _) => {
+            "Catchpoint"
+        }
         (BreakpointKind::Print(_), _) => "Dprintf",
         // Scripts look for gdb's names, in which "hardware" means that it costs no single steps.
         (BreakpointKind::Watch(kind), _) => {
@@ -30,10 +37,16 @@ fn dispatch_of(kernel: &str) -> String {
     if kernel.is_empty() { "dispatch".into() } else { format!("dispatch of {kernel}") }
 }
 
+fn finding_of(kinds: &str) -> String {
+    if kinds.is_empty() { "finding".into() } else { format!("finding: {kinds}") }
+}
+
 pub fn new_breakpoint(breakpoint: &BreakpointInfo) -> String {
     let (BreakpointInfo { place, locations, .. }, title) = (breakpoint, title(breakpoint));
     let first = match (&breakpoint.kind, locations.first()) {
         (BreakpointKind::Watch(_), _) => return title,
+        (BreakpointKind::NonFinite, _) => return format!("{title} ({NON_FINITE})"),
+        (BreakpointKind::Finding, _) => return format!("{title} ({})", finding_of(place)),
         (BreakpointKind::Dispatch, found) if found.is_some() || place.is_empty() => {
             return format!("{title} ({})", dispatch_of(place));
         }
@@ -68,6 +81,8 @@ fn rows(breakpoint: &BreakpointInfo) -> Vec<String> {
         BreakpointKind::Stop => ("breakpoint", None),
         BreakpointKind::Print(_) => ("dprintf", None),
         BreakpointKind::Dispatch => ("catchpoint", Some(dispatch_of(place))),
+        BreakpointKind::NonFinite => ("catchpoint", Some(NON_FINITE.into())),
+        BreakpointKind::Finding => ("catchpoint", Some(finding_of(place))),
         BreakpointKind::Watch(WatchKind::Change) => ("hw watchpoint", Some(place.clone())),
         BreakpointKind::Watch(WatchKind::Read) => ("read watchpoint", Some(place.clone())),
         BreakpointKind::Watch(WatchKind::Access) => ("acc watchpoint", Some(place.clone())),

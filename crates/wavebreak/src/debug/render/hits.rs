@@ -1,6 +1,7 @@
 //! Stops at breakpoints, catchpoints and watchpoints.
 
 use wavebreak_debugger::data::{Accessor, BreakpointKind, Cause, CodePlace, Focus, Hit};
+use wavebreak_report::screen;
 
 use super::breakpoints::title;
 use super::{lane_list, value};
@@ -21,6 +22,17 @@ pub(super) fn hits(hits: &[Hit], focus: Option<&Focus>, who: Option<&str>, place
                 };
                 let by = by.as_ref().map_or(String::new(), |by| accessor(by, *lanes));
                 format!("\n{subject}{title}\n\n{values} = {}\n{by}", value(new))
+            }
+            Cause::Finding(finding) => {
+                let lanes =
+                    if is_wave { format!("with {}, ", lane_list(*lanes)) } else { "".into() };
+                let (kind, report) = (&finding.kind.0, screen(std::slice::from_ref(finding)));
+                return format!("{text}\n{report}\n\n{subject}{title} ({kind}), {lanes}{place}");
+            }
+            Cause::NonFinite { is_nan } => {
+                let (made, lanes) =
+                    (if *is_nan { "a NaN" } else { "an infinity" }, lane_list(*lanes));
+                return format!("{text}\n{subject}{title} (makes {made}), with {lanes}, {place}");
             }
             Cause::Reached { launch } => {
                 let launch = match (&breakpoint.kind, launch, focus) {
@@ -49,6 +61,7 @@ pub(super) fn watchpoint_ended(number: u32) -> String {
 fn accessor(by: &Accessor, lanes: u64) -> String {
     let who = match by {
         Accessor::CopyEngine => "the GPU's copy engine".into(),
+        Accessor::Unrecorded => "the debugger, or by work that was not recorded".into(),
         Accessor::RuntimeKernel => "a copy or fill kernel of the runtime".into(),
         Accessor::Instruction(CodePlace { pc, place, .. }) => {
             let line = place.as_ref().map(|at| format!(", {}:{}", at.file, at.line));
