@@ -46,6 +46,6 @@ pub enum Warning {
     Missing(PathBuf),
     #[error("{0:?} is not the build that was running, and is left unread")]
     OtherBuild(PathBuf),
-    #[error("the core has no build id for {0:?}, so it may not be the build that was running")]
-    Unverified(PathBuf),
+    #[error("these have no build id in the core, so they may not be the builds that were running: {}", .0.join(", "))]
+    Unverified(Vec<String>),
 }

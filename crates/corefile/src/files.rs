@@ -28,7 +28,7 @@ pub struct Search {
 
 impl Search {
     /// The places where the file that a core calls `path` may now be. The last is beside the core.
-    pub fn candidates(&self, core: &Core, path: &Path) -> Vec<PathBuf> {
+    fn candidates(&self, core: &Core, path: &Path) -> Vec<PathBuf> {
         let path = without_mark(path);
         let below_root =
             self.root.iter().map(|root| root.join(path.strip_prefix("/").unwrap_or(path)));
@@ -42,8 +42,8 @@ impl Search {
 /// A core's memory, with the files that were mapped in it.
 pub struct Files {
     core: Core,
-    /// By the path that the core has.
-    found: BTreeMap<PathBuf, (PathBuf, MappedFile)>,
+    /// The program and each library, by the path that it had.
+    found: BTreeMap<PathBuf, Option<(PathBuf, MappedFile)>>,
     pub warnings: Vec<Warning>,
 }
 
@@ -118,7 +118,8 @@ impl Core {
 
 impl Files {
     pub fn find(core: Core, search: &Search) -> Self {
-        let (mut found, mut warnings) = (BTreeMap::new(), core.warnings());
+        let (mut found, mut unverified, mut warnings) =
+            (BTreeMap::new(), Vec::new(), core.warnings());
         let program = core.program_mapping().map(|mapping| &mapping.path);
         let mut headers = BTreeMap::new();
         for mapping in core.notes.host.files.iter().filter(|mapping| mapping.offset == 0) {
@@ -140,7 +141,8 @@ impl Files {
                 let file = MappedFile::open(&candidate).ok()?;
                 match core.compare(address, &file) {
                     Likeness::Same => {}
-                    Likeness::Unverified => warnings.push(Warning::Unverified(candidate.clone())),
+                    Likeness::Unverified => unverified
+                        .extend(candidate.file_name().map(|name| name.display().to_string())),
                     Likeness::Different => {
                         problem = Warning::OtherBuild(candidate);
                         return None;
@@ -148,10 +150,11 @@ impl Files {
                 }
                 Some((candidate, file))
             });
-            match fitting {
-                Some(fitting) => _ = found.insert(path.clone(), fitting),
-                None => warnings.push(problem),
-            }
+            warnings.extend(fitting.is_none().then_some(problem));
+            found.insert(without_mark(path).into(), fitting);
+        }
+        if !unverified.is_empty() {
+            warnings.push(Warning::Unverified(unverified));
         }
         Self { core, found, warnings }
     }
@@ -160,9 +163,21 @@ impl Files {
         &self.core
     }
 
+    fn found_as(&self, path: &Path) -> Option<&(PathBuf, MappedFile)> {
+        self.found.get(without_mark(path))?.as_ref()
+    }
+
     /// Where the file that the core calls `path` now is, if it is a program or library and was found.
     pub fn located(&self, path: &Path) -> Option<&Path> {
-        self.found.get(path).map(|(found, _)| found.as_path())
+        self.found_as(path).map(|(found, _)| found.as_path())
+    }
+
+    /// Where any file that the core names may now be. One that is known to be another build is not listed.
+    pub fn places_of(&self, path: &Path, search: &Search) -> Vec<PathBuf> {
+        match self.found.get(path) {
+            Some(found) => found.iter().map(|(found, _)| found.clone()).collect(),
+            None => search.candidates(&self.core, path),
+        }
     }
 
     fn content_of_file_at(&self, address: u64) -> Option<&[u8]> {
@@ -170,7 +185,7 @@ impl Files {
         let offset = mapping.offset.checked_add(address - mapping.addresses.start)?;
         // Up to the next page only, which the core may hold.
         let bytes =
-            present(&self.found.get(&mapping.path)?.1, offset, PAGE_SIZE - address % PAGE_SIZE);
+            present(&self.found_as(&mapping.path)?.1, offset, PAGE_SIZE - address % PAGE_SIZE);
         (!bytes.is_empty()).then_some(bytes)
     }
 

@@ -34,18 +34,32 @@ struct Part {
     /// In the order of their addresses, each with its offset in the file.
     segments: Vec<(Segment, u64)>,
     is_truncated: bool,
+    /// Other writers than we also leave out memory that is not zeros, such as a device's.
+    omits_only_zeros: bool,
 }
 
 impl Part {
-    fn content_at(&self, address: u64) -> Content<'_> {
+    fn segment_at(&self, address: u64) -> Option<&(Segment, u64)> {
         let above = self.segments.partition_point(|(segment, _)| segment.address <= address);
-        let Some((segment, offset)) = self.segments[..above].last() else { return Content::Absent };
+        self.segments[..above]
+            .last()
+            .filter(|(segment, _)| address - segment.address < segment.size)
+    }
+
+    /// Its segments, without what it has left out.
+    fn known(&self) -> impl Iterator<Item = Segment> {
+        self.segments.iter().map(|&(segment, _)| match self.omits_only_zeros {
+            true => segment,
+            false => Segment { size: segment.stored, ..segment },
+        })
+    }
+
+    fn content_at(&self, address: u64) -> Content<'_> {
+        let Some((segment, offset)) = self.segment_at(address) else { return Content::Absent };
         let within = address - segment.address;
-        if within >= segment.size {
-            return Content::Absent;
-        }
         if within >= segment.stored {
-            return Content::Zeros(segment.size - within);
+            let zeros = Content::Zeros(segment.size - within);
+            return if self.omits_only_zeros { zeros } else { Content::Absent };
         }
         match present(&self.bytes, offset.saturating_add(within), segment.stored - within) {
             [] => Content::Lost,
@@ -104,13 +118,19 @@ impl Core {
         if notes.host.threads.is_empty() && notes.gpu.is_none() {
             return Err(if is_truncated { ReadError::Truncated } else { ReadError::Empty });
         }
-        // Other writers also leave out memory that is not zeros, such as a device's.
-        if notes.extras.is_none() && !notes.is_from_later_release {
-            segments.iter_mut().for_each(|(segment, _)| segment.size = segment.stored);
-        }
+        let omits_only_zeros = notes.extras.is_some() || notes.is_from_later_release;
         segments.retain(|(segment, _)| segment.size != 0);
         segments.sort_by_key(|(segment, _)| segment.address);
-        Ok(Self { notes, parts: vec![Part { path: path.into(), bytes, segments, is_truncated }] })
+        Ok(Self {
+            notes,
+            parts: vec![Part {
+                path: path.into(),
+                bytes,
+                segments,
+                is_truncated,
+                omits_only_zeros,
+            }],
+        })
     }
 
     /// Whether one is a core of the host alone, and the other of the GPU alone.
@@ -136,6 +156,11 @@ impl Core {
         self.parts.iter().map(|part| part.path.as_path())
     }
 
+    /// In bytes.
+    pub fn size(&self) -> u64 {
+        self.parts.iter().map(|part| part.bytes.len() as u64).sum()
+    }
+
     pub fn warnings(&self) -> Vec<Warning> {
         let truncated = self.parts.iter().filter(|part| part.is_truncated);
         (truncated.map(|part| Warning::Truncated(part.path.clone())))
@@ -155,21 +180,29 @@ impl Core {
         verdict
     }
 
+    /// Whether the process surely had nothing at an address. Linux lists even what it does not store.
+    pub fn is_void(&self, address: u64) -> bool {
+        const LOWEST_MAPPING: u64 = 64 << 10;
+        let is_listed = self.parts.iter().any(|part| part.segment_at(address).is_some())
+            || self.notes.host.file_at(address).is_some();
+        !is_listed && (!self.notes.host.threads.is_empty() || address < LOWEST_MAPPING)
+    }
+
     /// All its memory, for a new core to be made of.
     pub fn segments(&self) -> Result<Vec<Segment>, WriteError> {
         if self.parts.iter().any(|part| part.is_truncated) {
             return Err(WriteError::FromTruncated);
         }
-        let mut all: Vec<_> = self.parts.iter().flat_map(|part| &part.segments).collect();
-        all.sort_by_key(|(segment, _)| segment.address);
+        let mut all: Vec<_> = self.parts.iter().flat_map(Part::known).collect();
+        all.sort_by_key(|segment| segment.address);
         let mut covered: u64 = 0;
-        let beyond_the_last = |(segment, _): &(Segment, u64)| {
+        let beyond_the_last = |segment: Segment| {
             let overlap = covered.saturating_sub(segment.address);
             let size = segment.size.checked_sub(overlap).filter(|size| *size != 0)?;
             let (address, stored) =
                 (segment.address + overlap, segment.stored.saturating_sub(overlap));
             covered = address + size;
-            Some(Segment { address, size, stored, ..*segment })
+            Some(Segment { address, size, stored, ..segment })
         };
         Ok(all.into_iter().filter_map(beyond_the_last).collect())
     }

@@ -22,13 +22,14 @@ pub mod record;
 mod traps;
 mod wave;
 
+pub use code::NonFinite;
 pub use dispatch::{Dispatch, Interrupts, Launch, RESIDENT_WAVES, Scratch};
 pub use engine::{Config, Gpu, Paused, Poll, Queue, QueueId, RunningDispatch, Schedule, Step};
 pub use execute::{AccessKind, Span, WaveAccess};
 pub use fault::{DEBUG_TRAP, Fault};
 pub use inspector::{Event, Inspector, Intent, Segment, Standing, Touch};
 pub use memory::{
-    Access, AddressSpace, Buffer, BufferId, DmaCopy, Extent, FaultCause, LDS_APERTURE, MapError,
+    Access, AddressSpace, Buffer, BufferId, DmaCopy, Extent, FaultCause, Home, LDS_APERTURE, MapError,
     MemoryFault, PRIVATE_APERTURE, Rights, SpaceId, Storage,
 };
 pub use observer::{Observer, Verdict};

@@ -3,6 +3,8 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use wavebreak_symbols::lanes::lanes_of;
+
 use super::Debugger;
 use super::execution::{Activity, Run};
 use crate::backend::{Backend, CoreFile, Highlight, ThreadKey};
@@ -45,10 +47,12 @@ impl Debugger {
         self.events.clear();
         let Some(culprit) = culprit else { return OpenedCore::default() };
         let (thread, cause) = (culprit.thread, culprit.cause);
-        let lanes = halted.thread(thread).and_then(|it| it.wave()).map_or(1, |it| it.used_lanes());
+        let lane = halted.thread(thread).and_then(|thread| {
+            let used = thread.wave().map_or(1, |wave| wave.used_lanes());
+            culprit.lane.into_iter().chain(lanes_of(thread.active_lanes())).find(|it| *it < used)
+        });
         if let Some(run) = &mut self.run {
-            run.threads
-                .stop_in(Some((thread, culprit.lane.filter(|it| *it < lanes).unwrap_or(0))), 0);
+            run.threads.stop_in(Some((thread, lane.unwrap_or(0))), 0);
             run.received =
                 culprit.signal.map(|signal| Received { thread, signal, cause: cause.clone() });
         }

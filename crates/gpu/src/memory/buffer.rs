@@ -108,6 +108,15 @@ impl Buffer {
         self.size
     }
 
+    /// The process that has its bytes, and their address there.
+    pub(super) fn home(&self) -> (i32, u64) {
+        match &self.backing {
+            Backing::Mapped(mapping) => (std::process::id() as i32, mapping.as_ptr() as u64),
+            Backing::InProcess { pid, address } => (*pid, *address),
+            Backing::Guarded(guard) => guard.live().home(),
+        }
+    }
+
     /// Whether nothing but the GPU writes it.
     pub(crate) fn is_device(&self) -> bool {
         self.storage.is_some()

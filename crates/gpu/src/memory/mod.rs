@@ -11,7 +11,7 @@ pub(crate) use buffer::Gone;
 pub use buffer::{Buffer, BufferId, Storage};
 pub use copy::{DmaCopy, Extent};
 pub(crate) use page_table::{PageTable, Region};
-pub use space::{AddressSpace, MapError, SpaceId};
+pub use space::{AddressSpace, Home, MapError, SpaceId};
 pub(crate) use translation_cache::{Hint, Translation, TranslationCache, Translations};
 pub use wavebreak_isa::{Access, FaultCause, MemoryFault};
 

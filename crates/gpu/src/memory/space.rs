@@ -31,6 +31,14 @@ pub enum MapError {
     Overlap { address: u64, existing: u64 },
 }
 
+/// A mapping, and the process whose memory holds its bytes: the program's, or ours.
+pub struct Home {
+    pub address: u64,
+    pub size: u64,
+    pub pid: i32,
+    pub address_there: u64,
+}
+
 #[derive(Debug)]
 pub struct AddressSpace {
     id: SpaceId,
@@ -152,10 +160,11 @@ impl AddressSpace {
         below.take_while(|region| region.start + region.size > addresses.start).cloned().collect()
     }
 
-    /// The buffer at an address, and how far into it that is.
-    pub fn buffer_at(&self, address: u64) -> Option<(BufferId, u64)> {
-        let region = self.region(address, Access::Read).ok()?;
-        Some((region.buffer.id(), address - region.start))
+    /// The one buffer that holds all of some addresses, and their offsets in it.
+    pub fn buffer_holding(&self, addresses: &Range<u64>) -> Option<(BufferId, Range<u64>)> {
+        let Region { start, size, buffer, .. } = self.region(addresses.start, Access::Read).ok()?;
+        let offsets = addresses.start - start..addresses.end - start;
+        (offsets.end <= size).then(|| (buffer.id(), offsets))
     }
 
     /// Whether the address is mapped to memory that the host can write too.
@@ -169,6 +178,14 @@ impl AddressSpace {
         if let Some(recorder) = recorder {
             recorder.overwriting(self.id, address..address.saturating_add(length));
         }
+    }
+
+    pub fn homes(&self) -> Vec<Home> {
+        let home = |region: &Region| {
+            let (pid, address_there) = region.buffer.home();
+            Home { address: region.start, size: region.size, pid, address_there }
+        };
+        self.regions.read().values().map(home).collect()
     }
 
     pub fn trap_settings(&self) -> TrapSettings {

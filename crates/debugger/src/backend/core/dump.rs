@@ -10,6 +10,7 @@ use wavebreak_corefile::live::Process;
 use wavebreak_corefile::notes::own::{self, Extras};
 use wavebreak_corefile::notes::{CoreState, Notes};
 use wavebreak_corefile::{Destination, Segment, WriteError};
+use wavebreak_gpu::Home;
 use wavebreak_symbols::Module;
 use wavebreak_symbols::lanes::lanes_of;
 
@@ -33,14 +34,6 @@ pub struct Highlight<'a> {
     pub lane: usize,
     pub signal: Option<Signal>,
     pub cause: Option<String>,
-}
-
-/// GPU memory that some process has at another address.
-pub(in crate::backend) struct Alias {
-    pub address: u64,
-    pub size: u64,
-    pub pid: i32,
-    pub address_there: u64,
 }
 
 pub(super) fn identity(wave: &Wave) -> own::Wave {
@@ -114,11 +107,11 @@ impl Dump {
         self.extras().departures.extend(places.into_iter().map(note));
     }
 
-    /// Adds those that the program has not mapped at their GPU addresses.
-    pub(in crate::backend) fn add_aliases(&mut self, aliases: Vec<Alias>) -> io::Result<()> {
+    /// Adds the GPU memory that the program has not mapped at its GPU address.
+    pub(in crate::backend) fn add_gpu_memory(&mut self, homes: Vec<Home>) -> io::Result<()> {
         let (mut processes, mut added) = (BTreeMap::new(), BTreeMap::new());
         let own = self.segments.clone();
-        for Alias { address, size, pid, address_there } in aliases {
+        for Home { address, size, pid, address_there } in homes {
             let below_end = own.partition_point(|segment| segment.address < address + size);
             if own[..below_end].last().is_some_and(|last| last.address + last.size > address) {
                 continue;

@@ -2,7 +2,9 @@
 //!
 //! `host` gives a core's threads and libraries, `gpu` its waves, and `code` their code objects.
 
+mod code;
 mod dump;
+mod gpu;
 mod host;
 
 use std::path::{Path, PathBuf};
@@ -15,8 +17,8 @@ use wavebreak_corefile::{Core, Files, ReadError};
 use wavebreak_isa::Target;
 use wavebreak_symbols::location::{AddressSpace, Register};
 
-pub(in crate::backend) use self::dump::Alias;
 pub use self::dump::{Dump, Highlight};
+use self::gpu::Gpu;
 use self::host::Host;
 use super::devices::{Agent, Dispatch, Queue};
 use super::{
@@ -29,6 +31,7 @@ use crate::error::{Error, Result};
 pub struct CoreFile {
     files: Arc<Files>,
     host: Host,
+    gpu: Option<Gpu>,
     /// Empty if it was not found.
     program: PathBuf,
     warnings: Vec<String>,
@@ -73,13 +76,13 @@ impl CoreFile {
             core = core.join(other).map_err(failed)?;
         }
         let files = Arc::new(Files::find(core, search));
-        let warnings = files.warnings.iter().map(ToString::to_string).collect();
-        let host = Host::new(&files);
+        let mut warnings = files.warnings.iter().map(ToString::to_string).collect();
+        let (host, gpu) = (Host::new(&files), Gpu::new(&files, search, &mut warnings));
         let program = match files.core().program_mapping() {
             Some(mapping) => files.located(&mapping.path).map(Into::into),
             None => search.program.clone(),
         };
-        Ok(Self { host, program: program.unwrap_or_default(), files, warnings })
+        Ok(Self { host, gpu, program: program.unwrap_or_default(), files, warnings })
     }
 
     pub fn paths(&self) -> Vec<PathBuf> {
@@ -100,15 +103,16 @@ impl CoreFile {
     }
 
     pub(crate) fn all_processes(&self) -> Vec<ProcessKey> {
-        self.processes()
+        [host::PROCESS, gpu::PROCESS].into()
     }
 
     pub(crate) fn culprit(&self) -> Option<Culprit> {
         let notes = &self.files.core().notes;
         let noted =
             notes.extras.as_ref().and_then(|extras| extras.stop.as_ref()).and_then(|stop| {
+                let wave = stop.wave.and_then(|wave| self.gpu.as_ref()?.key_of(wave));
                 Some(Culprit {
-                    thread: self.host.key_of(stop.thread?)?,
+                    thread: wave.or_else(|| self.host.key_of(stop.thread?))?,
                     lane: Some(stop.lane.into()),
                     signal: stop.signal.map(Signal::numbered),
                     cause: stop.cause.clone(),
@@ -119,7 +123,14 @@ impl CoreFile {
             let signal = (first.signal != 0).then(|| Signal::numbered(first.signal));
             Some(Culprit { thread: self.host.key_of(first.tid)?, lane: None, signal, cause: None })
         };
-        noted.or_else(of_host)
+        let any_wave = || {
+            let thread = self.gpu.as_ref()?.keys().next()?;
+            Some(Culprit { thread, lane: None, signal: None, cause: None })
+        };
+        noted
+            .or_else(|| self.gpu.as_ref()?.culprit(self.files.core()))
+            .or_else(of_host)
+            .or_else(any_wave)
     }
 }
 
@@ -129,7 +140,7 @@ impl Backend for CoreFile {
     }
 
     fn target(&self) -> Target {
-        Target::ALL[0]
+        self.gpu.as_ref().map_or(Target::ALL[0], |gpu| gpu.target)
     }
 
     fn start(&self, _: &Invocation, _: Sender<Report>, _: Arc<AtomicBool>) -> Result<u32> {
@@ -151,7 +162,10 @@ impl Backend for CoreFile {
     }
 
     fn loaded_code(&self, process: ProcessKey) -> Vec<LoadedCode> {
-        if process.is_host() { self.host.code(&self.files) } else { Vec::new() }
+        match process.is_host() {
+            true => self.host.code(&self.files),
+            false => self.gpu.iter().flat_map(Gpu::code).collect(),
+        }
     }
 
     fn built_source(&self, path: &Path, md5: Option<[u8; 16]>) -> Option<BuiltSource> {
@@ -166,33 +180,41 @@ impl Backend for CoreFile {
     }
 
     fn agents(&self) -> Vec<Agent> {
-        Vec::new()
+        self.gpu.iter().flat_map(|gpu| gpu.agents.clone()).collect()
     }
 
     fn queues(&self) -> Vec<Queue> {
-        Vec::new()
+        self.gpu.iter().flat_map(|gpu| gpu.queues.clone()).collect()
     }
 
     fn dispatches(&self) -> Vec<Dispatch> {
-        Vec::new()
+        self.gpu.iter().flat_map(|gpu| gpu.dispatches.clone()).collect()
     }
 }
 
 /// Nothing in a core can move or be changed.
 impl Halted for &CoreFile {
     fn threads(&self) -> Vec<ThreadKey> {
-        self.host.keys().collect()
+        self.host.keys().chain(self.gpu.iter().flat_map(Gpu::keys)).collect()
     }
 
     fn thread(&self, key: ThreadKey) -> Option<Box<dyn Thread + '_>> {
-        Some(Box::new(self.host.thread(key, &self.files)?))
+        match key.is_host() {
+            true => Some(Box::new(self.host.thread(key, &self.files)?)),
+            false => Some(Box::new(self.gpu.as_ref()?.thread(key)?)),
+        }
     }
 
     fn dump(&mut self, _: ThreadKey) -> Result<Dump> {
         let (core, files) = (self.files.core(), self.files.clone());
         let read = move |address, out: &mut [u8]| Ok(files.read(address, out));
         let segments = core.segments().map_err(|error| Error::Backend(error.into()))?;
-        Ok(Dump::new(core.notes.clone(), segments, Box::new(read)))
+        let mut dump = Dump::new(core.notes.clone(), segments, Box::new(read));
+        if let Some(state) = core.notes.gpu.clone() {
+            dump.add_gpu(state, self.agents(), self.queues(), self.dispatches());
+            dump.add_code(self.loaded_code(gpu::PROCESS), |path, md5| self.built_source(path, md5));
+        }
+        Ok(dump)
     }
 
     fn step(&mut self, _: ThreadKey) -> Stepped {

@@ -7,12 +7,14 @@ use wavebreak_corefile::notes::own::Extras;
 use wavebreak_corefile::notes::{HostThread, Notes};
 
 use super::Tracer;
+use super::holding::while_held;
 use super::memory::Memory;
 use super::ptrace::Tid;
 use super::readable::Readable;
 use super::registers::Registers;
 use super::thread::name_of;
 use crate::backend::Dump;
+use crate::error::{Error, Result};
 
 fn describe(pid: Tid, threads: Vec<(Tid, Registers)>, memory: Memory) -> io::Result<Dump> {
     let process =
@@ -36,23 +38,28 @@ fn describe(pid: Tid, threads: Vec<(Tid, Registers)>, memory: Memory) -> io::Res
 }
 
 impl Tracer {
-    /// Of a process that it does not trace, only the place where each waiting thread waits is known.
     pub fn dump(&self, pid: Tid) -> io::Result<Dump> {
         self.come_to_rest();
         let tracees = self.tracees.lock();
         let mut own: Vec<_> = tracees.threads.values().filter(|thread| thread.pid == pid).collect();
         own.sort_by_key(|thread| thread.key);
-        let mut threads: Vec<_> = own.iter().map(|thread| (thread.tid, thread.registers)).collect();
-        if let Some(space) = own.iter().find_map(|thread| thread.space.as_ref()) {
+        let memory = match own.iter().find_map(|thread| Some((thread.space.as_ref()?, thread.tid)))
+        {
             // A copy, which reads what our breakpoints have replaced.
-            let memory = space.memory.forked(threads[0].0)?;
-            return describe(pid, threads, memory);
-        }
-        if threads.is_empty() {
-            let tasks = std::fs::read_dir(format!("/proc/{pid}/task"))?.flatten();
-            let tids = tasks.filter_map(|task| task.file_name().to_str()?.parse().ok());
-            threads.extend(tids.map(|tid| (tid, Registers::of_blocked_thread(tid))));
-        }
-        describe(pid, threads, Memory::open(pid)?)
+            Some((space, tid)) => space.memory.forked(tid)?,
+            None => Memory::open(pid)?,
+        };
+        describe(pid, own.iter().map(|thread| (thread.tid, thread.registers)).collect(), memory)
     }
+}
+
+/// For a process that is not being debugged. It keeps still until `write` returns.
+pub(in crate::backend) fn dump_untraced(
+    pid: Tid,
+    write: impl FnOnce(Dump) -> Result<()>,
+) -> Result<()> {
+    let dump = |threads| describe(pid, threads, Memory::open(pid)?);
+    let written =
+        while_held(pid, |threads| write(dump(threads).map_err(Error::UnreadableProcess)?));
+    written.map_err(Error::UnreadableProcess)?
 }

@@ -7,6 +7,7 @@
 mod calls;
 mod dump;
 mod events;
+mod holding;
 mod loader;
 mod memory;
 mod ptrace;
@@ -30,6 +31,7 @@ use signal_hook::SigId;
 use signal_hook::low_level::{pipe, unregister};
 use wavebreak_symbols::location::Register;
 
+pub(super) use self::dump::dump_untraced;
 pub(super) use self::loader::{Library, Loader};
 pub(super) use self::readable::Readable;
 pub(super) use self::registers::Registers;

@@ -94,6 +94,11 @@ pub(super) fn seize(tid: Tid) -> io::Result<()> {
     Ok(request(libc::PTRACE_SEIZE, tid, 0, OPTIONS as usize)?)
 }
 
+/// Also asks it to stop. It is not followed, and outlives us. False if it may not be traced.
+pub(super) fn seize_briefly(tid: Tid) -> bool {
+    request(libc::PTRACE_SEIZE, tid, 0, 0).map(|()| interrupt(tid)).is_ok()
+}
+
 /// How a stopped thread is to go on.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Go {

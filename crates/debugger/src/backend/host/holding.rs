@@ -1,0 +1,68 @@
+//! Keeping a process still for a moment, when no debugger is tracing it.
+
+use std::collections::BTreeMap;
+use std::sync::mpsc::channel;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use super::ptrace::{self, Go, Status, Tid};
+use super::registers::Registers;
+
+/// A thread that takes longer to stop is stuck in the kernel.
+const PATIENCE: Duration = Duration::from_secs(2);
+const POLL_PERIOD: Duration = Duration::from_millis(1);
+
+fn threads_of(pid: Tid) -> Vec<Tid> {
+    let tasks = std::fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten();
+    tasks.filter_map(|task| task.file_name().to_str()?.parse().ok()).collect()
+}
+
+/// Gives those that have stopped, each with the signal that it was about to receive.
+fn stop_all(pid: Tid) -> BTreeMap<Tid, i32> {
+    let (mut stopped, mut is_awaited) = (BTreeMap::new(), BTreeMap::new());
+    let deadline = Instant::now() + PATIENCE;
+    loop {
+        let were_all_still = !is_awaited.values().any(|is_awaited| *is_awaited);
+        let known = is_awaited.len();
+        // Those that still run may start more.
+        for tid in threads_of(pid) {
+            is_awaited.entry(tid).or_insert_with(|| ptrace::seize_briefly(tid));
+        }
+        if were_all_still && is_awaited.len() == known || Instant::now() > deadline {
+            return stopped;
+        }
+        thread::sleep(POLL_PERIOD);
+        while let Some((tid, status)) = ptrace::poll() {
+            is_awaited.insert(tid, false);
+            match status {
+                Status::Gone => stopped.remove(&tid),
+                Status::Signal(signal) => stopped.insert(tid, signal),
+                _ => stopped.insert(tid, 0),
+            };
+        }
+    }
+}
+
+/// `act` gets the threads' registers. Of one that something else traces, little is known.
+pub(super) fn while_held<T>(
+    pid: Tid,
+    act: impl FnOnce(Vec<(Tid, Registers)>) -> T,
+) -> std::io::Result<T> {
+    thread::scope(|scope| {
+        let ((sender, registers), (_hold, released)) = (channel(), channel::<()>());
+        // When a tracer's thread ends, Linux lets go of the threads that it is still waiting for.
+        thread::Builder::new().name("holder".into()).spawn_scoped(scope, move || {
+            let stopped = stop_all(pid);
+            let read = |tid| match stopped.contains_key(&tid) {
+                true => (tid, Registers::read(tid)),
+                false => (tid, Registers::of_blocked_thread(tid)),
+            };
+            let _ = sender.send(threads_of(pid).into_iter().map(read).collect());
+            let _ = released.recv();
+            stopped
+                .into_iter()
+                .for_each(|(tid, signal)| ptrace::restart(tid, Go::Untraced, signal));
+        })?;
+        Ok(act(registers.recv().unwrap_or_default()))
+    })
+}
