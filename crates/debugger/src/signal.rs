@@ -67,6 +67,7 @@ impl Signal {
     pub const ILLEGAL: Self = Self::numbered(libc::SIGILL);
     pub const TRAP: Self = Self::numbered(libc::SIGTRAP);
     pub const ABORT: Self = Self::numbered(libc::SIGABRT);
+    pub const ARITHMETIC: Self = Self::numbered(libc::SIGFPE);
     pub const BUS: Self = Self::numbered(libc::SIGBUS);
     pub const SEGMENTATION: Self = Self::numbered(libc::SIGSEGV);
 

@@ -21,12 +21,19 @@ impl CodeFiles {
 
     /// To be called whenever the process's list has changed.
     pub fn update(&mut self, process: &Process) {
+        self.update_only(process, |_| true);
+    }
+
+    /// Leaves the new files that are not wanted yet for a later call.
+    pub fn update_only(&mut self, process: &Process, is_wanted: impl Fn(&Uri) -> bool) {
         let read_memory = |address, out: &mut [u8]| process.memory().read_all(address, out).is_ok();
         let mut old = std::mem::take(&mut self.files);
         for object in process.code_objects() {
-            let read = || object.uri.parse::<Uri>().ok()?.read(&self.working_folder, read_memory);
-            let file = old.remove(&object.id).unwrap_or_else(|| (object.clone(), read()));
-            self.files.insert(object.id, file);
+            let file = old.remove(&object.id).or_else(|| {
+                let uri = object.uri.parse().ok().filter(&is_wanted)?;
+                Some((object.clone(), uri.read(&self.working_folder, read_memory)))
+            });
+            self.files.extend(file.map(|file| (object.id, file)));
         }
     }
 

@@ -1,23 +1,20 @@
 //! Waves that have failed.
 
 use wavebreak_isa::{Access, FaultCause, Flow, MemoryFault, Operand};
+use wavebreak_kfd::save_area::trap;
 use wavebreak_report::{Finding, Frame, Kind, counted};
 use wavebreak_symbols::amdgpu::WaveRegister;
 use wavebreak_symbols::lanes::{LaneMask, PerLane};
 use wavebreak_symbols::location::{AddressSpace, Register};
 
 use super::{Cause, Culprit, Explainer, Failure, MAX_PLACES, StoppedWave, instruction_at};
-use crate::backend::{ProcessKey, Thread, ThreadKey, Wave};
+use crate::backend::{Fault, ProcessKey, Thread, ThreadKey, Wave};
 use crate::stack::Stack;
 
-/// What compilers emit for a failed assertion, `abort` and `__builtin_trap`.
-const ABORT_TRAP: u8 = 2;
 const ASSERTION_FUNCTIONS: [&str; 2] = ["__assert_fail", "__assertfail"];
 /// A call leaves its return address in this scalar register and the next.
 const RETURN_ADDRESS: u8 = 30;
 const CALL_SIZE: u64 = 4;
-const UNKNOWN_CULPRIT: &str =
-    "the wave may have run on since it failed; --precise-memory stops it at a bad access";
 
 /// Says what a crash's counts leave out, if anything.
 pub fn uncounted(waves: u64, groups: u64) -> Option<String> {
@@ -57,8 +54,7 @@ impl Explainer {
 
     /// Describes the first of the waves that failed at one place, and counts them all.
     fn crash<W: StoppedWave>(&mut self, waves: &[W]) -> Option<Finding> {
-        let has_lanes = |wave: &&W| wave.failure().is_some_and(|failure| failure.lanes != 0);
-        let wave = waves.iter().find(has_lanes).or(waves.first())?;
+        let wave = waves.first()?;
         let failure = wave.failure()?;
         let (mut finding, cause) = (self.place_of(wave, &failure), failure.cause);
         let all = waves.iter().filter_map(|wave| Some(wave.failure()?.lanes & wave.used_lanes()));
@@ -70,15 +66,21 @@ impl Explainer {
             }
             Cause::MemoryViolation { page } => {
                 finding.work_item = None;
-                let page = page.map(|page| format!("the driver names the page at {page:#x}"));
-                finding.notes.extend(page);
-                (Kind::MEMORY_FAULT, "an access that the GPU refused".into())
+                if let Some(address) = page {
+                    let (access, cause) = (Access::Read, FaultCause::Unmapped);
+                    self.explain_address(
+                        wave,
+                        &MemoryFault { address, access, cause },
+                        &mut finding,
+                    );
+                }
+                (Kind::MEMORY_FAULT, Fault::from(cause).cause)
             }
-            Cause::Exception(name) => (Kind::TRAP, format!("the GPU raised {name}")),
-            Cause::Trap(ABORT_TRAP) if finding.frames.iter().any(is_assertion) => {
+            Cause::Exception(_) => (Kind::TRAP, Fault::from(cause).cause),
+            Cause::Trap(trap::ABORT) if finding.frames.iter().any(is_assertion) => {
                 (Kind::TRAP, "an assertion failed".into())
             }
-            Cause::Trap(ABORT_TRAP) => {
+            Cause::Trap(trap::ABORT) => {
                 (Kind::TRAP, "the kernel called abort or __builtin_trap".into())
             }
             Cause::Trap(number) => (Kind::TRAP, format!("the kernel ran s_trap {number}")),
@@ -107,7 +109,9 @@ impl Explainer {
             self.finding_as(wave, &Rewound { thread, pc, return_address: None }, lanes);
         match failure.culprit {
             Culprit::Earlier(address) => _ = self.point_back(thread, address, &mut finding),
-            Culprit::Unknown => finding.notes.push(UNKNOWN_CULPRIT.into()),
+            Culprit::Unknown => {
+                finding.notes.push("the wave may have run on since it failed".into())
+            }
             Culprit::AtPc | Culprit::Previous(_) => {}
         }
         finding

@@ -8,8 +8,9 @@ use wavebreak_report::{Disassembly, DisassemblyLine, Instruction, WaveDump, Wave
 use wavebreak_symbols::amdgpu::space;
 
 use super::place::grid_order;
-use super::{Explainer, HostProcess, StoppedWave};
-use crate::backend::{Contents, Thread};
+use super::subject::placed;
+use super::{Explainer, StoppedWave};
+use crate::backend::{Contents, LoadedCode, Thread};
 use crate::frame::Frame;
 use crate::registers::{self, Group};
 
@@ -66,7 +67,7 @@ impl Explainer {
     fn registers(&mut self, wave: &dyn StoppedWave) -> WaveDump {
         self.read_code(wave);
         let thread = wave.thread();
-        let (frame, in_grid) = (Frame::of(thread, &self.images), thread.wave());
+        let (frame, in_grid) = (Frame::of(thread, &self.images), placed(thread));
         let mut dump = WaveDump {
             pc: thread.pc(),
             launch: in_grid.map(|wave| WaveLaunch {
@@ -102,16 +103,20 @@ fn lds(wave: &dyn StoppedWave) -> Vec<u8> {
     if wave.thread().read(space::LOCAL, 0, 0, &mut bytes) { bytes } else { Vec::new() }
 }
 
-/// Each file is named by its process, a number and its URI. Returns how many there are.
-pub fn save_code_objects(process: &dyn HostProcess, folder: &Path) -> io::Result<u64> {
+/// Each file is named by its process, the object's number and its URI. Returns how many there are.
+pub fn save_code_objects(
+    pid: i32,
+    objects: impl IntoIterator<Item = (u64, LoadedCode)>,
+    folder: &Path,
+) -> io::Result<u64> {
     fs::create_dir_all(folder)?;
     let mut count = 0;
-    for object in process.gpu_code() {
+    for (number, object) in objects {
         let Contents::Gpu(bytes) = object.contents else { continue };
         let uri = object.name.replace(|it: char| !it.is_ascii_alphanumeric() && it != '.', "_");
         let uri = &uri[uri.len().saturating_sub(MAX_URI_IN_NAME)..];
+        fs::write(folder.join(format!("{pid}_{number}_{uri}.co")), bytes)?;
         count += 1;
-        fs::write(folder.join(format!("{}_{count}_{uri}.co", process.pid())), bytes)?;
     }
     Ok(count)
 }

@@ -3,15 +3,21 @@
 use std::sync::Arc;
 
 use wavebreak_driver::{Allocation, Stack};
-use wavebreak_isa::{Instruction, MAX_INSTRUCTION_BYTES, MemoryFault, Target, WaveSize, decode};
+use wavebreak_isa::{
+    FaultCause, Instruction, MAX_INSTRUCTION_BYTES, MemoryFault, Target, WaveSize, decode,
+};
+use wavebreak_kfd::save_area::trap;
 use wavebreak_symbols::lanes::LaneMask;
 use wavebreak_symbols::location::AddressSpace;
 
-use crate::backend::{LoadedCode, Thread};
+use crate::backend::{Fault, LoadedCode, Thread, Wave};
+use crate::data::Signal;
+
+/// Of a virtual address.
+pub(crate) const ADDRESS_BITS: u32 = 48;
 
 /// The host's side of a process that uses a GPU.
 pub trait HostProcess {
-    fn pid(&self) -> i32;
     fn is_alive(&self) -> bool;
     /// The text of `/proc/PID/maps`.
     fn memory_map(&self) -> Arc<str>;
@@ -35,7 +41,7 @@ pub trait StoppedWave {
 
     /// The lanes that have a work-item, whether or not they are active.
     fn used_lanes(&self) -> LaneMask {
-        let count = self.thread().wave().map_or(LaneMask::BITS, |wave| wave.used_lanes() as u32);
+        let count = placed(self.thread()).map_or(LaneMask::BITS, |wave| wave.used_lanes() as u32);
         !LaneMask::MAX.unbounded_shl(count)
     }
 }
@@ -81,10 +87,42 @@ pub enum Cause {
     /// `s_trap`, with its number.
     Trap(u8),
     IllegalInstruction,
-    /// One that the kernel has enabled, or a fault of the GPU itself, as AMD names it.
+    /// An arithmetic one that the kernel has enabled, as AMD names it.
     Exception(String),
     /// The fault is the software GPU's, for this reason.
     Unimplemented(String),
+}
+
+/// With the signal that ROCgdb gives it.
+impl From<Cause> for Fault {
+    fn from(cause: Cause) -> Self {
+        let address = if let Cause::Memory(fault) = cause { Some(fault.address) } else { None };
+        let (signal, cause) = match cause {
+            Cause::Memory(fault)
+                if fault.address >> ADDRESS_BITS != 0 || fault.cause == FaultCause::Misaligned =>
+            {
+                (Signal::BUS, fault.to_string())
+            }
+            Cause::Memory(fault) => (Signal::SEGMENTATION, fault.to_string()),
+            Cause::MemoryViolation { page } => {
+                let page = page.map_or(String::new(), |page| format!(" in the page at {page:#x}"));
+                (Signal::SEGMENTATION, format!("a bad access{page}"))
+            }
+            Cause::Trap(number) => {
+                let signal = if number == trap::ABORT { Signal::ABORT } else { Signal::TRAP };
+                (signal, format!("trap {number}"))
+            }
+            Cause::IllegalInstruction => (Signal::ILLEGAL, "illegal instruction".into()),
+            Cause::Exception(name) => (Signal::ARITHMETIC, format!("the GPU raised {name}")),
+            Cause::Unimplemented(reason) => (Signal::ILLEGAL, reason),
+        };
+        Self { signal, cause, address }
+    }
+}
+
+/// A thread's place in its dispatch, if that is known.
+pub(super) fn placed(thread: &dyn Thread) -> Option<Wave> {
+    thread.wave().filter(Wave::is_placed)
 }
 
 /// The instruction at an address in a wave's memory.

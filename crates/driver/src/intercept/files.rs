@@ -66,7 +66,7 @@ impl VirtualFiles {
     }
 }
 
-fn file_holding(bytes: &[u8]) -> io::Result<File> {
+pub fn file_holding(bytes: &[u8]) -> io::Result<File> {
     let file = File::from(memfd_create(c"wavebreak", MFdFlags::MFD_CLOEXEC)?);
     file.write_all_at(bytes, 0)?;
     Ok(file)

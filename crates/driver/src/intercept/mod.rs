@@ -7,6 +7,7 @@ mod listener;
 mod listing;
 mod server;
 
+pub use files::file_holding;
 pub use filter::install_filter;
 pub use listener::{Call, Listener};
 pub use server::Server;

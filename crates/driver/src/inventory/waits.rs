@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use nix::time::{ClockId, clock_gettime};
-use wavebreak_gpu::AddressSpace;
-use wavebreak_gpu::queue::{Awaited, Comparison, Condition, signal_value};
+use wavebreak_gpu::queue::{Awaited, Comparison, Condition};
+use wavebreak_kfd::queue::SIGNAL_VALUE_OFFSET;
 use wavebreak_probe::{Kind, Record};
 
 use super::Stack;
@@ -57,13 +57,13 @@ impl Waits {
         self.0.extend(wait.map(|wait| (thread, wait)));
     }
 
-    pub fn current(&mut self, space: &AddressSpace) -> Vec<HostWait> {
+    pub fn current(&mut self, read: impl Fn(u64) -> Option<u64>) -> Vec<HostWait> {
         let now = clock_gettime(ClockId::CLOCK_MONOTONIC).map_or(Duration::ZERO, Duration::from);
         self.0.retain(|_, wait| wait.lasts_until(now));
         let describe = |Wait { record, stack, since, .. }: &Wait| {
             let condition = Condition {
                 awaited: Awaited::Signal(record.address),
-                value: signal_value(space, record.address).ok()?,
+                value: read(record.address.wrapping_add(SIGNAL_VALUE_OFFSET))? as i64,
                 comparison: Comparison::from_hsa(record.waiter.condition)?,
                 operand: record.value as i64,
             };

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
 
-use wavebreak_debugger::explain::save_code_objects;
+use wavebreak_debugger::explain::{HostProcess, save_code_objects};
 use wavebreak_gpu::{Paused, WaveView};
 use wavebreak_report::counted;
 
@@ -40,10 +40,14 @@ impl DumpOptions {
         drop(out);
         if let Some(folder) = &self.save_code_objects {
             for process in scene.inventory.processes() {
-                notify(match save_code_objects(&*process, folder) {
-                    Ok(count) => format!("saved {} in {folder:?}", counted(count, "code object")),
-                    Err(error) => format!("cannot save code objects in {folder:?}: {error}"),
-                });
+                notify(
+                    match save_code_objects(process.pid(), (1..).zip(process.gpu_code()), folder) {
+                        Ok(count) => {
+                            format!("saved {} in {folder:?}", counted(count, "code object"))
+                        }
+                        Err(error) => format!("cannot save code objects in {folder:?}: {error}"),
+                    },
+                );
             }
         }
     }
