@@ -13,7 +13,8 @@ use crate::{AddressSpace, Fault, MemoryFault, QueueId, WaveId};
 /// cooperative grids by what the topology reports, so it must report just this many.
 pub const RESIDENT_WAVES: u32 = 256;
 pub(crate) const MAX_GROUP_ITEMS: u64 = 1024;
-pub(crate) const MAX_LDS_BYTES: u32 = 64 << 10;
+/// A kernel that takes preloaded arguments begins with this much code for firmware that has none.
+const PRELOAD_HEADER_BYTES: u64 = 256;
 
 /// What passes between a queue's waves and the driver.
 pub trait Interrupts: Send + Sync {
@@ -71,10 +72,12 @@ pub struct Dispatch {
     pub id: u64,
     pub queue: QueueId,
     pub launch: Launch,
-    /// The kernel's first instruction.
+    /// Where the kernel's code begins.
     pub entry: u64,
     pub target: Target,
     pub wave_size: WaveSize,
+    /// The arguments that waves find in their registers.
+    pub(crate) preloaded: Vec<u32>,
 }
 
 impl Dispatch {
@@ -86,20 +89,29 @@ impl Dispatch {
     ) -> Result<Self, Fault> {
         let entry = launch.kernel_object.wrapping_add_signed(launch.descriptor.entry_offset);
         let wave_size = launch.descriptor.wave_size(target);
-        let dispatch = Self { id, queue, launch, entry, target, wave_size };
+        let dwords = launch.descriptor.preloaded_arguments(target);
+        let mut preloaded = vec![0; dwords.len()];
+        let first = launch.kernarg_address.wrapping_add(4 * dwords.start as u64);
+        launch.space.read(first, bytemuck::cast_slice_mut(&mut preloaded))?;
+        let dispatch = Self { id, queue, launch, entry, target, wave_size, preloaded };
         dispatch.problem().map_or(Ok(dispatch), |problem| Err(Fault::BadDispatch(problem)))
+    }
+
+    /// Where its waves begin.
+    pub fn first_instruction(&self) -> u64 {
+        self.entry.wrapping_add(if self.preloaded.is_empty() { 0 } else { PRELOAD_HEADER_BYTES })
     }
 
     fn problem(&self) -> Option<String> {
         let Launch { group_size, group_segment_size, scratch, .. } = self.launch;
-        let items = self.group_items();
+        let (items, lds_bytes) = (self.group_items(), self.target.lds_bytes());
         if !(1..=MAX_GROUP_ITEMS).contains(&items) {
             Some(format!(
                 "a work-group of {group_size:?} must have 1 to {MAX_GROUP_ITEMS} work-items"
             ))
-        } else if group_segment_size > MAX_LDS_BYTES {
+        } else if group_segment_size > lds_bytes {
             Some(format!(
-                "it asks for {group_segment_size} bytes of LDS, and there are {MAX_LDS_BYTES}"
+                "it asks for {group_segment_size} bytes of LDS, and there are {lds_bytes}"
             ))
         } else if self.groups().map(u128::from).iter().product::<u128>() > 1 << 62 {
             Some(format!("a grid of {:?} has too many work-groups", self.launch.grid))

@@ -16,6 +16,7 @@ mod inspector;
 mod lower;
 mod memory;
 mod native;
+mod numbers;
 mod observer;
 pub mod queue;
 pub mod record;

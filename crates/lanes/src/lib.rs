@@ -2,10 +2,11 @@
 //!
 //! Each [`Operation`] is written once, for one lane, and compiled for each [`Simd`] level. A
 //! [`Call`] binds one to registers and runs it for a whole wave. A [`Transfer`] moves a wave's
-//! data between registers and one window of memory.
+//! data between registers and one window of memory. A [`MatrixProduct`] works across all lanes.
 
 mod call;
 pub mod math;
+mod matrix;
 mod operations;
 mod registers;
 mod simd;
@@ -13,6 +14,7 @@ mod transfer;
 mod value;
 
 pub use call::{Call, Operands};
+pub use matrix::{ItemFormat, MatrixInput, MatrixProduct};
 pub use operations::Operation;
 pub use registers::{ActiveLanes, Half, Registers, ScalarDst, Source, Uniform, Vector};
 pub use simd::{Simd, UnavailableSimd};

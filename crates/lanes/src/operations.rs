@@ -192,7 +192,14 @@ operations! {
         FmaToOddF32(a: f32, b: f32, c: f32) -> f32 = convert::to_odd(f64::from(a) * f64::from(b) + f64::from(c));
         MinF32(a: f32, b: f32) -> f32 = float::min(a, b);
         MaxF32(a: f32, b: f32) -> f32 = float::max(a, b);
-        MedianF32(a: f32, b: f32, c: f32) -> f32 = float::median(a, b, c);
+        MedianF32(a: f32, b: f32, c: f32) -> f32 = float::median(a, b, c, float::min(float::min(a, b), c));
+        /// Any NaN loses against a number.
+        MinNumberF32(a: f32, b: f32) -> f32 = float::min_number(a, b);
+        MaxNumberF32(a: f32, b: f32) -> f32 = float::max_number(a, b);
+        MedianNumberF32(a: f32, b: f32, c: f32) -> f32 = float::median(a, b, c, float::min_number(float::min_number(a, b), c));
+        /// Any NaN wins.
+        MinimumF32(a: f32, b: f32) -> f32 = float::unless_nan(a, b, float::min_number(a, b));
+        MaximumF32(a: f32, b: f32) -> f32 = float::unless_nan(a, b, float::max_number(a, b));
         FloorF32(a: f32) -> f32 = a.floor();
         CeilF32(a: f32) -> f32 = a.ceil();
         TruncF32(a: f32) -> f32 = a.trunc();
@@ -231,6 +238,10 @@ operations! {
         FmaF64(a: f64, b: f64, c: f64) -> f64 = a.mul_add(b, c);
         MinF64(a: f64, b: f64) -> f64 = float::min(a, b);
         MaxF64(a: f64, b: f64) -> f64 = float::max(a, b);
+        MinNumberF64(a: f64, b: f64) -> f64 = float::min_number(a, b);
+        MaxNumberF64(a: f64, b: f64) -> f64 = float::max_number(a, b);
+        MinimumF64(a: f64, b: f64) -> f64 = float::unless_nan(a, b, float::min_number(a, b));
+        MaximumF64(a: f64, b: f64) -> f64 = float::unless_nan(a, b, float::max_number(a, b));
         FloorF64(a: f64) -> f64 = a.floor();
         CeilF64(a: f64) -> f64 = a.ceil();
         TruncF64(a: f64) -> f64 = a.trunc();
@@ -269,6 +280,7 @@ operations! {
         F64ToF32(a: f64) -> f32 = a as f32;
         F16ToF32(a: u32) -> f32 = convert::f16_to_f32(a);
         F32ToF16(a: f32) -> u32 = convert::f32_to_f16(a);
+        F32ToBf16(a: f32) -> u32 = convert::f32_to_bf16(a);
         F32ToF16TowardZero(a: f32) -> u32 = convert::f32_to_f16_toward_zero(a);
         F32ToSignedNorm16(a: f32) -> i32 = convert::normalised(a, -1.0, 32767.0);
         F32ToUnsignedNorm16(a: f32) -> i32 = convert::normalised(a, 0.0, 65535.0);

@@ -1,5 +1,7 @@
 //! The 64 bytes that tell the GPU how to start a kernel's waves.
 
+use std::ops::Range;
+
 use wavebreak_isa::{Family, Target, WaveSize};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, bytemuck::Pod, bytemuck::Zeroable)]
@@ -38,6 +40,12 @@ impl KernelDescriptor {
         let granule =
             if target.has_agprs() || self.wave_size(target) == WaveSize::W32 { 8 } else { 4 };
         ((self.rsrc1 & 0x3f) as usize + 1) * granule
+    }
+
+    /// The dwords of the kernel's arguments that its waves want in their registers.
+    pub fn preloaded_arguments(&self, target: Target) -> Range<usize> {
+        let field = if target.has_unified_registers() { self.kernarg_preload.into() } else { 0 };
+        field >> 7..(field >> 7) + (field & 0x7f)
     }
 
     /// Where `a0` lies among the vector registers.

@@ -34,7 +34,8 @@ impl CodeKey<'_> {
     fn pack(&self) -> PackedKey {
         let indexed = u32::from(self.mode & mode::INDEXED_REGISTERS != 0);
         let mode = self.mode & (mode::IEEE * 2 - 1) | indexed << 13 | (self.flavour as u32) << 14;
-        let mode = mode | u32::from(self.is_inspected) << 12;
+        let saturates = u32::from(self.mode & mode::SATURATES_NARROW_FLOATS != 0);
+        let mode = mode | saturates << 10 | u32::from(self.is_inspected) << 12;
         (
             self.pc,
             u64::from(self.version) << 32 | u64::from(self.layout_key) << 16 | u64::from(mode),

@@ -23,6 +23,7 @@ pub enum Op {
     Memory(MemoryOp),
     Atomic(AtomicOp),
     Shuffle(Shuffle),
+    Custom(Custom),
     /// With no lane given, reads the first active one.
     ReadLane {
         dst: ScalarDst,
@@ -142,6 +143,15 @@ impl Op {
     }
 }
 
+/// Code that an instruction has to itself. It touches only registers, and never EXEC.
+pub struct Custom(pub Box<dyn Fn(&mut Registers) + Send>);
+
+impl std::fmt::Debug for Custom {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.write_str("..")
+    }
+}
+
 /// What a [`Call`] was made from.
 #[derive(Clone, Debug)]
 pub struct LaneOp {
@@ -224,6 +234,8 @@ pub struct Address {
     pub vector: Vector,
     pub offset: i32,
     pub space: Space,
+    /// Those that take part: EXEC, unless the instruction has a mask of its own.
+    pub lanes: Uniform,
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -116,9 +116,18 @@ impl WaveAccess {
 }
 
 impl Machine<'_> {
+    #[inline(always)]
+    pub(super) fn lanes_recorded(&self, recording: &Recording) -> u64 {
+        match recording {
+            Recording::Scalar { .. } => self.exec(),
+            Recording::Vector { address, .. } => self.lanes_of(address),
+        }
+    }
+
     /// Notes the access that the next operation is about to make.
     pub(super) fn record(&mut self, recording: &Recording) {
-        let (registers, layout, lanes) = (&self.wave.registers, &self.around.layout, self.exec());
+        let (registers, layout, lanes) =
+            (&self.wave.registers, &self.around.layout, self.lanes_recorded(recording));
         let stack = Area::Interleaved {
             base: self.wave.scratch_base,
             bias: 0,

@@ -133,12 +133,15 @@ impl BufferDescriptor {
     ) -> (Area, bool) {
         let [base_low, base_high, records, format] = self.0;
         let base = (u64::from(base_high & 0xffff) << 32 | u64::from(base_low)) + scalar_offset;
-        let stride = u64::from(base_high >> 16 & 0x3fff);
+        let family = layout.target.family();
+        let scale =
+            if family == Family::Gfx12 { [1, 4, 8, 32][format as usize >> 18 & 3] } else { 1 };
+        let stride = u64::from(base_high >> 16 & 0x3fff) * scale;
         let adds_lane = format >> 23 & 1 != 0;
         let record = index.unwrap_or(0).wrapping_add(if adds_lane { lane as u32 } else { 0 });
-        let is_gfx9 = layout.target.family() == Family::Gfx9;
+        let is_gfx9 = family == Family::Gfx9;
 
-        if base_high >> if is_gfx9 { 31 } else { 30 } != 0 {
+        if base_high >> if family <= Family::Gfx10 { 31 } else { 30 } != 0 {
             let lanes: u32 = 8 << (format >> 21 & 3);
             let column = u64::from(record & (lanes - 1));
             let start = base + (u64::from(record) - column) * stride + 4 * column;

@@ -18,6 +18,11 @@ pub enum AtomicFunction {
     Sub,
     ReverseSub,
     SubToZero,
+    /// These two subtract only what does not go below zero. Otherwise `Wrap` adds the second value.
+    SubIfEnough,
+    Wrap,
+    /// Stores the value without its top bit, if that is set.
+    SwapIfMarked,
     Min,
     MinSigned,
     Max,
@@ -32,6 +37,7 @@ pub enum AtomicFunction {
     Decrement,
     AddFloat,
     AddPackedHalves,
+    AddPackedBf16,
     MinFloat,
     MaxFloat,
     CompareSwapFloat,
@@ -62,6 +68,9 @@ impl AtomicFunction {
             Self::Sub => old.wrapping_sub(value),
             Self::ReverseSub => value.wrapping_sub(old),
             Self::SubToZero => old.saturating_sub(value),
+            Self::SubIfEnough => old.checked_sub(value).unwrap_or(old),
+            Self::Wrap => old.checked_sub(value).unwrap_or(old.wrapping_add(second)),
+            Self::SwapIfMarked => value.checked_sub(1 << 31).unwrap_or(old),
             Self::Min => old.min(value),
             Self::MinSigned => replace_if(signed(value) < signed(old)),
             Self::Max => old.max(value),
@@ -96,8 +105,17 @@ impl AtomicFunction {
                 };
                 sum(0) | sum(16)
             }
-            Self::MinFloat => replace_if(float(value) < float(old) || float(old).is_nan()),
-            Self::MaxFloat => replace_if(float(value) > float(old) || float(old).is_nan()),
+            Self::AddPackedBf16 => {
+                let sum = |shift: u32| {
+                    let terms = [old, value].map(|packed| packed >> shift << 16);
+                    Operation::F32ToBf16.evaluate(&[Operation::AddF32.evaluate(&terms)]) << shift
+                };
+                sum(0) | sum(16)
+            }
+            Self::MinFloat if wide => Operation::MinNumberF64.evaluate(&[value, old]),
+            Self::MinFloat => Operation::MinNumberF32.evaluate(&[value, old]),
+            Self::MaxFloat if wide => Operation::MaxNumberF64.evaluate(&[value, old]),
+            Self::MaxFloat => Operation::MaxNumberF32.evaluate(&[value, old]),
             Self::CompareSwapFloat => replace_if(float(old) == float(second)),
         }
     }
@@ -113,7 +131,7 @@ impl Machine<'_> {
                 _ => self.count_in_one_region(op),
             };
             if let Some(olds) = olds {
-                if let (Some(dst), exec) = (op.dst, self.exec()) {
+                if let (Some(dst), exec) = (op.dst, self.lanes_of(&op.address)) {
                     write_lanes(&mut self.wave.registers, dst, &olds, exec);
                 }
                 return Ok(());
@@ -124,7 +142,8 @@ impl Machine<'_> {
 
     /// Returns the old values.
     fn count_in_lds(&mut self, op: &AtomicOp) -> [u32; 64] {
-        let (exec, registers, mut olds) = (self.exec(), &self.wave.registers, [0; 64]);
+        let (exec, registers, mut olds) =
+            (self.lanes_of(&op.address), &self.wave.registers, [0; 64]);
         let lanes = registers.vector(op.address.vector).iter().zip(registers.vector(op.data[0]));
         for (lane, ((low, &value), old)) in lanes.zip(&mut olds).enumerate() {
             if exec >> lane & 1 != 0 {
@@ -137,7 +156,7 @@ impl Machine<'_> {
 
     /// Does a whole wave's additions, if all are in one region of our own address space.
     fn count_in_one_region(&mut self, op: &AtomicOp) -> Option<[u32; 64]> {
-        let (exec, registers) = (self.exec(), &self.wave.registers);
+        let (exec, registers) = (self.lanes_of(&op.address), &self.wave.registers);
         let first = ActiveLanes(exec).next()?;
         let (Area::Global { base, .. }, Space::Global { .. } | Space::Flat) =
             (op.address.area(registers, &self.around.layout, first).0, op.address.space)
@@ -186,7 +205,7 @@ impl Machine<'_> {
 
     fn any_atomic(&mut self, op: &AtomicOp) -> Result<(), MemoryFault> {
         let (function, wide) = (op.function, op.wide);
-        let exec = self.exec();
+        let exec = self.lanes_of(&op.address);
         let mut places = [Place::OutOfRange; 64];
         for lane in ActiveLanes(exec) {
             places[lane] = self.checked_atomic_place(op, lane)?;

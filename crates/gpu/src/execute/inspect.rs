@@ -72,7 +72,7 @@ impl Machine<'_> {
 
     #[inline(always)]
     fn inspect_access(&mut self, recording: Recording, pc: u64) -> bool {
-        let (exec, registers) = (self.exec(), &self.wave.registers);
+        let (exec, registers) = (self.lanes_recorded(&recording), &self.wave.registers);
         let (Some(inspector), true) = (&mut self.inspector, exec != 0) else { return false };
         let mut touch = Touch {
             intent: Intent::Load,

@@ -19,7 +19,7 @@ const REACH: i64 = (1 << 30) - 1;
 impl Machine<'_> {
     #[inline(always)]
     pub(super) fn load_or_store(&mut self, op: &MemoryOp) -> Result<(), MemoryFault> {
-        let exec = self.exec();
+        let exec = self.lanes_of(&op.address);
         let Some(first_lane) = ActiveLanes(exec).next() else { return Ok(()) };
         if op.habits.wants_sample() {
             self.sample(op, exec);

@@ -22,7 +22,7 @@ pub use self::access::{AccessKind, Span, WaveAccess};
 pub(crate) use self::atomic::AtomicFunction;
 pub(crate) use self::cross_lane::run as run_cross_lane;
 pub(crate) use self::scalar::{Comparison, ScalarCode, ScalarFunction};
-use crate::code::{Block, CodeCache, CodeKey, Flavour, Op, Step, Trial};
+use crate::code::{Address, Block, CodeCache, CodeKey, Flavour, Op, Step, Trial};
 use crate::memory::TranslationCache;
 use crate::record::Outside;
 use crate::wave::layout::{self, Layout};
@@ -213,6 +213,11 @@ impl<'a> Machine<'a> {
     }
 
     #[inline(always)]
+    fn lanes_of(&self, address: &Address) -> u64 {
+        self.wave.registers.read(&address.lanes)
+    }
+
+    #[inline(always)]
     fn run_block(&mut self, block: &Block, slice: &mut i64) -> Left {
         let start = self.wave.pc;
         let first = block.native.as_ref().map_or(0, |native| self.run_native(native, slice));
@@ -298,7 +303,7 @@ impl<'a> Machine<'a> {
     /// Whether a breakpoint lets the wave go on.
     fn passes(&mut self, trial: &Option<Box<Trial>>) -> bool {
         std::mem::take(&mut self.wave.passes_breakpoint)
-            || trial.as_ref().is_some_and(|trial| trial.lanes(&mut self.wave.registers) == 0)
+            || trial.as_ref().is_some_and(|trial| trial.run(&mut self.wave.registers) == Default::default())
     }
 
     #[cold]
@@ -320,6 +325,7 @@ impl<'a> Machine<'a> {
         match op {
             Op::Record(recording) => self.record(recording),
             Op::Diverged(pc) => self.wave.divergence.note(exec, *pc, &registers.scalars),
+            Op::Custom(code) => code.0(registers),
             Op::Fence => fence(Ordering::SeqCst),
             Op::Interrupt => self.around.interrupts.raise(registers.scalars[usize::from(sreg::M0)]),
             Op::Clock { dst, nanoseconds_per_tick } => {

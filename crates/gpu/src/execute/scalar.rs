@@ -167,6 +167,7 @@ impl ScalarFunction {
         match self {
             Self::Move => nonzero(a),
             Self::Select => choose(scc),
+            Self::Add if bits == 64 => a.overflowing_add(b),
             Self::Add => carrying(a.wrapping_add(b)),
             Self::AddWithCarry => carrying(a.wrapping_add(b).wrapping_add(scc.into())),
             Self::AddSigned => overflowing(signed(a).wrapping_add(signed(b))),

@@ -223,6 +223,8 @@ impl Generator {
             }
             false => self.pick(&[
                 Move,
+                Add,
+                Mul,
                 Select,
                 And,
                 AndNot,
@@ -294,7 +296,8 @@ impl Generator {
             (private, Space::Private { scalar_offset }),
             (private, Space::Buffer { descriptor: DESCRIPTOR, index: None, scalar_offset }),
         ]);
-        let (address, mut data) = (Address { vector, offset, space }, self.vector());
+        let (address, mut data) =
+            (Address { vector, offset, space, lanes: self.layout.mask(sreg::EXEC) }, self.vector());
         if self.random.u8(..10) == 0 {
             data = ADDRESSES.plus(self.random.u16(..4));
         }
@@ -378,7 +381,9 @@ fn outcome(
 }
 
 fn compare_blocks(rounds: u64, make: impl Fn(&mut Generator, &Dispatch, u64) -> Block) {
-    for (seed, target) in (0..rounds).zip([Target::Gfx900, Target::Gfx1100].into_iter().cycle()) {
+    for (seed, target) in
+        (0..rounds).zip([Target::Gfx900, Target::Gfx1100, Target::Gfx1030].into_iter().cycle())
+    {
         let dispatch = dispatch(target);
         let layout = Layout::new(target, &dispatch.launch.descriptor);
         let mut generator = Generator { random: Rng::with_seed(seed), layout, ops: Vec::new() };

@@ -1,13 +1,13 @@
 //! Vector comparisons. Each is one of a few tests, with its sources swapped or its mask inverted.
 
-use wavebreak_isa::{Instruction, WaveSize, sreg};
+use wavebreak_isa::{Encoding, Instruction, WaveSize, sreg};
 use wavebreak_lanes::Operation::{self, *};
 use wavebreak_lanes::ScalarDst;
 
 use super::emit::{Pending, constant};
 use super::operands::{Type, split_type};
 use super::{Lowered, Lowering, Refusal};
-use crate::wave::layout::ZEROS;
+use crate::wave::layout::{SCC, ZEROS};
 
 struct Test {
     operation: Operation,
@@ -36,7 +36,7 @@ impl Test {
             Type::I64 => (Equal64, LessSigned64, Self::swapped(LessSigned64)),
             Type::F16 | Type::F32 => (EqualF32, LessF32, Self::plain(GreaterF32)),
             Type::F64 => (EqualF64, LessF64, Self::swapped(LessF64)),
-            Type::U4 | Type::Mask => return None,
+            Type::Bf16 | Type::U4 | Type::Mask => return None,
         };
         let by_width = |single, double| if ty == Type::F64 { double } else { single };
         Some(match (relation, ty.is_float()) {
@@ -82,7 +82,10 @@ impl Lowering<'_> {
         if test.swapped {
             sources.reverse();
         }
-        let dst = self.scalar_dst(instruction.dst)?;
+        let dst = match instruction.encoding {
+            Encoding::Sopc => ScalarDst::one(SCC),
+            _ => self.scalar_dst(instruction.dst)?,
+        };
         let exec = match self.layout.wave_size {
             WaveSize::W32 => ScalarDst::one(sreg::EXEC),
             WaveSize::W64 => ScalarDst::pair(sreg::EXEC),

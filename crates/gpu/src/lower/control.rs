@@ -1,20 +1,23 @@
 //! Branches, calls, barriers, messages and the hardware registers.
 
-use wavebreak_isa::{Family, Instruction, sreg};
+use wavebreak_isa::{Family, Instruction, Operand, sreg};
 use wavebreak_lanes::{ScalarDst, Uniform};
 
 use super::operands::Type;
 use super::{Lowered, Lowering, Refusal};
 use crate::clock::WALL_CLOCK_HERTZ;
 use crate::code::Op;
-use crate::execute::ScalarFunction;
-use crate::wave::layout::{MODE, SCC, STATUS, TRAPSTS, mode};
+use crate::execute::{Comparison, ScalarFunction};
+use crate::wave::layout::{MODE, SCC, STATUS, TRAPSTS, WAVE_IN_GROUP, mode};
 use crate::{Fault, LDS_APERTURE, PRIVATE_APERTURE};
 
 const MESSAGE_INTERRUPT: u16 = 1;
 /// From gfx11 on.
 const MESSAGE_FREE_REGISTERS: u16 = 3;
 const MESSAGE_GET_REAL_TIME: u16 = 131;
+
+/// gfx12's number for the barrier of the whole work-group.
+const GROUP_BARRIER: i8 = -1;
 
 /// Instructions that only order, delay or tune what we do at once and in order anyway.
 const HINTS: &[&str] = &[
@@ -26,10 +29,21 @@ const HINTS: &[&str] = &[
     "waitcnt_expcnt",
     "waitcnt_lgkmcnt",
     "wait_idle",
+    "wait_alu",
+    "wait_loadcnt",
+    "wait_storecnt",
+    "wait_samplecnt",
+    "wait_bvhcnt",
+    "wait_expcnt",
+    "wait_dscnt",
+    "wait_kmcnt",
+    "wait_loadcnt_dscnt",
+    "wait_storecnt_dscnt",
     "delay_alu",
     "clause",
     "setprio",
     "wakeup",
+    "inst_prefetch",
     "set_inst_prefetch_distance",
     "incperflevel",
     "decperflevel",
@@ -58,6 +72,8 @@ impl Lowering<'_> {
             "cbranch_execz" => branch(self.layout.mask(sreg::EXEC), true),
             "cbranch_execnz" => branch(self.layout.mask(sreg::EXEC), false),
             "barrier" => Op::Barrier,
+            // Of a split barrier only this half counts: waves that wait have all signalled.
+            "barrier_wait" if immediate as i16 == GROUP_BARRIER.into() => Op::Barrier,
             "sleep" => Op::Sleep,
             "trap" => Op::Fault(Box::new(Fault::Trap(immediate as u8))),
             "code_end" => return Err(Refusal::Illegal),
@@ -126,23 +142,31 @@ impl Lowering<'_> {
                 let value = self.uniform(src, ty)?;
                 match hardware_field(instruction.simm16) {
                     (1, offset, width) => return self.set_mode(value, offset, width),
-                    (3, offset, width) => self.set_field(TRAPSTS, value, offset, width),
-                    _ => return Err(Refusal::Feature("this register")),
+                    (number, offset, width) => match self.kept_register(number) {
+                        Some(register) => self.set_field(register, value, offset, width),
+                        None => return Err(Refusal::Feature("this register")),
+                    },
                 }
             }
             "sendmsg_rtn" if instruction.simm16 == MESSAGE_GET_REAL_TIME => self.wall_clock(dst),
-            "movrels" | "movreld" => {
+            "sleep_var" => self.ops.push(Op::Sleep),
+            "barrier_signal" if src == Some(Operand::Integer(GROUP_BARRIER)) => {}
+            "barrier_signal_isfirst" if src == Some(Operand::Integer(GROUP_BARRIER)) => {
+                let (offset, width) = WAVE_IN_GROUP;
+                let number = self.scalar_field(Uniform::one(sreg::TTMP0 + 8), offset, width);
+                let equal = Comparison { less: false, equal: true, greater: false };
+                self.scalar_flag(
+                    ScalarFunction::Compare(equal),
+                    32,
+                    [number, Uniform::ZERO],
+                    ScalarDst::one(SCC),
+                );
+            }
+            "movrels" | "movreld" | "movrelsd_2" => {
                 let count = ty.bits() / 32;
                 let (dst, src) = (self.scalars(instruction.dst, count)?, self.scalars(src, count)?);
-                let index =
-                    |indexed| if stem == indexed { Uniform::one(sreg::M0) } else { Uniform::ZERO };
-                self.ops.push(Op::MoveScalarsIndexed {
-                    dst,
-                    dst_index: index("movreld"),
-                    src,
-                    src_index: index("movrels"),
-                    count,
-                });
+                let [dst_index, src_index] = self.relative_indices(stem);
+                self.ops.push(Op::MoveScalarsIndexed { dst, dst_index, src, src_index, count });
             }
             "set_gpr_idx_idx" | "set_gpr_idx_on" => {
                 let index = self.uniform(src, ty)?;
@@ -170,9 +194,28 @@ impl Lowering<'_> {
         self.next_pc.wrapping_add_signed(4 * i64::from(instruction.simm16 as i16))
     }
 
+    /// The scalar in which we keep a hardware register that code may write.
+    fn kept_register(&self, number: u16) -> Option<u8> {
+        match (number, self.layout.target.family()) {
+            // gfx12 has the flags of exceptions in a register of their own.
+            (3, Family::Gfx9 | Family::Gfx10 | Family::Gfx11) | (18, Family::Gfx12) => {
+                Some(TRAPSTS)
+            }
+            (20 | 21, Family::Gfx10 | Family::Gfx11 | Family::Gfx12) => {
+                Some(self.layout.flat_scratch() + (number - 20) as u8)
+            }
+            _ => None,
+        }
+    }
+
     fn hardware_register(&mut self, number: u16) -> Lowered<Uniform> {
+        use Family::*;
+        if let Some(register) = self.kept_register(number) {
+            return Ok(Uniform::one(register));
+        }
         Ok(match (number, self.layout.target.family()) {
             (1, _) => Uniform::one(MODE),
+            (2, Gfx12) => Uniform::one(STATUS),
             (2, _) => {
                 let status = self.apply_scalar(
                     ScalarFunction::AndNot,
@@ -181,17 +224,22 @@ impl Lowering<'_> {
                 );
                 self.apply_scalar(ScalarFunction::Or, status, Uniform::one(SCC))
             }
-            (3, _) => Uniform::one(TRAPSTS),
-            // HW_ID: every wave says that it is on the first compute unit.
-            (4, Family::Gfx9) | (23 | 24, Family::Gfx11) => Uniform::ZERO,
-            (15, _) => Uniform::constant(LDS_APERTURE >> 32 | PRIVATE_APERTURE >> 48),
-            (20 | 21, Family::Gfx11) => {
-                Uniform::pair(self.layout.flat_scratch()).dword(usize::from(number - 20))
+            (4, Gfx12) => self.apply_scalar(
+                ScalarFunction::ShiftLeft,
+                Uniform::one(SCC),
+                Uniform::constant(9),
+            ),
+            // Every wave says that it is on the first compute unit, of the first die.
+            (4, Gfx9) | (23 | 24, Gfx10 | Gfx11 | Gfx12) => Uniform::ZERO,
+            (20, _) if self.layout.target.is_gfx94() => Uniform::ZERO,
+            (15, Gfx9 | Gfx10 | Gfx11) => {
+                Uniform::constant(LDS_APERTURE >> 32 | PRIVATE_APERTURE >> 48)
             }
-            (29, Family::Gfx11) => {
-                let cycles = ScalarDst::one(self.scalar_temporary());
+            (29, family @ (Gfx10 | Gfx11)) | (29 | 30, family @ Gfx12) => {
+                let cycles = ScalarDst::pair(self.scalar_temporary());
                 self.cycle_clock(cycles);
-                self.scalar_field(cycles.read_back(), 0, 20)
+                let half = cycles.read_back().dword(usize::from(number - 29));
+                if family == Gfx12 { half } else { self.scalar_field(half, 0, 20) }
             }
             _ => return Err(Refusal::Feature("this register")),
         })

@@ -8,6 +8,7 @@ use super::operands::Type;
 use super::vector::bit;
 use super::{Lowered, Lowering, Refusal};
 use crate::code::{LaneMap, Op, Shuffle};
+use crate::execute::ScalarFunction;
 use crate::wave::layout::{LANE_IDS, OTHER_EXEC};
 
 const NO_LANE: u32 = u32::MAX;
@@ -70,6 +71,13 @@ fn plain_shuffle(dst: Vector, src: Source, from_lane: LaneMap) -> Shuffle {
         zero_if_missing: true,
         written: ScalarDst::NOWHERE,
     }
+}
+
+/// `op_sel` says what becomes of inactive lanes.
+fn permutation(instruction: &Instruction, dst: Vector, src: Source, from_lane: LaneMap) -> Shuffle {
+    let [reads_inactive, zero_if_missing] =
+        [0, 1].map(|index| bit(instruction.modifiers.op_sel, index));
+    Shuffle { reads_inactive, zero_if_missing, ..plain_shuffle(dst, src, from_lane) }
 }
 
 impl Lowering<'_> {
@@ -138,18 +146,11 @@ impl Lowering<'_> {
                 self.store_both([(Pending::copy(b.into()), a), (Pending::copy(a.into()), b)]);
                 return Ok(());
             }
-            "movreld_b32" | "movrels_b32" | "movrelsd_b32" if instruction.dpp.is_none() => {
-                let (dst, src) =
-                    (self.register(instruction.dst, 1)?, self.source(first, Type::U32)?);
-                let index =
-                    |plain| if name == plain { Uniform::ZERO } else { Uniform::one(sreg::M0) };
-                Op::MoveIndexed {
-                    dst,
-                    dst_index: index("movrels_b32"),
-                    src: self.in_register(src),
-                    src_index: index("movreld_b32"),
-                }
+            "movreld_b32" | "movrels_b32" | "movrelsd_b32" | "movrelsd_2_b32" | "swaprel_b32" => {
+                return self.relative_move(instruction, name);
             }
+            "permlane16_swap_b32" => return self.swap_rows(instruction, 16),
+            "permlane32_swap_b32" => return self.swap_rows(instruction, 32),
             "permlane64_b32" if self.layout.wave_size.lanes() == 32 => return Ok(()),
             "permlane64_b32" => {
                 let shuffle = plain_shuffle(
@@ -159,35 +160,85 @@ impl Lowering<'_> {
                 );
                 Op::Shuffle(Shuffle { reads_inactive: true, ..shuffle })
             }
-            "permlane16_b32" | "permlanex16_b32" => {
-                let (low, high) = (self.source(second, Type::U32)?, self.source(third, Type::U32)?);
-                let selectors = self.keep(Pending::copy(low));
-                self.store(Pending::copy(high), selectors.plus(1));
-                let position = self.apply(Operation::ShiftLeft, &[constant(2), LANE_IDS.into()]);
-                let column = self.apply(Operation::ShiftRight64, &[position, selectors.into()]);
-                let row = self.apply(
-                    Operation::Xor,
-                    &[constant(if name == "permlane16_b32" { 0 } else { 16 }), LANE_IDS.into()],
-                );
+            "permlane16_b32" | "permlanex16_b32" | "permlane16_var_b32" | "permlanex16_var_b32" => {
+                let mut column = self.source(second, Type::U32)?;
+                if third.is_some() {
+                    let (selectors, high) =
+                        (self.keep(Pending::copy(column)), self.source(third, Type::U32)?);
+                    self.store(Pending::copy(high), selectors.plus(1));
+                    let position =
+                        self.apply(Operation::ShiftLeft, &[constant(2), LANE_IDS.into()]);
+                    column = self.apply(Operation::ShiftRight64, &[position, selectors.into()]);
+                }
+                let crossing = constant(if name.contains('x') { 16 } else { 0 });
+                let row = self.apply(Operation::Xor, &[crossing, LANE_IDS.into()]);
                 let map = LaneMap::Vector(
                     self.keep(Pending::new(Operation::SelectBits, &[constant(15), column, row])),
                 );
-                let shuffle = plain_shuffle(
-                    self.register(instruction.dst, 1)?,
-                    self.source(first, Type::U32)?,
-                    map,
-                );
-                let op_sel = instruction.modifiers.op_sel;
-                Op::Shuffle(Shuffle {
-                    reads_inactive: bit(op_sel, 0),
-                    zero_if_missing: bit(op_sel, 1),
-                    ..shuffle
-                })
+                let (dst, src) =
+                    (self.register(instruction.dst, 1)?, self.source(first, Type::U32)?);
+                Op::Shuffle(permutation(instruction, dst, src, map))
             }
             _ => return Err(Refusal::Unimplemented),
         };
         self.ops.push(op);
         Ok(())
+    }
+
+    /// The source's even rows of lanes change places with the destination's odd ones.
+    fn swap_rows(&mut self, instruction: &Instruction, row: u32) -> Lowered {
+        let (dst, src) =
+            (self.register(instruction.dst, 1)?, self.register(instruction.src[0], 1)?);
+        let odd_rows: u64 = (0..64).filter(|lane| lane & row != 0).map(|lane| 1 << lane).sum();
+        let held = self.keep(Pending::copy(src.into()));
+        for (to, from, writable) in [(held, dst, !odd_rows), (dst, src, odd_rows)] {
+            let shuffle = permutation(instruction, to, from.into(), fixed_map(|lane| lane ^ row));
+            self.ops.push(Op::Shuffle(Shuffle { writable, ..shuffle }));
+        }
+        let active = self.layout.mask(self.exec);
+        let even = self.apply_scalar_64(ScalarFunction::And, active, Uniform::constant(!odd_rows));
+        self.use_lanes(even);
+        self.store(Pending::copy(held.into()), src);
+        Ok(())
+    }
+
+    /// What M0 adds to the numbers of the destination and of the source.
+    pub(super) fn relative_indices(&mut self, name: &str) -> [Uniform; 2] {
+        let m0 = Uniform::one(sreg::M0);
+        match name.trim_end_matches("_b32") {
+            "movreld" => [m0, Uniform::ZERO],
+            "movrels" => [Uniform::ZERO, m0],
+            "movrelsd" => [m0; 2],
+            _ => [16, 0].map(|offset| self.scalar_field(m0, offset, 10)),
+        }
+    }
+
+    fn relative_move(&mut self, instruction: &Instruction, name: &str) -> Lowered {
+        if instruction.dpp.is_some() || instruction.sdwa.is_some() {
+            return Err(Refusal::Feature("DPP or SDWA"));
+        }
+        let (dst, src) =
+            (self.register(instruction.dst, 1)?, self.source(instruction.src[0], Type::U32)?);
+        let [dst_index, src_index] = self.relative_indices(name);
+        let (dst, src) = ((dst, dst_index), (self.in_register(src), src_index));
+        if name == "swaprel_b32" {
+            let held = (self.temporary(), Uniform::ZERO);
+            [[held, dst], [dst, src], [src, held]]
+                .into_iter()
+                .for_each(|ends| self.move_indexed(ends, 1));
+        } else {
+            self.move_indexed([dst, src], 1);
+        }
+        Ok(())
+    }
+
+    /// To the first register from the second, each with what is added to its number.
+    pub(super) fn move_indexed(&mut self, ends: [(Vector, Uniform); 2], dwords: u8) {
+        let [(dst, dst_index), (src, src_index)] = ends;
+        for dword in 0..dwords.into() {
+            let (dst, src) = (dst.plus(dword), src.plus(dword));
+            self.ops.push(Op::MoveIndexed { dst, dst_index, src, src_index });
+        }
     }
 
     /// The LDS instructions that use its crossbar and not its memory.
@@ -210,13 +261,19 @@ impl Lowering<'_> {
             self.apply(Operation::Add, &[constant(offset), address.into()])
         };
         let lane = self.apply(Operation::ShiftRight, &[constant(2), byte]);
-        // After gfx9, the two halves of a wave do not reach each other.
-        let reach = if self.layout.target.family() == Family::Gfx9 { 63 } else { 31 };
+        let reach = match self.layout.target.family() {
+            // There the two halves of a wave do not reach each other.
+            Family::Gfx10 | Family::Gfx11 => 31,
+            Family::Gfx9 | Family::Gfx12 => self.layout.wave_size.lanes() as u32 - 1,
+        };
         let lane = self
             .keep(Pending::new(Operation::SelectBits, &[constant(reach), lane, LANE_IDS.into()]));
         self.ops.push(match name {
             "permute_b32" => Op::Scatter { dst, src, to_lane: lane },
-            _ => Op::Shuffle(plain_shuffle(dst, src.into(), LaneMap::Vector(lane))),
+            _ => Op::Shuffle(Shuffle {
+                reads_inactive: name.contains("_fi_"),
+                ..plain_shuffle(dst, src.into(), LaneMap::Vector(lane))
+            }),
         });
         Ok(())
     }

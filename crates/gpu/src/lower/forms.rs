@@ -30,6 +30,8 @@ pub struct Form {
     pub keeps_other_half: bool,
     /// The operation sees denormal sources whatever MODE says.
     pub sees_denormals: bool,
+    /// It rounds to nearest whatever MODE says.
+    pub ignores_rounding: bool,
 }
 
 impl Form {
@@ -44,6 +46,7 @@ impl Form {
             saturating: None,
             keeps_other_half: false,
             sees_denormals: false,
+            ignores_rounding: false,
         }
     }
 
@@ -73,7 +76,7 @@ impl Form {
         Self { saturating: Some(operation), ..self }
     }
 
-    fn keeping(self) -> Self {
+    pub fn keeping(self) -> Self {
         Self { keeps_other_half: true, ..self }
     }
 
@@ -102,6 +105,7 @@ fn integer(stem: &str, ty: Type) -> Option<Form> {
         keeps_other_half: ty == I16,
         ..form(operation).saturating(saturating)
     };
+    let wide = if ty.is_signed() { I64 } else { U64 };
     let sub = sum(Sub, by_sign(SubSaturating, SubSaturatingSigned));
     Some(match stem {
         "mov" | "accvgpr_mov" | "accvgpr_read" | "accvgpr_write" => form(Move),
@@ -145,10 +149,11 @@ fn integer(stem: &str, ty: Type) -> Option<Form> {
         "mul_hi" => form(by_sign(MulHigh, MulHighSigned)),
         "mad" => form(MulAdd).keeping(),
         "mad_legacy" => form(MulAdd),
-        "mad_u32" | "mad_i32" => form(MulAdd).taking(2, U32).giving(U32),
-        "mad_u64" | "mad_i64" => form(by_sign(MulAdd64, MulAdd64Signed))
-            .taking(2, if ty.is_signed() { I64 } else { U64 })
-            .giving(U64),
+        "mad_u32" => form(MulAdd).taking(2, U32).giving(U32),
+        "mad_i32" => form(MulAdd).taking(2, I32).giving(I32),
+        "mad_u64" | "mad_i64" | "mad_co_u64" | "mad_co_i64" => {
+            form(by_sign(MulAdd64, MulAdd64Signed)).taking(2, wide).giving(wide)
+        }
         "min" => form(min),
         "max" => form(max),
         "min3" => form(min).then(min).keeping(),
@@ -174,10 +179,11 @@ fn float(stem: &str, ty: Type) -> Option<Form> {
         "mul" => form(MulF32),
         "mul_legacy" | "mul_dx9_zero" => form(MulLegacyF32),
         "fma" => fma.keeping(),
+        "fma_legacy" if ty == F32 => form(FmaLegacyF32),
         "fma_legacy" | "fmamk" | "fmaak" => fma,
         "fmac" => fma.with(Implied::Accumulator),
         "fma_dx9_zero" => form(FmaLegacyF32),
-        "fmac_dx9_zero" => form(FmaLegacyF32).with(Implied::Accumulator),
+        "fmac_legacy" | "fmac_dx9_zero" => form(FmaLegacyF32).with(Implied::Accumulator),
         "mad" => mad.keeping(),
         "mad_legacy" if ty == F32 => form(MulLegacyF32).then(AddF32),
         "mad_legacy" | "madmk" | "madak" => mad,
@@ -189,6 +195,19 @@ fn float(stem: &str, ty: Type) -> Option<Form> {
         "minmax" => form(MinF32).then(MaxF32),
         "maxmin" => form(MaxF32).then(MinF32),
         "med3" => form(MedianF32).keeping(),
+        "min_num" => form(MinNumberF32),
+        "max_num" => form(MaxNumberF32),
+        "min3_num" => form(MinNumberF32).then(MinNumberF32),
+        "max3_num" => form(MaxNumberF32).then(MaxNumberF32),
+        "minmax_num" => form(MinNumberF32).then(MaxNumberF32),
+        "maxmin_num" => form(MaxNumberF32).then(MinNumberF32),
+        "med3_num" => form(MedianNumberF32),
+        "minimum" => form(MinimumF32),
+        "maximum" => form(MaximumF32),
+        "minimum3" => form(MinimumF32).then(MinimumF32),
+        "maximum3" => form(MaximumF32).then(MaximumF32),
+        "minimummaximum" => form(MinimumF32).then(MaximumF32),
+        "maximumminimum" => form(MaximumF32).then(MinimumF32),
         "floor" => form(FloorF32),
         "ceil" => form(CeilF32),
         "trunc" => form(TruncF32),
@@ -229,6 +248,10 @@ fn double(stem: &str) -> Option<Form> {
         "fmac" => form(FmaF64).with(Implied::Accumulator),
         "min" => form(MinF64),
         "max" => form(MaxF64),
+        "min_num" => form(MinNumberF64),
+        "max_num" => form(MaxNumberF64),
+        "minimum" => form(MinimumF64),
+        "maximum" => form(MaximumF64),
         "floor" => form(FloorF64),
         "ceil" => form(CeilF64),
         "trunc" => form(TruncF64),
@@ -265,12 +288,13 @@ fn irregular(name: &str) -> Option<Form> {
         "lshlrev_b64" => Form::new(ShiftLeft64, U64).taking(0, U32),
         "lshrrev_b64" => Form::new(ShiftRight64, U64).taking(0, U32),
         "ashrrev_i64" => Form::new(ShiftRightSigned64, I64).taking(0, U32),
+        "mov_b64" => Form::new(ShiftLeft64, U64).with(Implied::Constant(0)).swapped(),
         "mul_u32_u24" => word(Mul24),
-        "mul_i32_i24" => word(Mul24Signed),
+        "mul_i32_i24" => word(Mul24Signed).giving(I32),
         "mul_hi_u32_u24" => word(MulHigh24),
         "mul_hi_i32_i24" => word(MulHigh24Signed),
         "mad_u32_u24" => word(MulAdd24),
-        "mad_i32_i24" => word(MulAdd24Signed),
+        "mad_i32_i24" => word(MulAdd24Signed).giving(I32),
         "sad_u32" => word(DifferenceAdd),
         "sad_u16" => word(WordDifferences),
         "sad_u8" => word(ByteDifferences),
@@ -295,6 +319,10 @@ fn irregular(name: &str) -> Option<Form> {
         "cvt_f64_f32" => convert(F32ToF64, F32, F64),
         "cvt_f32_f64" => convert(F64ToF32, F64, F32),
         "cvt_f32_f16" => convert(Move, F16, F32),
+        "cvt_f32_bf16" => convert(Move, Bf16, F32),
+        "cvt_hi_f32_f16" => {
+            convert(ShiftRight, U32, F32).with(Implied::Constant(16)).swapped().then(F16ToF32)
+        }
         "cvt_f16_f32" => convert(Move, F32, F16),
         "cvt_i32_i16" => convert(Move, I16, I32),
         "cvt_u32_u16" => convert(Move, U16, U32),
@@ -310,6 +338,18 @@ fn irregular(name: &str) -> Option<Form> {
     })
 }
 
+/// What an operation becomes outside IEEE mode, where no NaN signals.
+pub fn without_signalling(operation: Operation) -> Operation {
+    match operation {
+        MinF32 => MinNumberF32,
+        MaxF32 => MaxNumberF32,
+        MedianF32 => MedianNumberF32,
+        MinF64 => MinNumberF64,
+        MaxF64 => MaxNumberF64,
+        other => other,
+    }
+}
+
 /// For instructions that convert each of two sources to a half of the result: the form of one.
 pub fn packing(name: &str) -> Option<Form> {
     let half = |operation, from| Form::new(operation, from).giving(U16);
@@ -318,6 +358,8 @@ pub fn packing(name: &str) -> Option<Form> {
         |form: Form| form.with(constant(i16::MIN.into())).with(constant(i16::MAX.into()));
     Some(match name {
         "pack_b32_f16" => Form::new(Move, F16),
+        "cvt_pk_f16_f32" => Form { ignores_rounding: true, ..Form::new(Move, F32).giving(F16) },
+        "cvt_pk_bf16_f32" => Form::new(Move, F32).giving(Bf16),
         "cvt_pkrtz_f16_f32" | "cvt_pk_rtz_f16_f32" => half(F32ToF16TowardZero, F32),
         "cvt_pknorm_i16_f32" | "cvt_pk_norm_i16_f32" => half(F32ToSignedNorm16, F32),
         "cvt_pknorm_u16_f32" | "cvt_pk_norm_u16_f32" => half(F32ToUnsignedNorm16, F32),

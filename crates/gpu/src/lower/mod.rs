@@ -4,13 +4,17 @@
 //! do not. Whatever is not understood, down to a single modifier, is refused and never skipped.
 
 mod compare;
+mod composite;
 mod control;
+mod convert;
 mod cross_lane;
 mod emit;
 mod forms;
+mod matrix;
 mod memory;
 mod operands;
 mod packed;
+mod rounding;
 mod scalar;
 #[cfg(test)]
 mod tests;
@@ -52,6 +56,8 @@ struct Lowering<'a> {
     exec: u8,
     next_vector_temporary: u16,
     next_scalar_temporary: u8,
+    /// A bit for each temporary that more than one operation reads.
+    shared_temporaries: u32,
 }
 
 pub(crate) fn lower(
@@ -67,6 +73,7 @@ pub(crate) fn lower(
         exec: sreg::EXEC,
         next_vector_temporary: VECTOR_TEMPORARIES.start,
         next_scalar_temporary: SCALAR_TEMPORARIES.start,
+        shared_temporaries: 0,
     };
     let name = instruction.name;
     match lowering.instruction(instruction) {
@@ -113,8 +120,8 @@ impl Lowering<'_> {
             Vop3p => self.packed_alu(instruction),
             Vopd => self.dual_issue(instruction),
             Ds => self.lds(instruction),
-            Mubuf | Flat | Global | Scratch => self.vector_memory(instruction),
-            Mtbuf | Mimg => Err(Refusal::Unimplemented),
+            Mubuf | Mtbuf | Flat | Global | Scratch => self.vector_memory(instruction),
+            Mimg => Err(Refusal::Unimplemented),
         }
     }
 }

@@ -14,6 +14,7 @@ pub enum Type {
     U16,
     I16,
     F16,
+    Bf16,
     /// The amount of a 16-bit shift.
     U4,
     U32,
@@ -32,6 +33,7 @@ impl Type {
             "u16" | "b16" => Self::U16,
             "i16" => Self::I16,
             "f16" => Self::F16,
+            "bf16" => Self::Bf16,
             "u32" | "b32" => Self::U32,
             "i32" => Self::I32,
             "f32" => Self::F32,
@@ -44,14 +46,14 @@ impl Type {
 
     pub fn bits(self) -> u8 {
         match self {
-            Self::U16 | Self::I16 | Self::F16 | Self::U4 => 16,
+            Self::U16 | Self::I16 | Self::F16 | Self::Bf16 | Self::U4 => 16,
             Self::U32 | Self::I32 | Self::F32 => 32,
             Self::U64 | Self::I64 | Self::F64 | Self::Mask => 64,
         }
     }
 
     pub fn is_float(self) -> bool {
-        matches!(self, Self::F16 | Self::F32 | Self::F64)
+        matches!(self, Self::F16 | Self::Bf16 | Self::F32 | Self::F64)
     }
 
     pub fn is_signed(self) -> bool {
@@ -102,10 +104,10 @@ impl Lowering<'_> {
             Operand::Float(value) if wide => constant(value.to_bits()),
             Operand::Float(value) => {
                 let single = (value as f32).to_bits().into();
-                constant(if ty == Type::F16 {
-                    Operation::F32ToF16.evaluate(&[single])
-                } else {
-                    single
+                constant(match ty {
+                    Type::F16 => Operation::F32ToF16.evaluate(&[single]),
+                    Type::Bf16 => single >> 16,
+                    _ => single,
                 })
             }
             Operand::Literal(value) if ty == Type::F64 => constant(u64::from(value) << 32),

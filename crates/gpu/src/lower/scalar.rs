@@ -47,11 +47,13 @@ fn function(stem: &str, ty: Type) -> Option<(ScalarFunction, Second, bool)> {
         "mov" | "movk" => (Move, none, false),
         "cmov" | "cmovk" => (Select, Destination, false),
         "cselect" => (Select, Source, false),
-        "add" => (by_sign(Add, AddSigned), Source, true),
-        "sub" => (by_sign(Sub, SubSigned), Source, true),
-        "addk" => (AddSigned, Destination, true),
-        "addc" => (AddWithCarry, Source, true),
-        "subb" => (SubWithBorrow, Source, true),
+        "add" | "add_co" => (by_sign(Add, AddSigned), Source, true),
+        "sub" | "sub_co" => (by_sign(Sub, SubSigned), Source, true),
+        "add_nc" => (Add, Source, false),
+        "sub_nc" => (Sub, Source, false),
+        "addk" | "addk_co" => (AddSigned, Destination, true),
+        "addc" | "add_co_ci" => (AddWithCarry, Source, true),
+        "subb" | "sub_co_ci" => (SubWithBorrow, Source, true),
         "lshl1_add" => (ShiftAdd(1), Source, true),
         "lshl2_add" => (ShiftAdd(2), Source, true),
         "lshl3_add" => (ShiftAdd(3), Source, true),
@@ -111,12 +113,12 @@ fn comparison(stem: &str, ty: Type) -> Option<ScalarFunction> {
 impl Lowering<'_> {
     pub(super) fn scalar_alu(&mut self, instruction: &Instruction) -> Lowered {
         let name = instruction.name.trim_start_matches("s_");
+        if name.contains("_f16") || name.contains("_f32") {
+            return self.in_one_lane(instruction, name);
+        }
         // Narrow types are only ever parts of a 32-bit source.
         let (stem, ty) =
             split_type(name).filter(|(_, ty)| ty.bits() > 16).unwrap_or((name, Type::U32));
-        if ty.is_float() {
-            return Err(Refusal::Unimplemented);
-        }
         if let Some((stem, kind @ ("saveexec" | "wrexec"))) = stem.rsplit_once('_') {
             return self.change_exec(
                 instruction,

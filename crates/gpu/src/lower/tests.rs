@@ -6,29 +6,28 @@ use wavebreak_lanes::Simd;
 use super::{Context, lower};
 use crate::wave::layout::Layout;
 
-/// Parts of the names of the instructions that are refused. No ordinary kernel has them.
+/// Parts of the names of the instructions that are refused.
 #[rustfmt::skip]
 const UNIMPLEMENTED: &[&str] = &[
-    // Images, formats and matrices.
-    "image_", "_format_", "v_mfma_", "v_wmma_", "v_dot2_f16_f16", "_bf16",
-    // Scalar writes to memory.
-    "s_atomic_", "s_buffer_atomic_", "s_store_", "s_buffer_store_", "s_scratch_",
-    // LDS and its global kin.
-    "_src2_", "_addtid_", "ds_gws_", "ds_append", "ds_consume", "ds_ordered_count", "ds_wrap_",
-    "ds_condxchg32_", "xchg2", "xchg_2addr", "buffer_store_lds_",
-    // Trap handlers and hand-written control flow.
-    "s_rfe_", "s_endpgm_saved", "s_sethalt", "s_setkill", "s_sendmsghalt", "s_setvskip", "_fork",
-    "s_cbranch_join", "s_subvector_", "movrelsd_2_", "v_swaprel_",
-    // Graphics and video.
-    "_ps_done", "s_wait_event", "_gs_reg_", "ds_bvh_", "v_screen_", "v_mullit_", "v_cvt_off_", "qsad_",
-    // Illegal by definition.
-    "s_code_end", "v_illegal",
+    "image_",
+    // GDS, of which no runtime gives a kernel any.
+    "ds_gws_", "ds_ordered_count",
+    // For trap handlers, which we stand in for.
+    "s_rfe_", "s_endpgm_saved", "s_sethalt", "s_setkill", "s_sendmsghalt", "s_get_barrier_state",
+    // Control flow that no compiler makes.
+    "s_setvskip", "_fork", "s_cbranch_join", "s_subvector_",
+    // For modes that a compute queue does not launch: named barriers and growing register files.
+    "s_barrier_init", "s_barrier_join", "s_barrier_leave", "s_alloc_vgpr",
+    // Graphics and ray tracing.
+    "_ps_done", "s_wait_event", "_gs_reg_", "ds_bvh_", "v_screen_", "_ordered_add_",
+    // Illegal by definition, and the first half of a scaled product without the second.
+    "s_code_end", "v_illegal", "v_mfma_ld_scale_",
 ];
 
 #[test]
 fn every_opcode_lowers_or_is_known_not_to() {
     let mut random = fastrand::Rng::with_seed(1);
-    for target in [Target::Gfx900, Target::Gfx906, Target::Gfx90a, Target::Gfx1100] {
+    for target in Target::DISTINCT {
         let first_accumulator = target.has_agprs().then_some(256);
         let vectors = 256 + first_accumulator.unwrap_or(0);
         let mut missing: BTreeSet<_> = opcodes(target).map(|(name, _)| name).collect();
@@ -36,8 +35,9 @@ fn every_opcode_lowers_or_is_known_not_to() {
             let plain = u128::from(plain);
             for _ in 0..200 {
                 let mut bits = plain | random.u128(..) & random.u128(..) & !0xffff_0000;
-                // The sources that announce DPP, SDWA and a literal, and the messages.
-                if let Some(code) = [0xe9, 0xf9, 0xfa, 0xff, 1, 131].get(random.usize(..16)) {
+                // The sources that announce DPP, SDWA and a literal, the messages and the barrier.
+                let codes = [0xe9, 0xf9, 0xfa, 0xff, 1, 131, 0xc1, 0xffff];
+                if let Some(code) = codes.get(random.usize(..16)) {
                     let at = [0, 32][random.usize(..2)];
                     bits = bits & !(0xffff << at) | plain & 0xffff << at | code << at;
                 } else if random.bool() {

@@ -1,13 +1,13 @@
 //! Vector ALU instructions: reading sources through their modifiers, and writing the result.
 
 use wavebreak_isa::{Family, Instruction, Operand, sreg};
-use wavebreak_lanes::{Operation, ScalarDst, Source, Uniform, Vector};
+use wavebreak_lanes::{Operation, Source, Uniform, Vector};
 
+use super::convert::Conversion;
 use super::emit::{Pending, constant};
 use super::forms::{self, Form, Implied};
 use super::operands::Type;
 use super::{Lowered, Lowering, Refusal};
-use crate::code::Op;
 use crate::execute::ScalarFunction;
 use crate::wave::layout::mode;
 
@@ -32,7 +32,7 @@ pub fn bit(mask: u8, index: usize) -> bool {
     mask >> index & 1 != 0
 }
 
-fn names_high_half(operand: Option<Operand>) -> bool {
+pub fn names_high_half(operand: Option<Operand>) -> bool {
     matches!(operand, Some(Operand::VectorHalf { high: true, .. }))
 }
 
@@ -42,27 +42,52 @@ impl Lowering<'_> {
         if name.starts_with("cmp") {
             return self.compare(instruction, name);
         }
-        if let Some(form) = Form::find(name) {
-            let sources = self.sources(instruction, &form)?;
-            let value = self.compute(instruction, &form, sources)?;
+        if let Some(name) = name.strip_prefix("s_") {
+            return self.in_one_lane(instruction, name);
+        }
+        if let Some((form, value)) = self.formed(instruction, name)? {
             return self.write_result(instruction, &form, value);
         }
-        if let Some(form) = forms::packing(name) {
-            let mut halves = Vec::new();
-            for source in self.sources(instruction, &form)? {
-                let half = self.compute(instruction, &form, vec![source])?;
-                halves.push(self.value(half));
-            }
-            return self.write_dwords(instruction, Pending::new(Operation::PackHalves, &halves));
+        if let Some(conversion) = Conversion::find(instruction) {
+            return self.convert(instruction, conversion);
         }
         match name {
             "nop" | "pipeflush" | "clrexcp" => Ok(()),
-            "sat_pk_u8_i16" => self.saturate_to_bytes(instruction),
-            "swap_b16" => self.swap_halves(instruction),
             "pk_fmac_f16" => self.packed_alu(instruction),
             _ if name.starts_with("dot") => self.dot_product(instruction, name),
-            _ => self.across_lanes(instruction, name),
+            _ => self.composite(instruction, name),
         }
+    }
+
+    /// Floating-point arithmetic on scalar registers.
+    pub(super) fn in_one_lane(&mut self, instruction: &Instruction, name: &str) -> Lowered {
+        self.use_one_lane();
+        if name.starts_with("cmp") {
+            return self.compare(instruction, name);
+        }
+        let (_, value) = self.formed(instruction, name)?.ok_or(Refusal::Unimplemented)?;
+        let value = self.value(value);
+        self.read_one_lane(value, self.scalar_dst(instruction.dst)?);
+        Ok(())
+    }
+
+    /// The result, if the instruction has a [`Form`].
+    fn formed(
+        &mut self,
+        instruction: &Instruction,
+        name: &str,
+    ) -> Lowered<Option<(Form, Pending)>> {
+        if let Some(form) = Form::find(name) {
+            let sources = self.sources(instruction, &form)?;
+            return Ok(Some((form, self.compute(instruction, &form, sources)?)));
+        }
+        let Some(form) = forms::packing(name) else { return Ok(None) };
+        let mut halves = Vec::new();
+        for source in self.sources(instruction, &form)? {
+            let half = self.compute(instruction, &form, vec![source])?;
+            halves.push(self.value(half));
+        }
+        Ok(Some((Form { result: Type::U32, ..form }, Pending::new(Operation::PackHalves, &halves))))
     }
 
     /// Both halves read their sources before either writes.
@@ -83,7 +108,11 @@ impl Lowering<'_> {
         Ok(())
     }
 
-    fn sources(&mut self, instruction: &Instruction, form: &Form) -> Lowered<Vec<Source>> {
+    pub(super) fn sources(
+        &mut self,
+        instruction: &Instruction,
+        form: &Form,
+    ) -> Lowered<Vec<Source>> {
         let count = instruction.src.iter().flatten().count();
         (0..count)
             .map(|index| {
@@ -123,10 +152,10 @@ impl Lowering<'_> {
     ) -> Lowered<Source> {
         let mut source = self.source(instruction.src[index], ty)?;
         if let Source::Vector(src) = source
-            && let Some(src_index) = self.register_index(index, ty.bits())?
+            && let Some(src_index) = self.register_index(index)
         {
             let dst = self.temporary();
-            self.ops.push(Op::MoveIndexed { dst, dst_index: Uniform::ZERO, src, src_index });
+            self.move_indexed([(dst, Uniform::ZERO), (src, src_index)], ty.bits().div_ceil(32));
             source = dst.into();
         }
         match instruction.dpp {
@@ -136,18 +165,15 @@ impl Lowering<'_> {
     }
 
     /// What gfx9's indexing mode adds to the register of a source, or of the destination (3).
-    fn register_index(&mut self, operand: usize, bits: u8) -> Lowered<Option<Uniform>> {
+    fn register_index(&mut self, operand: usize) -> Option<Uniform> {
         if self.context.mode & mode::INDEXED_REGISTERS == 0
             || self.layout.target.family() != Family::Gfx9
         {
-            return Ok(None);
-        }
-        if bits > 32 {
-            return Err(Refusal::Feature("indexed 64-bit registers"));
+            return None;
         }
         let index = self.scalar_field(Uniform::one(sreg::M0), 0, 8);
         let enabled = self.scalar_field(Uniform::one(sreg::M0), 12 + operand as u32, 1);
-        Ok(Some(self.apply_scalar(ScalarFunction::Mul, index, enabled)))
+        Some(self.apply_scalar(ScalarFunction::Mul, index, enabled))
     }
 
     pub(super) fn modify(
@@ -169,9 +195,7 @@ impl Lowering<'_> {
         };
         match source {
             Source::Uniform(value) => {
-                let dst = ScalarDst::pair(self.scalar_temporary());
-                self.scalar_op(function, 64, [value, Uniform::constant(mask)], dst);
-                dst.read_back().into()
+                self.apply_scalar_64(function, value, Uniform::constant(mask)).into()
             }
             Source::Vector(_) if ty.bits() < 64 => {
                 self.apply(operation, &[Source::constant(mask), source])
@@ -197,12 +221,13 @@ impl Lowering<'_> {
             Type::U4 => self.apply(Operation::And, &[constant(0xf), source]),
             Type::I16 => self.apply(Operation::FieldSigned, &[source, constant(0), constant(16)]),
             Type::F16 => self.apply(Operation::F16ToF32, &[source]),
+            Type::Bf16 => self.apply(Operation::ShiftLeft, &[constant(16), source]),
             _ => source,
         }
     }
 
     /// The operation that flushes denormal sources (side 0) or results (side 1), if MODE wants it.
-    fn flush(&self, ty: Type, side: u32) -> Option<Operation> {
+    pub(super) fn flush(&self, ty: Type, side: u32) -> Option<Operation> {
         let (field, operation) = match ty {
             Type::F32 => (0, Operation::FlushF32),
             Type::F64 => (2, Operation::FlushF64),
@@ -219,9 +244,6 @@ impl Lowering<'_> {
         form: &Form,
         mut inputs: Vec<Source>,
     ) -> Lowered<Pending> {
-        if form.swaps_sources {
-            inputs.swap(0, 1);
-        }
         for implied in form.implied.into_iter().flatten() {
             inputs.push(match implied {
                 Implied::Constant(value) => constant(value),
@@ -239,18 +261,30 @@ impl Lowering<'_> {
                 }
             });
         }
+        if form.swaps_sources {
+            inputs.swap(0, 1);
+        }
         let (first, rest) =
             inputs.split_at_checked(form.operation.input_count()).ok_or(Refusal::Unimplemented)?;
         if rest.len() != form.then.map_or(0, |then| then.input_count() - 1) {
             return Err(Refusal::Unimplemented);
         }
-        let mut value = Pending::new(form.operation, first)
+        let is_ieee = self.context.mode & mode::IEEE != 0;
+        let in_mode =
+            |operation| if is_ieee { operation } else { forms::without_signalling(operation) };
+        let mut value = Pending::new(in_mode(form.operation), first)
             .with_flags(self.scalar_dst(instruction.carry)?, false);
         if let Some(operation) = form.then {
-            value = self.then(value, operation, rest);
+            if form.result == Type::F32 {
+                value = self.rounded(value, Type::F32)?;
+            }
+            value = self.then(value, in_mode(operation), rest);
         }
         if form.result.is_float() {
-            return self.finish_float(instruction, form.result, value);
+            if !form.ignores_rounding {
+                value = self.rounded(value, form.result)?;
+            }
+            return Ok(self.finish_float(instruction, form.result, value));
         }
         if !instruction.modifiers.clamp || form.sources[0].is_float() {
             return Ok(value);
@@ -267,29 +301,34 @@ impl Lowering<'_> {
                 &[constant(i16::MIN as u32), constant(0x7fff)],
             ),
             (_, Some(saturating)) if instruction.carry.is_none() => Pending::new(saturating, first),
-            (_, Some(saturating)) => {
-                let saturated = self.keep(Pending::new(saturating, first));
+            (_, saturating) => {
+                for &source in first {
+                    self.shared(source);
+                }
+                let saturated = match saturating {
+                    Some(saturating) => {
+                        Pending::copy(self.keep(Pending::new(saturating, first)).into())
+                    }
+                    None => self.saturated(&value, form.result.is_signed())?,
+                };
+                // For its carry.
                 self.keep(value);
-                Pending::copy(saturated.into())
+                saturated
             }
-            (_, None) => return Err(Refusal::Feature("clamp")),
         })
     }
 
+    /// Applies the result's modifiers, and narrows it.
     pub(super) fn finish_float(
         &mut self,
         instruction: &Instruction,
         ty: Type,
         mut value: Pending,
-    ) -> Lowered<Pending> {
-        let (modifiers, wide) = (instruction.modifiers, ty == Type::F64);
-        let rounding = self.context.mode & mode::ROUNDING;
-        if (if ty == Type::F32 { rounding & 3 } else { rounding >> 2 }) != 0 {
-            return Err(Refusal::Feature("a rounding mode other than to nearest"));
-        }
+    ) -> Pending {
+        let (modifiers, wide, mode) = (instruction.modifiers, ty == Type::F64, self.context.mode);
         let flush = self.flush(ty, 1);
         // The hardware ignores this modifier in IEEE mode, and when results may be denormal.
-        if modifiers.omod != 0 && flush.is_some() && self.context.mode & mode::IEEE == 0 {
+        if modifiers.omod != 0 && flush.is_some() && mode & mode::IEEE == 0 {
             let factor: f64 = [0.5, 2.0, 4.0][usize::from(modifiers.omod % 3)];
             let (multiply, factor) = if wide {
                 (Operation::MulF64, factor.to_bits())
@@ -299,19 +338,36 @@ impl Lowering<'_> {
             value = self.then(value, multiply, &[Source::constant(factor)]);
         }
         if modifiers.clamp {
-            value =
-                self.then(value, if wide { Operation::ClampF64 } else { Operation::ClampF32 }, &[]);
+            let clamp = if wide { Operation::ClampF64 } else { Operation::ClampF32 };
+            value = self.then(value, clamp, &[]);
+            if mode & mode::DX10_CLAMP == 0 && self.layout.target.family() < Family::Gfx12 {
+                let unordered =
+                    if wide { Operation::UnorderedF64 } else { Operation::UnorderedF32 };
+                value = self.instead_of(&value, move |[a, ..]| {
+                    if unordered.evaluate_with_flag(&[a, a]).1 { a } else { clamp.evaluate(&[a]) }
+                });
+            }
         }
-        if ty == Type::F16 {
+        if ty == Type::Bf16 {
+            value = self.then(value, Operation::F32ToBf16, &[]);
+        } else if ty == Type::F16 {
             value = self.then(value, Operation::F32ToF16, &[]);
+            if mode & mode::SATURATES_NARROW_FLOATS != 0 {
+                value = self.instead_of(&value, |[a, ..]| {
+                    let half = Operation::F32ToF16.evaluate(&[a]);
+                    half - u64::from(
+                        half & 0x7fff == 0x7c00 && f32::from_bits(a as u32).is_finite(),
+                    )
+                });
+            }
         }
-        Ok(match flush {
+        match flush {
             Some(flush) => self.then(value, flush, &[]),
             None => value,
-        })
+        }
     }
 
-    fn write_result(
+    pub(super) fn write_result(
         &mut self,
         instruction: &Instruction,
         form: &Form,
@@ -321,40 +377,14 @@ impl Lowering<'_> {
             return self.write_dwords(instruction, value);
         }
         let high = bit(instruction.modifiers.op_sel, 3) || names_high_half(instruction.dst);
-        if high || form.keeps_other_half || self.layout.target.family() > Family::Gfx9 {
+        let is_kept = self.layout.target.family() > Family::Gfx9 && instruction.sdwa.is_none();
+        if high || form.keeps_other_half || is_kept {
             let old = self.register(instruction.dst, 1)?;
             value = self.insert(value, old, if high { 16 } else { 0 }, 16);
         } else if form.result != Type::F16 {
             value = self.then(value, Operation::And, &[constant(0xffff)]);
         }
         self.write_dwords(instruction, value)
-    }
-
-    fn saturate_to_bytes(&mut self, instruction: &Instruction) -> Lowered {
-        let pair = self.source_bits(instruction, 0, Type::U32)?;
-        let [low, high] = [0, 16].map(|offset| {
-            let word =
-                Pending::new(Operation::FieldSigned, &[pair, constant(offset), constant(16)]);
-            let word = self.keep(word).into();
-            self.apply(Operation::MedianSigned, &[word, constant(0), constant(0xff)])
-        });
-        let bytes = Pending::new(Operation::ShiftOr, &[high, constant(8), low]);
-        self.write_result(instruction, &Form::new(Operation::ShiftOr, Type::U16), bytes)
-    }
-
-    fn swap_halves(&mut self, instruction: &Instruction) -> Lowered {
-        let mut halves = Vec::new();
-        for operand in [instruction.dst, instruction.src[0]] {
-            let register = self.register(operand, 1)?;
-            let offset = if names_high_half(operand) { 16 } else { 0 };
-            let half = Pending::new(Operation::ShiftRight, &[constant(offset), register.into()]);
-            halves.push((register, offset, self.keep(half)));
-        }
-        for (&(register, offset, _), &(.., other)) in halves.iter().zip(halves.iter().rev()) {
-            let merged = self.insert(Pending::copy(other.into()), register, offset, 16);
-            self.store(merged, register);
-        }
-        Ok(())
     }
 
     /// `old`, with the low bits of `value` in one of its fields.
@@ -398,9 +428,9 @@ impl Lowering<'_> {
                 }
             };
         }
-        if let Some(dst_index) = self.register_index(3, 32 * dwords)? {
+        if let Some(dst_index) = self.register_index(3) {
             let src = self.keep(value);
-            self.ops.push(Op::MoveIndexed { dst, dst_index, src, src_index: Uniform::ZERO });
+            self.move_indexed([(dst, dst_index), (src, Uniform::ZERO)], dwords);
         } else {
             self.store(value, dst);
         }

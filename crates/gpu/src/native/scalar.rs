@@ -12,7 +12,6 @@ use crate::wave::layout::SCC;
 /// The instruction, in 32 and 64 bits, that takes RAX and RCX to RAX; and the one that then gives SCC.
 fn recipe(function: ScalarFunction) -> Option<([Code; 2], Code)> {
     use ScalarFunction::*;
-    const ADD: [Code; 2] = [Add_r32_rm32, INVALID];
     const SUB: [Code; 2] = [Sub_r32_rm32, INVALID];
     const COMPARE: [Code; 2] = [Cmp_r32_rm32, Cmp_r64_rm64];
     const AND: [Code; 2] = [And_r32_rm32, And_r64_rm64];
@@ -41,13 +40,13 @@ fn recipe(function: ScalarFunction) -> Option<([Code; 2], Code)> {
     Some(match function {
         Move => ([Nopd; 2], INVALID),
         Select => ([Cmove_r32_rm32, Cmove_r64_rm64], INVALID),
-        Add => (ADD, Setb_rm8),
-        AddSigned => (ADD, Seto_rm8),
+        Add => ([Add_r32_rm32, Add_r64_rm64], Setb_rm8),
+        AddSigned => ([Add_r32_rm32, INVALID], Seto_rm8),
         AddWithCarry => ([Adc_r32_rm32, INVALID], Setb_rm8),
         Sub => (SUB, Setb_rm8),
         SubSigned => (SUB, Seto_rm8),
         SubWithBorrow => ([Sbb_r32_rm32, INVALID], Setb_rm8),
-        Mul => ([Imul_r32_rm32, INVALID], INVALID),
+        Mul => ([Imul_r32_rm32, Imul_r64_rm64], INVALID),
         And | AndNot => (AND, Setne_rm8),
         Or | OrNot => (OR, Setne_rm8),
         Xor => ([Xor_r32_rm32, Xor_r64_rm64], Setne_rm8),

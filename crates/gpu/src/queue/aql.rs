@@ -11,7 +11,7 @@ use super::packet::{self, Packet};
 use super::scratch::{self, ScratchState};
 use super::signal::Signal;
 use super::{Awaited, Comparison, Condition, QueueActivity, QueueError, Ring};
-use crate::dispatch::{MAX_GROUP_ITEMS, MAX_LDS_BYTES};
+use crate::dispatch::MAX_GROUP_ITEMS;
 use crate::{Fault, Launch, Poll, Queue, Standing, clock};
 
 /// How long a packet must look complete before it runs without its doorbell. Of two threads that
@@ -113,8 +113,11 @@ impl AqlQueue {
         if !(1..=MAX_GROUP_ITEMS).contains(&work_items) {
             return Err(QueueError::GroupSize(work_items));
         }
-        if packet.group_segment_size > MAX_LDS_BYTES {
-            return Err(QueueError::GroupSegmentSize(packet.group_segment_size));
+        if packet.group_segment_size > self.target.lds_bytes() {
+            return Err(QueueError::GroupSegmentSize(
+                packet.group_segment_size,
+                self.target.lds_bytes(),
+            ));
         }
         let kernel_object = packet.kernel_object;
         if kernel_object == 0 || !kernel_object.is_multiple_of(KernelDescriptor::SIZE as u64) {

@@ -1,6 +1,6 @@
 //! Why a queue stops.
 
-use crate::dispatch::{MAX_GROUP_ITEMS, MAX_LDS_BYTES};
+use crate::dispatch::MAX_GROUP_ITEMS;
 use crate::{Fault, MemoryFault};
 
 #[derive(Clone, Debug, thiserror::Error)]
@@ -17,8 +17,8 @@ pub enum QueueError {
     Dimensions(u16),
     #[error("a dispatch packet asks for work-groups of {0} work-items, not 1 to {MAX_GROUP_ITEMS}")]
     GroupSize(u64),
-    #[error("a dispatch packet asks for {0} bytes of LDS; there are {MAX_LDS_BYTES}")]
-    GroupSegmentSize(u32),
+    #[error("a dispatch packet asks for {0} bytes of LDS; there are {1}")]
+    GroupSegmentSize(u32, u32),
     #[error("a dispatch packet's kernel object, {0:#x}, is not a kernel descriptor")]
     KernelObject(u64),
     #[error("AQL packet type {0} is not one that a GPU runs")]

@@ -17,6 +17,9 @@ pub const OTHER_EXEC: u8 = 134;
 /// Pairs that live only within one instruction.
 pub const SCALAR_TEMPORARIES: std::ops::Range<u8> = 136..200;
 
+/// The offset and width of a wave's number in its group, in gfx12's `ttmp8`.
+pub const WAVE_IN_GROUP: (u32, u32) = (25, 5);
+
 pub const ZEROS: Vector = Vector(0);
 pub const LANE_IDS: Vector = Vector(1);
 /// Pairs that live only within one instruction.
@@ -49,12 +52,13 @@ impl HardwareRegister {
 
 /// Fields of MODE.
 pub mod mode {
-    pub const ROUNDING: u32 = 0xf;
     /// Two bits for `f32`, then two for `f64` and `f16`. The first keeps denormal inputs, the
     /// second denormal results.
     pub const DENORMALS_SHIFT: u32 = 4;
     pub const DX10_CLAMP: u32 = 1 << 8;
     pub const IEEE: u32 = 1 << 9;
+    /// A half or an eight-bit float that overflows becomes the greatest there is.
+    pub const SATURATES_NARROW_FLOATS: u32 = 1 << 23;
     pub const INDEXED_REGISTERS: u32 = 1 << 27;
 }
 

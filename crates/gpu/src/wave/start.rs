@@ -1,6 +1,6 @@
 //! The state in which a kernel's waves begin, as its descriptor asks for it.
 
-use wavebreak_isa::sreg;
+use wavebreak_isa::{Family, sreg};
 use wavebreak_lanes::{Registers, ScalarDst};
 
 use super::layout::{self, Layout, mode};
@@ -41,6 +41,10 @@ impl GroupStarter {
         let launch = &dispatch.launch;
         let rsrc1 = launch.descriptor.rsrc1;
         let mode_bit = |bit: u32, flag: u32| if rsrc1 >> bit & 1 != 0 { flag } else { 0 };
+        let mut mode = rsrc1 >> 12 & 0xff | mode_bit(26, mode::SATURATES_NARROW_FLOATS);
+        if layout.target.family() < Family::Gfx12 {
+            mode |= mode_bit(21, mode::DX10_CLAMP) | mode_bit(23, mode::IEEE);
+        }
         Self {
             layout,
             grid: launch.grid,
@@ -48,10 +52,10 @@ impl GroupStarter {
             full_size: launch.group_size,
             lds_bytes: launch.group_segment_size.next_multiple_of(LDS_GRANULE) as usize,
             waves_per_group: dispatch.waves_per_group(),
-            entry: dispatch.entry,
+            entry: dispatch.first_instruction(),
             scratch: launch.scratch,
             rsrc2: launch.descriptor.rsrc2,
-            mode: rsrc1 >> 12 & 0xff | mode_bit(21, mode::DX10_CLAMP) | mode_bit(23, mode::IEEE),
+            mode,
             user_scalars: user_scalars(dispatch),
             ids_size: [0; 3],
             work_item_ids: Vec::new(),
@@ -101,6 +105,11 @@ impl GroupStarter {
 
             let info = u32::from(number == 0) << 31 | (number as u32) << 20 | wave_count as u32;
             self.set_scalars(wave, group.id, info, scratch_offset as u32);
+            if self.layout.target.has_architected_group_ids() {
+                let [x, y, z] = group.id;
+                let ids = [z << 16 | y & 0xffff, (number as u32) << layout::WAVE_IN_GROUP.0, x];
+                wave.registers.scalars[usize::from(sreg::TTMP0 + 7)..][..3].copy_from_slice(&ids);
+            }
             let active = u64::MAX >> (64 - (items - number * lanes).min(lanes));
             wave.registers.write(ScalarDst::pair(sreg::EXEC), active);
             wave.divergence.restart(active);
@@ -157,12 +166,18 @@ impl GroupStarter {
     }
 }
 
-/// The values that the descriptor's properties ask for, packed in the order of its bits.
+/// The values that the descriptor's properties ask for, packed in the order of its bits, and then
+/// any preloaded arguments.
 fn user_scalars(dispatch: &Dispatch) -> [u32; MAX_USER_SCALARS] {
     let launch = &dispatch.launch;
     let pair = |value: u64| [value as u32, (value >> 32) as u32];
+    let mut scratch = launch.scratch.descriptor;
+    // On gfx10 the runtime leaves it to us to say how many lanes are interleaved.
+    if dispatch.target.family() == Family::Gfx10 {
+        scratch[3] = scratch[3] & !(3 << 21) | (dispatch.wave_size.lanes() / 8).ilog2() << 21;
+    }
     let offered: [&[u32]; 7] = [
-        &launch.scratch.descriptor,
+        &scratch,
         &pair(launch.packet_address),
         &pair(launch.queue_address),
         &pair(launch.kernarg_address),
@@ -171,6 +186,6 @@ fn user_scalars(dispatch: &Dispatch) -> [u32; MAX_USER_SCALARS] {
         &[launch.private_segment_size.wrapping_add(3) & !3],
     ];
     let wanted = (0..).zip(offered).filter(|(bit, _)| launch.descriptor.properties >> bit & 1 != 0);
-    let mut values = wanted.flat_map(|(_, values)| values).copied();
+    let mut values = wanted.flat_map(|(_, values)| values).chain(&dispatch.preloaded).copied();
     std::array::from_fn(|_| values.next().unwrap_or(0))
 }

@@ -48,6 +48,13 @@ pub fn f32_to_f16(a: f32) -> u32 {
 }
 
 #[inline(always)]
+pub fn f32_to_bf16(a: f32) -> u32 {
+    let bits = a.to_bits();
+    (if a.is_nan() { a.quieted().to_bits() } else { bits.wrapping_add(0x7fff + (bits >> 16 & 1)) })
+        >> 16
+}
+
+#[inline(always)]
 pub fn f32_to_f16_toward_zero(a: f32) -> u32 {
     let nearest = f32_to_f16(a);
     nearest - u32::from(f16_to_f32(nearest).abs() > a.abs())

@@ -96,32 +96,63 @@ pub fn unfused_mul_add(a: f32, b: f32, c: f32) -> f32 {
     flush(flush(flush(a) * flush(b)) + flush(c))
 }
 
-/// IEEE mode's choice: a signalling NaN wins, quieted, and a quiet one loses.
+/// A NaN loses, and of two the first is kept.
 #[inline(always)]
-fn choose<F: Float>(a: F, b: F, a_wins: bool) -> F {
-    let number = if a_wins | b.is_nan() { a } else { b };
-    let number = if b.is_signalling() { b.quieted() } else { number };
-    if a.is_signalling() { a.quieted() } else { number }
+fn lesser<F: Float>(a: F, b: F) -> F {
+    if (a < b) | (a == b) & a.is_sign_negative() | b.is_nan() { a } else { b }
 }
 
 #[inline(always)]
+fn greater<F: Float>(a: F, b: F) -> F {
+    if (a > b) | (a == b) & b.is_sign_negative() | b.is_nan() { a } else { b }
+}
+
+#[inline(always)]
+fn quiet<F: Float>(a: F) -> F {
+    if a.is_nan() { a.quieted() } else { a }
+}
+
+#[inline(always)]
+pub fn min_number<F: Float>(a: F, b: F) -> F {
+    quiet(lesser(a, b))
+}
+
+#[inline(always)]
+pub fn max_number<F: Float>(a: F, b: F) -> F {
+    quiet(greater(a, b))
+}
+
+#[inline(always)]
+fn unless_signalling<F: Float>(a: F, b: F, result: F) -> F {
+    let result = if b.is_signalling() { b.quieted() } else { result };
+    if a.is_signalling() { a.quieted() } else { result }
+}
+
+#[inline(always)]
+pub fn unless_nan<F: Float>(a: F, b: F, result: F) -> F {
+    let result = if b.is_nan() { b } else { result };
+    unless_signalling(a, b, if a.is_nan() { a } else { result })
+}
+
+/// IEEE mode's choice: a signalling NaN wins, quieted, and a quiet one loses.
+#[inline(always)]
 pub fn min<F: Float>(a: F, b: F) -> F {
-    choose(a, b, (a < b) | (a == b) & a.is_sign_negative())
+    unless_signalling(a, b, lesser(a, b))
 }
 
 #[inline(always)]
 pub fn max<F: Float>(a: F, b: F) -> F {
-    choose(a, b, (a > b) | (a == b) & b.is_sign_negative())
+    unless_signalling(a, b, greater(a, b))
 }
 
 #[inline(always)]
-pub fn median(a: f32, b: f32, c: f32) -> f32 {
-    let greatest = max(max(a, b), c);
-    let of_the_rest = max(
+pub fn median(a: f32, b: f32, c: f32, if_any_is_nan: f32) -> f32 {
+    let greatest = greater(greater(a, b), c);
+    let of_the_rest = greater(
         if greatest == a { b } else { a },
         if (greatest == a) | (greatest == b) { c } else { b },
     );
-    if a.is_nan() | b.is_nan() | c.is_nan() { min(min(a, b), c) } else { of_the_rest }
+    if a.is_nan() | b.is_nan() | c.is_nan() { if_any_is_nan } else { of_the_rest }
 }
 
 /// A NaN stays.

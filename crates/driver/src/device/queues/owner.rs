@@ -119,7 +119,7 @@ impl QueueOwner for Owner {
             QueueError::Dispatch(_) => Exceptions::QUEUE_PACKET_DISPATCH_REGISTER_INVALID,
             QueueError::Dimensions(_) => Exceptions::QUEUE_PACKET_DISPATCH_DIM_INVALID,
             QueueError::GroupSize(_) => Exceptions::QUEUE_PACKET_DISPATCH_WORK_GROUP_SIZE_INVALID,
-            QueueError::GroupSegmentSize(_) => {
+            QueueError::GroupSegmentSize(..) => {
                 Exceptions::QUEUE_PACKET_DISPATCH_GROUP_SEGMENT_SIZE_INVALID
             }
             QueueError::KernelObject(_) => Exceptions::QUEUE_PACKET_DISPATCH_CODE_INVALID,

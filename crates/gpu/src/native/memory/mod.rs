@@ -70,7 +70,8 @@ impl<'a> Access<'a> {
         let MemoryOp { address, element, data, .. } = *op;
         let (deed, hint) = (Deed::Move(op.direction), Some(&op.hint));
         // The interpreter counts the loads with which waves may be polling.
-        let habits = if op.coherent { Vec::new() } else { op.habits.commonest_first() };
+        let is_plain = !op.coherent && address.lanes == layout.mask(sreg::EXEC);
+        let habits = if is_plain { op.habits.commonest_first() } else { Vec::new() };
         (
             Self { address, deed, element, data, hint, is_dense: op.habits.is_dense(), layout },
             habits,

@@ -173,14 +173,15 @@ impl Code<'_> {
         (Uniform::ZERO, address.offset)
     }
 
-    /// Leaves the base in RSI, if the descriptor interleaves the dwords of a wave64's lanes.
+    /// Leaves the base in RSI, if the descriptor interleaves the dwords of the wave's lanes.
     fn scratch_buffer_base(&mut self, descriptor: u8, scalar_offset: Uniform) {
         const SWIZZLED: u32 = 1 << 31;
-        const BY_LANE_OF_64: u32 = 7 << 21;
+        const BY_LANE: u32 = 7 << 21;
+        let by_our_lanes = if self.assembler.lanes == 64 { BY_LANE } else { 6 << 21 };
         let assembler = &mut *self.assembler;
-        for (word, bits) in [(1, SWIZZLED), (3, BY_LANE_OF_64)] {
+        for (word, bits, wanted) in [(1, SWIZZLED, SWIZZLED), (3, BY_LANE, by_our_lanes)] {
             emit!(assembler, Mov_r32_rm32, ECX, scalar(descriptor + word));
-            emit!(assembler, Not_rm32, ECX);
+            emit!(assembler, Xor_rm32_imm32, ECX, wanted);
             emit!(assembler, Test_rm32_imm32, ECX, bits);
             assembler.jump_if(UNEQUAL, self.miss);
         }

@@ -1,14 +1,19 @@
 //! Scalar, vector and LDS memory instructions.
 
-use wavebreak_isa::{Encoding, Instruction};
+mod formatted;
+mod lds;
+mod rearranged;
+mod scalar;
+
+use wavebreak_isa::{Encoding, Family, Instruction, Operand};
 use wavebreak_lanes::{Direction, Element, Operation, Transfer, TransferOperands, Uniform, Vector};
 
 use super::emit::{Pending, constant};
 use super::operands::{Type, split_type};
 use super::{Lowered, Lowering, Refusal};
-use crate::code::{Address, AtomicOp, MemoryOp, Op, ScalarAddress, ScalarLoad, Space};
-use crate::execute::{AtomicFunction, ScalarFunction};
-use crate::wave::layout::ZEROS;
+use crate::code::{Address, AtomicOp, MemoryOp, Op, Space};
+use crate::execute::AtomicFunction;
+use crate::wave::layout::{LANE_IDS, ZEROS};
 
 /// What a load or store moves, from the part of its mnemonic after the verb.
 #[derive(Clone, Copy)]
@@ -23,6 +28,7 @@ impl Shape {
         let (mut element, mut half) = (None, None);
         for word in name.split('_') {
             match word {
+                "lds" | "addtid" => {}
                 "d16" => half = Some(0),
                 "hi" => half = Some(16),
                 "ubyte" | "byte" | "u8" | "b8" => element = Some(Element::Byte { signed: false }),
@@ -65,13 +71,19 @@ fn atomic_function(name: &str) -> Option<(AtomicFunction, bool)> {
         }
     };
     let function = match stem {
-        "swap" | "wrxchg" | "storexchg" => Swap,
+        "swap" | "storexchg" => Swap,
         "cmpswap" | "cmpst" | "cmpstore" => by_type(CompareSwap, CompareSwap, CompareSwapFloat),
         "add" => by_type(Add, Add, AddFloat),
+        "pk_add" if ty == Type::Bf16 => AddPackedBf16,
         "pk_add" => AddPackedHalves,
         "sub" => Sub,
         "rsub" => ReverseSub,
-        "csub" => SubToZero,
+        "csub" | "sub_clamp" => SubToZero,
+        "cond_sub" => SubIfEnough,
+        "wrap" => Wrap,
+        "fcmpswap" => CompareSwapFloat,
+        "fmin" | "min_num" => MinFloat,
+        "fmax" | "max_num" => MaxFloat,
         "min" | "umin" => by_type(Min, MinSigned, MinFloat),
         "max" | "umax" => by_type(Max, MaxSigned, MaxFloat),
         "smin" => MinSigned,
@@ -88,84 +100,42 @@ fn atomic_function(name: &str) -> Option<(AtomicFunction, bool)> {
 }
 
 fn takes_two_values(function: AtomicFunction) -> bool {
-    matches!(
-        function,
-        AtomicFunction::CompareSwap | AtomicFunction::CompareSwapFloat | AtomicFunction::MaskOr
-    )
+    use AtomicFunction::*;
+    matches!(function, CompareSwap | CompareSwapFloat | MaskOr | Wrap)
 }
 
 impl Lowering<'_> {
-    pub(super) fn scalar_memory(&mut self, instruction: &Instruction) -> Lowered {
-        let (name, memory) = (instruction.name.trim_start_matches("s_"), &instruction.memory);
-        let Some((kind, size)) = name.split_once("load_") else {
-            match name {
-                "memtime" => self.cycle_clock(self.scalar_dst(instruction.dst)?),
-                "memrealtime" => self.wall_clock(self.scalar_dst(instruction.dst)?),
-                _ if name.starts_with("dcache")
-                    || name.starts_with("atc_probe")
-                    || name == "gl1_inv" => {}
-                _ => return Err(Refusal::Unimplemented),
-            }
-            return Ok(());
-        };
-        let (base, limit) = match kind {
-            "" => (self.uniform(memory.base, Type::U64)?, None),
-            "buffer_" => {
-                let (base, limit) = self.scalar_buffer(self.scalars(memory.base, 4)?);
-                (base, Some(limit))
-            }
-            _ => return Err(Refusal::Unimplemented),
-        };
-        let dwords = dwords(size).ok_or(Refusal::Unimplemented)?;
-        let (first, scalar_offset) =
-            (self.scalars(instruction.dst, dwords)?, self.scalar_offset(memory.soffset)?);
-        self.ops.push(Op::ScalarLoad(ScalarLoad {
-            first,
-            dwords,
-            address: ScalarAddress { base, scalar_offset, offset: memory.offset },
-            limit,
-            hint: Default::default(),
-        }));
-        Ok(())
-    }
-
-    /// A descriptor's address and its size in bytes.
-    fn scalar_buffer(&mut self, descriptor: u8) -> (Uniform, Uniform) {
-        let [base, size] =
-            [(); 2].map(|()| wavebreak_lanes::ScalarDst::pair(self.scalar_temporary()));
-        self.scalar_op(
-            ScalarFunction::And,
-            64,
-            [Uniform::pair(descriptor), Uniform::constant((1 << 48) - 1)],
-            base,
-        );
-        let stride = self.scalar_field(Uniform::one(descriptor + 1), 16, 14);
-        let record = self.apply_scalar(ScalarFunction::Max, stride, Uniform::constant(1));
-        self.scalar_op(ScalarFunction::Mul, 64, [Uniform::one(descriptor + 2), record], size);
-        (base.read_back(), size.read_back())
-    }
-
-    fn scalar_offset(&mut self, operand: Option<wavebreak_isa::Operand>) -> Lowered<Uniform> {
+    fn scalar_offset(&mut self, operand: Option<Operand>) -> Lowered<Uniform> {
         operand.map_or(Ok(Uniform::ZERO), |_| self.uniform(operand, Type::U32))
     }
 
     pub(super) fn vector_memory(&mut self, instruction: &Instruction) -> Lowered {
         let mut words = instruction.name.splitn(3, '_').skip(1);
         let (verb, rest) = (words.next().unwrap_or_default(), words.next().unwrap_or_default());
-        // This one orders only a work-group's waves, which all run on one thread.
-        if verb == "gl0" {
+        let memory = &instruction.memory;
+        // gfx942 and gfx12 give a fence its scope, as they do an access.
+        let is_for_group = match self.layout.target.family() {
+            Family::Gfx12 => memory.scope <= 1,
+            _ => verb == "gl0" || self.layout.target.is_gfx94() && !memory.scc,
+        };
+        if matches!(verb, "wbinvl1" | "wbl2" | "invl2" | "inv" | "wb" | "wbinv" | "gl0" | "gl1") {
+            // A work-group's waves all run on one thread.
+            self.ops.extend((!is_for_group).then_some(Op::Fence));
             return Ok(());
-        }
-        if matches!(verb, "wbinvl1" | "wbl2" | "invl2" | "inv" | "gl1") {
-            self.ops.push(Op::Fence);
-            return Ok(());
-        }
-        if instruction.memory.lds || instruction.memory.tfe {
-            return Err(Refusal::Feature("lds or tfe"));
         }
         let address = self.address(instruction)?;
         let shape = || Shape::parse(rest).ok_or(Refusal::Unimplemented);
+        let direction = if verb == "load" { Direction::Load } else { Direction::Store };
         match verb {
+            _ if memory.tfe => Err(Refusal::Feature("tfe")),
+            _ if memory.lds || rest.starts_with("lds") => {
+                self.through_lds(instruction, direction, address, shape()?);
+                Ok(())
+            }
+            _ if rest.contains("format") => self.formatted(instruction, direction, address, rest),
+            _ if rest == "block" => self.block(instruction, direction, address),
+            "load" if rest == "tr_b64" => self.transposed(instruction, address, 2, 8),
+            "load" if rest == "tr_b128" => self.transposed(instruction, address, 4, 16),
             "load" => self.load(instruction, address, shape()?),
             "store" => self.store_source(instruction, 0, address, shape()?),
             "atomic" => {
@@ -194,6 +164,10 @@ impl Lowering<'_> {
             Encoding::Global if memory.base.is_none() => {
                 (self.register(memory.vaddr, 2)?, Space::Global { base: None })
             }
+            Encoding::Global if instruction.name.contains("addtid") => (
+                self.keep(Pending::new(Operation::ShiftLeft, &[constant(2), LANE_IDS.into()])),
+                Space::Global { base: Some(self.uniform(memory.base, Type::U64)?) },
+            ),
             Encoding::Global => (
                 vector(self, 1)?,
                 Space::Global { base: Some(self.uniform(memory.base, Type::U64)?) },
@@ -217,86 +191,12 @@ impl Lowering<'_> {
                 )
             }
         };
-        Ok(Address { vector, offset: memory.offset, space })
+        Ok(self.lane_address(vector, memory.offset, space))
     }
 
-    pub(super) fn lds(&mut self, instruction: &Instruction) -> Lowered {
-        let (name, memory) = (instruction.name.trim_start_matches("ds_"), &instruction.memory);
-        match name {
-            _ if memory.gds => return Err(Refusal::Feature("gds")),
-            "nop" => return Ok(()),
-            "swizzle_b32" | "permute_b32" | "bpermute_b32" => {
-                return self.lds_permute(instruction, name);
-            }
-            _ if memory.vaddr.is_none() => return Err(Refusal::Unimplemented),
-            _ => {}
-        }
-        let address = Address {
-            vector: self.register(memory.vaddr, 1)?,
-            offset: memory.offset,
-            space: Space::Lds,
-        };
-        let name = name
-            .replace("read", "load")
-            .replace("write", "store")
-            .replace("_2addr", "2")
-            .replace("_stride", "st");
-        let (verb, rest) = name.split_once('_').ok_or(Refusal::Unimplemented)?;
-        let shape = || Shape::parse(rest).ok_or(Refusal::Unimplemented);
-        match verb {
-            "load" => self.load(instruction, address, shape()?),
-            "store" => self.store_source(instruction, 0, address, shape()?),
-            "load2" | "load2st64" | "store2" | "store2st64" => {
-                self.lds_pair(instruction, verb, address, shape()?)
-            }
-            _ => {
-                let (function, wide) =
-                    atomic_function(&name.replace("_rtn", "")).ok_or(Refusal::Unimplemented)?;
-                let value =
-                    |index: usize| self.register(instruction.src[index], 1 + u8::from(wide));
-                let mut data = [value(0)?, value(takes_two_values(function).into())?];
-                // gfx9 has the expected value first.
-                if verb == "cmpst" {
-                    data.reverse();
-                }
-                self.atomic(instruction, address, function, wide, data)
-            }
-        }
-    }
-
-    fn lds_pair(
-        &mut self,
-        instruction: &Instruction,
-        verb: &str,
-        mut address: Address,
-        shape: Shape,
-    ) -> Lowered {
-        let unit = shape.element.bytes() as i32 * if verb.ends_with("st64") { 64 } else { 1 };
-        let offsets = [address.offset & 0xff, address.offset >> 8].map(|offset| offset * unit);
-        if verb.starts_with("store") {
-            return (0..2).try_for_each(|index| {
-                self.store_source(
-                    instruction,
-                    index,
-                    Address { offset: offsets[index], ..address },
-                    shape,
-                )
-            });
-        }
-        let size = u16::from(shape.registers());
-        let dst = self.register(instruction.dst, 2 * shape.registers())?;
-        let overwrites_address_first = (dst.0..dst.0 + size).contains(&address.vector.0);
-        for index in if overwrites_address_first { [1, 0] } else { [0, 1] } {
-            address.offset = offsets[usize::from(index)];
-            self.transfer(
-                instruction,
-                Direction::Load,
-                address,
-                shape.element,
-                dst.plus(index * size),
-            );
-        }
-        Ok(())
+    /// An address for the lanes in which the instruction now runs.
+    fn lane_address(&self, vector: Vector, offset: i32, space: Space) -> Address {
+        Address { vector, offset, space, lanes: self.layout.mask(self.exec) }
     }
 
     fn load(&mut self, instruction: &Instruction, address: Address, shape: Shape) -> Lowered {
@@ -337,10 +237,12 @@ impl Lowering<'_> {
             address: address.vector,
             wide_address: address.is_wide(),
             data,
-            exec: self.layout.mask(self.exec),
+            exec: address.lanes,
         };
         let transfer = Transfer::new(self.context.simd, direction, element, operands);
-        let coherent = instruction.memory.glc && direction == Direction::Load;
+        let memory = &instruction.memory;
+        let coherent =
+            (memory.glc || memory.scc || memory.scope > 0) && direction == Direction::Load;
         self.ops.push(Op::Memory(MemoryOp {
             address,
             direction,
