@@ -24,6 +24,13 @@ impl Paused<'_> {
         self.engine.config.target
     }
 
+    /// Starts as many more work-groups of a queue's dispatch as there is room for.
+    pub fn fill_queue(&mut self, queue: QueueId) {
+        if let Some(progress) = self.engine.queues.last_dispatch_of(queue) {
+            self.fill(progress.dispatch.id);
+        }
+    }
+
     /// Writes a queue's waves to its save area, and changes none. Those of a dispatch that a fault
     /// has ended are still there to be written.
     pub fn save_waves(

@@ -70,6 +70,12 @@ impl Progress {
         self.finished.fetch_add(count, Ordering::AcqRel) + count == self.groups
     }
 
+    /// How many groups one worker may keep resident. A grid that fits at once is not shared out.
+    pub fn fair_share(&self) -> usize {
+        let slots = u64::from(self.dispatch.resident_groups());
+        (if self.groups <= slots { slots } else { slots.div_ceil(self.workers) }) as usize
+    }
+
     pub fn take_slot(&self) -> Option<u32> {
         self.free_slots.lock().pop()
     }

@@ -80,7 +80,8 @@ impl Share {
         self.surroundings.refresh();
         let Some(settings) = self.surroundings.traps else { return true };
         // Such a debugger expects what a GPU does, which starts every group that it has room for.
-        while settings.is_debugged && self.admit() {}
+        let wanted = if settings.is_debugged { self.progress.fair_share() } else { 0 };
+        while self.residents.len() < wanted && self.admit() {}
         self.residents.is_empty() || !self.residents.iter().all(|it| traps::is_held(&it.group))
     }
 

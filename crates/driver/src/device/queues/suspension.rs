@@ -13,9 +13,13 @@ use crate::device::debug::Source;
 
 impl Queue {
     /// One that is suspended already keeps what the debugger has written to its save area.
-    fn suspend(&mut self, gpu: &Paused, space: &AddressSpace) -> bool {
+    fn suspend(&mut self, gpu: &mut Paused, space: &AddressSpace) -> bool {
         self.saved = self.saved.take().or_else(|| match self.owner.created.kind {
-            Create::AQL => gpu.save_waves(self.running, space, self.save_area).ok(),
+            Create::AQL => {
+                // The debugger finds the GPU full, however far each worker had got.
+                gpu.fill_queue(self.running);
+                gpu.save_waves(self.running, space, self.save_area).ok()
+            }
             _ => Some(Default::default()),
         });
         self.owner.preempted.store(self.saved.is_some(), Ordering::Relaxed);
