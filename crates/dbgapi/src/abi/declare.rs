@@ -233,9 +233,9 @@ macro_rules! handles {
     };
 }
 
-/// Pointers that mean something only to the client.
+/// Pointers that mean something only to the client, which may define the structure with that tag.
 macro_rules! client_pointers {
-    ($list:ident: $($type:ident),* $(,)?) => {
+    ($list:ident: $($type:ident $tag:literal),* $(,)?) => {
         $(
             #[derive(Clone, Copy, Debug, PartialEq, Eq)]
             #[repr(transparent)]
@@ -245,10 +245,8 @@ macro_rules! client_pointers {
         )*
 
         pub(super) fn $list() -> Vec<String> {
-            let names = [$($crate::abi::declare::c_name(stringify!($type))),*];
-            Vec::from(names.map(|name| {
-                format!("typedef struct {}_s *{name}_t;\n", name.trim_end_matches("_id"))
-            }))
+            use $crate::abi::declare::c_name;
+            vec![$(format!("typedef struct {}_s *{}_t;\n", c_name($tag), c_name(stringify!($type)))),*]
         }
     };
 }

@@ -66,7 +66,7 @@ enumerations! { definitions:
         ErrorDisplacedSteppingBufferNotAvailable = -27,
         /// the wave is in a displaced step
         ErrorDisplacedSteppingActive = -28,
-        /// a wave in a displaced step can only be stepped, once
+        /// a wave in a displaced step can only be stepped
         ErrorResumeDisplacedStepping = -29,
         /// no such watchpoint
         ErrorInvalidWatchpointId = -30,

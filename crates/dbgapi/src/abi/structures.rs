@@ -10,7 +10,9 @@ handles! { handles:
     WaveId, WorkgroupId,
 }
 
-client_pointers! { client_pointers: ClientProcessId, ClientThreadId, SymbolizerId }
+client_pointers! { client_pointers:
+    ClientProcessId "client_process", ClientThreadId "client_thread", SymbolizerId "symbolizer_id",
+}
 
 /// The same for every architecture.
 pub const GLOBAL_SPACE: AddressSpaceId = AddressSpaceId(1);

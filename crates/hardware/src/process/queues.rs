@@ -19,11 +19,14 @@ impl Process {
         };
         let gone: Vec<_> = self.queues().filter(is_gone).map(|queue| queue.id).collect();
         gone.into_iter().for_each(|queue| self.forget_queue(queue));
-        for entry in entries {
+        for mut entry in entries {
+            entry.exceptions.remove(Exceptions::QUEUE_NEW);
+            if let Some(known) = self.queues.values_mut().find(|it| it.entry.id == entry.id) {
+                known.entry.exceptions = entry.exceptions;
+                continue;
+            }
             let agent = self.debuggable_agents().find(|agent| agent.device.gpu_id == entry.gpu_id);
-            if let Some((agent, target)) = agent.and_then(|agent| Some((agent.id, agent.target?)))
-                && self.queues().all(|queue| queue.entry.id != entry.id)
-            {
+            if let Some((agent, target)) = agent.and_then(|agent| Some((agent.id, agent.target?))) {
                 let id = self.numbering.queue();
                 self.queues.insert(id, Queue::new(id, agent, target, entry));
             }

@@ -112,7 +112,7 @@ typedef enum {
     AMD_DBGAPI_STATUS_ERROR_DISPLACED_STEPPING_BUFFER_NOT_AVAILABLE = -27,
     /* the wave is in a displaced step */
     AMD_DBGAPI_STATUS_ERROR_DISPLACED_STEPPING_ACTIVE = -28,
-    /* a wave in a displaced step can only be stepped, once */
+    /* a wave in a displaced step can only be stepped */
     AMD_DBGAPI_STATUS_ERROR_RESUME_DISPLACED_STEPPING = -29,
     /* no such watchpoint */
     AMD_DBGAPI_STATUS_ERROR_INVALID_WATCHPOINT_ID = -30,
@@ -713,7 +713,7 @@ typedef struct amd_dbgapi_client_process_s *amd_dbgapi_client_process_id_t;
 
 typedef struct amd_dbgapi_client_thread_s *amd_dbgapi_client_thread_id_t;
 
-typedef struct amd_dbgapi_symbolizer_s *amd_dbgapi_symbolizer_id_t;
+typedef struct amd_dbgapi_symbolizer_id_s *amd_dbgapi_symbolizer_id_t;
 
 /* The contents of a core file's AMDGPU note. */
 typedef struct amd_dbgapi_core_state_data_s {
