@@ -59,6 +59,12 @@ pub enum Error {
     NotGpuMemory,
     #[error("Only a value of 1 to {limit} bytes can be traced.")]
     UntraceableSize { limit: u64 },
+    #[error("{0} needs the software GPU.")]
+    NeedsSoftwareGpu(&'static str),
+    #[error("Cannot attach to process {pid}: {cause}.")]
+    Unattachable { pid: u32, cause: std::io::Error },
+    #[error("The program cannot outlive the software GPU. Detaching needs --gpu hardware.")]
+    Undetachable,
     #[error("No thread selected.")]
     NoThread,
     #[error("A wave cannot be sent a signal; \"signal 0\" drops its own.")]

@@ -1,5 +1,6 @@
 //! A program and all its descendants, running on the virtual driver.
 
+use std::io::ErrorKind;
 use std::net::Shutdown;
 use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
@@ -14,7 +15,7 @@ use wavebreak_gpu::Gpu;
 
 use crate::device::{self, Machine, Model};
 use crate::intercept::Server;
-use crate::launch::{self, PidFd};
+use crate::launch::{self, Driver, PidFd};
 use crate::{Inventory, LaunchError, Problem, Program};
 
 /// Why the program runs, which decides what it is shown and how its run-time kernels are built.
@@ -57,7 +58,7 @@ impl Job {
         inventory: Arc<Inventory>,
         on_event: impl Fn(Event) + Send + Sync + 'static,
     ) -> Result<Job, LaunchError> {
-        Self::serve(gpu, purpose, inventory, on_event, |_| launch::start(program, purpose, None))
+        Self::serve(gpu, purpose, inventory, on_event, |_| launch::start(program, (purpose, Driver::Virtual), None))
     }
 
     /// The same for a debugger. Before the program runs, `attach` gets its process id and a function
@@ -72,7 +73,7 @@ impl Job {
         attach: impl FnOnce(i32, Box<dyn Fn() + Send>) -> std::io::Result<()> + Send,
     ) -> Result<Job, LaunchError> {
         Self::serve(gpu, purpose, inventory, on_event, |hand_back| {
-            launch::start_traced(program, purpose, |pid| {
+            launch::start_traced(program, (purpose, Driver::Virtual), |pid| {
                 attach(pid, Box::new(move || _ = hand_back.write(1)))
             })
         })
@@ -92,7 +93,8 @@ impl Job {
         let hand_back = Arc::new(EventFd::from_flags(flags).map_err(std::io::Error::from)?);
         let started = start(hand_back.clone())?;
         let keeper_socket = started.keeper.socket().try_clone()?;
-        let server = Server::new(machine, started.listener, started.keeper, hand_back);
+        let listener = started.listener.ok_or(LaunchError::Seccomp(ErrorKind::Unsupported.into()))?;
+        let server = Server::new(machine, listener, started.keeper, hand_back);
         let server = std::thread::Builder::new().name("driver".into()).spawn(|| server.run())?;
         Ok(Job {
             pid: started.pid,
@@ -100,6 +102,22 @@ impl Job {
             keeper_socket,
             server: Mutex::new(Some(server)),
         })
+    }
+
+    /// The same on the kernel's own driver, where the only events are those of its end.
+    pub fn launch_on_hardware(
+        program: &Program,
+        on_event: impl Fn(Event) + Send + 'static,
+    ) -> Result<Job, LaunchError> {
+        let launch::Started { pid, program, keeper, .. } =
+            launch::start(program, (Purpose::Run, launch::Driver::Kernel), None)?;
+        let keeper_socket = keeper.socket().try_clone()?;
+        let wait = move || {
+            std::iter::from_fn(|| keeper.receive()).map(Event::Exited).for_each(&on_event);
+            on_event(Event::Ended);
+        };
+        let server = Mutex::new(Some(std::thread::Builder::new().name("job".into()).spawn(wait)?));
+        Ok(Job { pid, program, keeper_socket, server })
     }
 
     pub fn pid(&self) -> i32 {

@@ -10,6 +10,7 @@ mod intercept;
 mod inventory;
 mod job;
 mod launch;
+mod native;
 mod probe_socket;
 mod remote;
 
@@ -20,6 +21,8 @@ pub use inventory::{
     Owner, ProbeLog, Process, QueueRecord, RUNTIME_KERNEL_PREFIX, Region, Selection, Selector,
     Stack,
 };
+pub use native::NativeJob;
+pub use inventory::Sources as BuiltSources;
 pub use job::{Event, Job, Purpose};
 pub use launch::{Program, TargetChoice, served_library};
 pub use probe_socket::{ProbeCaller, ProbeSocket};

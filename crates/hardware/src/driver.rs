@@ -18,7 +18,7 @@ use wavebreak_kfd::{Command, DEVICE_PATH, Exceptions, Request};
 
 use crate::{Error, Result};
 
-pub trait Driver: Send {
+pub trait Driver: Send + Sync {
     /// Major and minor.
     fn version(&self) -> [u32; 2];
     /// Starts debugging. From then on a live driver writes to `notifier` when it has news.
@@ -52,7 +52,7 @@ impl Driver for CoreState {
 }
 
 /// Runs a call on some thread of its choice, or drops it.
-pub type Carrier = Box<dyn Fn(Box<dyn FnOnce() + Send>) + Send>;
+pub type Carrier = Box<dyn Fn(Box<dyn FnOnce() + Send>) + Send + Sync>;
 
 /// The kernel's driver, asked about one process.
 pub struct Kfd {
@@ -150,7 +150,11 @@ impl Kfd {
         arguments: impl FnOnce(u64, u32) -> T,
     ) -> Result<Vec<bool>> {
         let mut marked = ids.to_vec();
-        self.call(arguments(marked.as_mut_ptr() as u64, ids.len() as u32))?;
+        match self.call(arguments(marked.as_mut_ptr() as u64, ids.len() as u32)) {
+            // The runtime has just ended, after its queues.
+            Err(Error::Driver(_, Errno::EPERM)) => marked.fill(QUEUE_INVALID),
+            result => _ = result?,
+        }
         let exists = |(marked, id): (&u32, &u32)| match marked & (QUEUE_ERROR | QUEUE_INVALID) {
             QUEUE_ERROR => Err(Error::StuckQueue(*id)),
             marks => Ok(marks == 0),

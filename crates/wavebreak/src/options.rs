@@ -2,21 +2,36 @@
 
 use std::ffi::OsString;
 use std::num::NonZeroUsize;
+use std::str::FromStr;
 use std::sync::Arc;
 use std::{env, thread};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail, ensure};
 use wavebreak_driver::{LaunchError, NamePattern, Program, Selection};
 use wavebreak_gpu::{Config, Gpu, Observer, Schedule, Simd};
-use wavebreak_isa::Target;
+use wavebreak_isa::{Target, UnknownTarget};
 
 use crate::notify;
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum GpuChoice {
+    Software(Target),
+    Hardware,
+}
+
+impl FromStr for GpuChoice {
+    type Err = UnknownTarget;
+
+    fn from_str(name: &str) -> Result<Self, UnknownTarget> {
+        if name == "hardware" { Ok(Self::Hardware) } else { name.parse().map(Self::Software) }
+    }
+}
+
 #[derive(clap::Args)]
 pub struct GpuOptions {
-    /// The GPU to be, such as gfx90a [default: the newest that the program has code for]
+    /// The GPU to be, such as gfx90a, or "hardware" for the machine's own [default: the newest that the program has code for]
     #[arg(long, value_name = "TARGET", env = "WAVEBREAK_GPU")]
-    gpu: Option<Target>,
+    gpu: Option<GpuChoice>,
     /// Worker threads for the software GPU [default: one for each core]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     threads: Option<u16>,
@@ -26,9 +41,25 @@ pub struct GpuOptions {
 }
 
 impl GpuOptions {
+    /// None for a software GPU. Fails, with the reason, if the machine's own cannot be debugged.
+    pub fn hardware_target(&self, program: &Program) -> Result<Option<Target>> {
+        if self.gpu != Some(GpuChoice::Hardware) {
+            return Ok(None);
+        }
+        ensure!(
+            self.seed.is_none() && self.threads.is_none(),
+            "--seed and --threads need the software GPU"
+        );
+        crate::doctor::hardware_target(program).map(Some)
+    }
+
     /// Says which target it took, if there was a choice.
     pub fn choose_target(&self, program: &Program) -> Result<Target> {
-        let choice = program.choose_target(self.gpu)?;
+        let choice = program.choose_target(match self.gpu {
+            Some(GpuChoice::Hardware) => bail!("this command needs the software GPU"),
+            Some(GpuChoice::Software(target)) => Some(target),
+            None => None,
+        })?;
         if !choice.alternatives.is_empty() {
             let others: Vec<_> = choice.alternatives.iter().map(|target| target.name()).collect();
             let (target, others) = (choice.target, others.join(" or "));

@@ -22,6 +22,9 @@ use wavebreak_symbols::lanes::{LaneMask, PerLane, lanes_of};
 use wavebreak_symbols::location::{AddressSpace, Register};
 
 pub use self::core::{CoreFile, CoreSearch, Dump, Highlight};
+pub use self::hardware::HardwareGpu;
+pub use self::host::Escort;
+use self::program::building_notice;
 pub use self::program::{Call, CallFailure, Contents, HostControl, HostIdentity, Invocation};
 pub use self::software::{SoftwareGpu, SoftwareWave};
 pub use self::timeline::{
@@ -63,6 +66,11 @@ impl ProcessKey {
         Self(Self::HOST | serial)
     }
 
+    /// For a back end that numbers both sides alike.
+    fn gpu_side(self) -> Self {
+        Self(self.0 & !Self::HOST)
+    }
+
     pub fn is_host(self) -> bool {
         self.0 & Self::HOST != 0
     }
@@ -72,6 +80,16 @@ pub trait Backend: Send + Sync {
     /// The program's own file.
     fn program(&self) -> &Path;
     fn target(&self) -> Target;
+
+    /// Whether it sees every launch and every read, and steps a wave at no great cost.
+    fn is_software(&self) -> bool {
+        false
+    }
+
+    /// Whether a wave stops at the very access that faults or is watched.
+    fn has_precise_memory(&self) -> bool {
+        true
+    }
 
     /// Starts the program afresh and gives its process id. The GPU stays halted until resumed.
     /// A function that is being called in it is abandoned once `is_interrupted` is set.
@@ -83,6 +101,11 @@ pub trait Backend: Send + Sync {
     ) -> Result<u32>;
     /// Ends the program and its descendants. No report is sent after this returns.
     fn kill(&self);
+
+    /// As [`Backend::kill`], but removes the breakpoints and leaves the program to run on.
+    fn detach(&self) -> Result<()> {
+        Err(crate::Error::Undetachable)
+    }
 
     /// Halts the GPU, which stays halted until [`Halted::resume`]. Any report about a thread that
     /// stopped has been sent by the time that this returns.
@@ -148,9 +171,7 @@ pub trait Halted {
     fn note_stop(&mut self, _key: ThreadKey) {}
 
     /// All that a core needs of the process that a thread is in. Nothing may run until it is written.
-    fn dump(&mut self, _key: ThreadKey) -> Result<Dump> {
-        Err(crate::Error::NoThread)
-    }
+    fn dump(&mut self, key: ThreadKey) -> Result<Dump>;
 
     /// Changes memory as one lane of a thread sees it. False if any of it cannot be written.
     fn write(
@@ -235,6 +256,8 @@ fn gather_by_lane(
 pub trait Breakpoints: Send + Sync {
     fn addresses(&self, process: ProcessKey) -> Vec<u64>;
     fn is_at(&self, process: ProcessKey, pc: u64) -> bool;
+    /// Whether a hit is one to ask [`Breakpoints::should_stop`] about. It counts nothing.
+    fn concerns(&self, thread: &dyn Thread) -> bool;
     /// To be asked once for each hit.
     fn should_stop(&self, thread: &dyn Thread) -> bool;
     /// Whether to send [`Report::Launched`] for a launch of this number.
@@ -266,8 +289,8 @@ pub struct Caught {
 #[derive(Clone, Copy, Debug)]
 pub struct Launch {
     pub dispatch: u64,
-    /// Counts the launches of its kernel from 1.
-    pub number: u64,
+    /// Counts the launches of its kernel from 1, if the back end sees them all.
+    pub number: Option<u64>,
     pub process: ProcessKey,
     pub entry: u64,
 }

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use wavebreak_driver::Program;
+use wavebreak_driver::{Program, Purpose};
 use wavebreak_symbols::location::Register;
 
-use super::{ProcessKey, ThreadKey};
+use super::{ProcessKey, Report, ThreadKey};
 use crate::data::{HostRules, Signal};
 
 /// What the user has changed about how the program starts.
@@ -41,6 +41,15 @@ impl Invocation {
     }
 }
 
+/// What the user is told when the program first builds a kernel.
+pub(super) fn building_notice(purpose: Purpose) -> Report {
+    let how = match purpose {
+        Purpose::Debug { keep_optimized: false } => " and without optimization (see --keep-optimized)",
+        _ => "",
+    };
+    Report::Notice(format!("Building run-time kernels with debug information{how}."))
+}
+
 pub trait HostControl {
     fn set_rules(&self, rules: HostRules);
     /// Those that are being debugged.
@@ -61,6 +70,7 @@ pub struct HostIdentity {
 }
 
 /// The bytes of a file of code.
+#[derive(Clone)]
 pub enum Contents {
     Gpu(Arc<[u8]>),
     HostFile(PathBuf),

@@ -123,7 +123,7 @@ impl Sites {
             sites.catches_non_finite |= matches!(breakpoint.subject, Subject::NonFinite);
             sites.catches_findings |= matches!(breakpoint.subject, Subject::Findings(_));
             let dispatches: Option<Vec<_>> = breakpoint.launch.map(|number| {
-                let wanted = running.iter().filter(|launch| launch.number == number);
+                let wanted = running.iter().filter(|launch| launch.number == Some(number));
                 wanted.map(|launch| launch.dispatch).collect()
             });
             sites.awaited_launches.extend(breakpoint.launch);
@@ -216,6 +216,10 @@ impl Breakpoints for Sites {
 
     fn addresses(&self, process: ProcessKey) -> Vec<u64> {
         self.sites.keys().filter(|(own, _)| *own == process).map(|(_, pc)| *pc).collect()
+    }
+
+    fn concerns(&self, thread: &dyn Thread) -> bool {
+        self.awaits(thread) || !self.arrivals(thread).is_empty()
     }
 
     /// If there is a stop, the debugger counts the hits then.

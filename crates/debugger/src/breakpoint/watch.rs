@@ -162,6 +162,10 @@ impl Watch {
         self.origin.as_ref().is_some_and(|origin| !origin.thread.is_host())
     }
 
+    pub fn is_of_gpu_code(&self) -> bool {
+        !self.image.is_host()
+    }
+
     pub fn lanes(&self) -> LaneMask {
         self.origin.as_ref().map_or(0, |origin| 1 << origin.lane)
     }
@@ -354,10 +358,16 @@ impl Reading {
 }
 
 impl Inspector<'_> {
+    /// With its bytes, through any thread that can see it.
+    pub fn value_in(&self, ty: &Type, region: &Region) -> Option<(Value, Vec<u8>)> {
+        let mut threads = self.halted.threads().into_iter().filter_map(|key| self.halted.thread(key));
+        let reading = threads.find_map(|thread| self.read(&*thread, ty, region))?;
+        Some((reading.value?, reading.bytes))
+    }
+
     fn read(&self, thread: &dyn Thread, ty: &Type, region: &Region) -> Option<Reading> {
         let ((space, lane), start) = (region.seen_from(thread)?, region.range.start);
-        let mut bytes = vec![0; (region.range.end - start) as usize];
-        thread.read(space, start, lane, &mut bytes).then_some(())?;
+        let bytes = region.read(thread)?;
         let frame = Frame::innermost(thread, None);
         let location = Location::Memory { space, address: PerLane::Uniform(start) };
         let viewer = Viewer { frame: Some(&frame), lane, ..self.viewer };

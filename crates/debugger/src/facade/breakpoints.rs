@@ -19,6 +19,9 @@ use crate::value::Snapshot;
 impl Debugger {
     /// A place that no code has yet gives a pending breakpoint.
     pub fn add_breakpoint(&mut self, request: &BreakpointRequest) -> Result<BreakpointInfo> {
+        if request.launch.is_some() {
+            self.require_software_gpu("Counting launches")?;
+        }
         let subject = match &request.kind {
             BreakpointKind::Watch(kind) => Subject::Data(self.new_watch(*kind, request)?.into()),
             BreakpointKind::NonFinite => match self.backend.halt().timeline() {

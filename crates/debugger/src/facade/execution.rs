@@ -6,6 +6,7 @@ use wavebreak_symbols::lanes::lanes_of;
 
 use super::Debugger;
 use super::cores::Received;
+use super::history::{Journey, Travels};
 use super::step::Step;
 use super::threads::Threads;
 use crate::backend::{Fault, Halted, ProcessKey, Report, ThreadKey};
@@ -15,18 +16,20 @@ use crate::frame::Frame;
 
 /// One run of the program.
 pub(super) struct Run {
-    pid: u32,
+    pub pid: u32,
     pub threads: Threads,
     pub activity: Activity,
     /// Reports that have been received but not yet acted on.
-    backlog: VecDeque<Report>,
+    pub backlog: VecDeque<Report>,
+    pub is_attached: bool,
+    pub travels: Travels,
     pub received: Option<Received>,
 }
 
 impl Run {
     pub fn new(pid: u32, activity: Activity) -> Self {
-        let (threads, backlog, received) = Default::default();
-        Self { pid, threads, activity, backlog, received }
+        let (threads, backlog, travels, received) = Default::default();
+        Self { pid, threads, activity, is_attached: false, backlog, travels, received }
     }
 }
 
@@ -34,6 +37,7 @@ pub(super) enum Activity {
     Stopped,
     Running,
     Stepping(Box<Step>),
+    Travelling(Journey),
 }
 
 /// Why and where the program is about to stop.
@@ -89,6 +93,7 @@ impl Debugger {
                 Activity::Stopped => return None,
                 Activity::Running => self.run_freely(backend.halt(), None),
                 Activity::Stepping(step) => self.advance_step(backend.halt(), step),
+                Activity::Travelling(journey) => self.travel(&mut *backend.halt(), journey),
             }
         }
         self.events.pop_front()
@@ -141,6 +146,13 @@ impl Debugger {
                 self.load_code(&mut *halted, process);
                 None
             }
+            Some(Report::Launched) if halted.is_in_past() => {
+                self.follow_time(&mut *halted);
+                // The host may have written what is watched.
+                self.refresh_watches(&mut *halted, false);
+                None
+            }
+            Some(Report::Stranded(error)) => Some(self.stranded(&*halted, error)),
             Some(Report::Launched) => {
                 self.install_breakpoints(&mut *halted);
                 None
@@ -151,6 +163,7 @@ impl Debugger {
                 None
             }
             Some(Report::Wake) => None,
+            None if self.is_in_past() && !halted.is_in_past() => self.pass_present(&mut *halted),
             None if self.interrupter.take() => Some(self.interruption(&*halted)),
             None => {
                 step.iter_mut().for_each(|step| self.set_waypoints(&mut *halted, step));
@@ -222,6 +235,7 @@ impl Debugger {
     /// Stops the host too, selects the thread and lane, and tells the front end.
     pub(super) fn stop(&mut self, halted: &mut dyn Halted, halt: Halt, step: Option<&Step>) {
         self.settle(halted, step);
+        let level = self.level_to_show(halted, &halt).unwrap_or(0);
         let Some(Run { threads, received, .. }) = &mut self.run else { return };
         if let (Some(thread), StopReason::Signal { signal, cause }) = (halt.thread, &halt.reason) {
             *received = Some(Received { thread, signal: *signal, cause: cause.clone() });
@@ -235,7 +249,11 @@ impl Debugger {
             (key, lanes_of(halt.lanes).next().filter(|_| !keeps_lane).unwrap_or(lane))
         });
         threads.stop_in(after, halt.hidden);
-        halt.thread.into_iter().for_each(|key| halted.pass_breakpoint(key));
+        threads.level = level;
+        if let Some(key) = halt.thread {
+            halted.note_stop(key);
+            halted.pass_breakpoint(key);
+        }
         let focus = self.announce_focus(halted).ok();
         let switched = before != after && !focus.as_ref().is_some_and(|focus| focus.is_only_thread);
         let stop = Stop { reason: halt.reason, focus, switched };
@@ -245,6 +263,7 @@ impl Debugger {
     /// Brings everything to rest, ready for the user to look at.
     pub(super) fn settle(&mut self, halted: &mut dyn Halted, step: Option<&Step>) {
         self.backend.stop_host();
+        self.return_to_present(halted);
         if step.is_some_and(Step::has_set_waypoints) {
             halted.set_breakpoints(self.sites.clone());
         }

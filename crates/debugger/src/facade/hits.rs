@@ -4,7 +4,7 @@ use wavebreak_symbols::lanes::lanes_of;
 
 use super::Debugger;
 use super::execution::Halt;
-use crate::backend::{Halted, Thread, ThreadKey};
+use crate::backend::{Halted, Launch, Thread, ThreadKey};
 use crate::breakpoint::{INTERNAL, Verdict};
 use crate::data::{BreakpointKind, Cause, Disposition, Event, Hit, SchedulerLocking, StopReason};
 use crate::frame::Frame;
@@ -45,16 +45,21 @@ impl Debugger {
                 ));
             }
         }
+        hits.extend(self.non_finite_hits(&*thread));
         drop(thread);
         halted.pass_breakpoint(key);
         self.halt_for(halted, hits, Some(key), hidden.unwrap_or(0))
     }
 
-    /// Which launch of its kernel a wave belongs to. None in a kernel of the runtime's.
+    /// Which launch of its kernel a wave belongs to, if that is known.
     pub(super) fn launch_of(&self, thread: &dyn Thread) -> Option<u64> {
+        self.launch_with(thread)?.number
+    }
+
+    /// None in a kernel of the runtime's.
+    pub(super) fn launch_with(&self, thread: &dyn Thread) -> Option<Launch> {
         let dispatch = thread.wave()?.dispatch;
-        let mut launches = self.backend.launches().into_iter();
-        Some(launches.find(|launch| launch.dispatch == dispatch)?.number)
+        self.backend.launches().into_iter().find(|launch| launch.dispatch == dispatch)
     }
 
     fn print_for_lanes(
@@ -95,6 +100,7 @@ impl Debugger {
         if let Some(key) = thread
             && hits.iter().all(is_plain)
             && self.locking == SchedulerLocking::Off
+            && !self.is_in_past()
         {
             self.let_mates_catch_up(halted, key);
         }

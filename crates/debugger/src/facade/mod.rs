@@ -11,6 +11,7 @@ mod findings;
 mod frames;
 mod group;
 mod history;
+mod hardware;
 mod hits;
 mod host;
 mod lanes;
@@ -48,7 +49,8 @@ use crate::value::{DEFAULT_MAX_ELEMENTS, History};
 
 /// Requests that look at the program answer at once with plain data. [`Debugger::start`] and
 /// [`Debugger::proceed`] only set it going, and [`Debugger::next_event`] then follows it until it
-/// stops. An [`Interrupter`] cancels either kind from any thread. Dropping it kills the program.
+/// stops. An [`Interrupter`] cancels either kind from any thread. Dropping it kills the program,
+/// unless it attached to it.
 pub struct Debugger {
     backend: Arc<dyn Backend>,
     /// The back end again, if it is a core file.
@@ -143,6 +145,8 @@ impl Debugger {
 
 impl Drop for Debugger {
     fn drop(&mut self) {
-        self.kill();
+        if !(self.is_attached() && self.detach().is_ok()) {
+            self.kill();
+        }
     }
 }

@@ -22,6 +22,8 @@ use crate::stepping::{Arrival, Plan};
 pub(super) const INSTRUCTION_BUDGET: i64 = 500_000;
 /// Planting waypoints costs about as much as so many single steps.
 const SINGLE_STEPS: u32 = 1000;
+/// On a real GPU each step suspends and resumes a queue.
+const SINGLE_STEPS_ON_HARDWARE: u32 = 2;
 /// What a sleep takes from the budget, and how long it gives the host.
 const SLEEP_COST: i64 = 100;
 const SLEEP: Duration = Duration::from_micros(50);
@@ -142,7 +144,7 @@ impl Debugger {
             thread: key,
             plan,
             budget: INSTRUCTION_BUDGET,
-            single_steps: SINGLE_STEPS,
+            single_steps: self.single_steps(key),
             waypoints: None,
             is_released: false,
             holds_others: self.locking == SchedulerLocking::On
@@ -219,7 +221,7 @@ impl Debugger {
         };
         match stepped {
             Stepped::Moved => {}
-            Stepped::AtBreakpoint => step.single_steps = SINGLE_STEPS,
+            Stepped::AtBreakpoint => step.single_steps = self.single_steps(step.thread),
             Stepped::Sleeping => self.let_host_run(&mut step.budget),
             Stepped::AtBarrier if step.holds_others => {
                 let reason = StopReason::Held;
@@ -240,6 +242,10 @@ impl Debugger {
             Stepped::Ended => return Err(Ended),
         }
         Ok(self.after_instruction(halted, step))
+    }
+
+    fn single_steps(&self, key: ThreadKey) -> u32 {
+        if key.is_host() || self.backend.is_software() { SINGLE_STEPS } else { SINGLE_STEPS_ON_HARDWARE }
     }
 
     /// For a wave that sleeps.

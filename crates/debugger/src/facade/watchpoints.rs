@@ -16,13 +16,17 @@ impl Debugger {
     pub(super) fn new_watch(&self, kind: WatchKind, request: &BreakpointRequest) -> Result<Watch> {
         let text = request.place.as_deref().ok_or(Error::NothingToWatch)?;
         let halted = self.backend.halt();
-        self.inspect(&*halted, |inspector| match self.run {
+        let watch = self.inspect(&*halted, |inspector| match self.run {
             None if request.fixes_location => Err(Error::NotRunning),
             None => Watch::before_run(inspector, kind, text),
             Some(_) => self.with_frame_in(&*halted, |frame, lane| {
                 Watch::in_frame(inspector, (kind, text, request.fixes_location), frame, lane)
             }),
-        })
+        })?;
+        if kind != WatchKind::Change && watch.is_of_gpu_code() {
+            self.require_software_gpu("Watching a kernel's reads")?;
+        }
+        Ok(watch)
     }
 
     /// Reads a watchpoint's value again, and watches the memory that it now comes from.
@@ -156,9 +160,10 @@ impl Debugger {
             return Some(if is_copy { Accessor::CopyEngine } else { Accessor::Unrecorded });
         };
         let thread = halted.thread(key).filter(|thread| thread.wave().is_some())?;
-        Some(match self.launch_of(&*thread) {
-            Some(_) => Accessor::Instruction(self.code_place(&*thread, pc)),
-            None => Accessor::RuntimeKernel,
-        })
+        match self.launch_with(&*thread) {
+            None if thread.wave()?.is_placed() => Some(Accessor::RuntimeKernel),
+            _ if touch.access == Access::Unknown => None,
+            _ => Some(Accessor::Instruction(self.code_place(&*thread, pc))),
+        }
     }
 }

@@ -27,7 +27,7 @@ pub use probe_log::ProbeLog;
 pub use process::{Process, QueueRecord};
 pub use regions::{MemoryChanges, Origin, Owner, Region};
 pub use selection::{NamePattern, Selection, Selector};
-use sources::Sources;
+pub use sources::Sources;
 pub use sources::has_extension;
 pub use waits::HostWait;
 use wavebreak_gpu::SpaceId;

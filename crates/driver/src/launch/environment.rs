@@ -39,19 +39,33 @@ impl Program {
     }
 }
 
-pub fn prepare(command: &mut Command, purpose: Purpose) {
+/// Each variable that adds to the options of run-time builds, with what gives line information alone.
+const BUILD_OPTIONS: [(&str, &str); 2] = [
+    ("AMD_OCL_BUILD_OPTIONS_APPEND", "-Wf,-gline-tables-only"),
+    ("HIPRTC_COMPILE_OPTIONS_APPEND", "-gline-tables-only"),
+];
+
+pub fn ask_for_debug_information(command: &mut Command, purpose: Purpose) {
+    let options = match purpose {
+        Purpose::Run | Purpose::Check => BUILD_OPTIONS.map(|(_, lines_only)| lines_only),
+        Purpose::Debug { keep_optimized: true } => ["-g", "-g"],
+        // A plain -O0 would lose to the program's own -O3, which comes later.
+        Purpose::Debug { keep_optimized: false } => [OPENCL_UNOPTIMIZED, "-g -Xclang -O0"],
+    };
+    for ((variable, lines_only), words) in BUILD_OPTIONS.into_iter().zip(options) {
+        // What an outer `wavebreak run` has put first would take the variables away again.
+        let own = users_value(command, variable);
+        let rest =
+            own.as_ref().and_then(|own| Some(own.to_str()?.strip_prefix(lines_only)?.into()));
+        command.env(variable, with_words_first(words, rest.or(own)));
+    }
+}
+
+pub fn prepare_for_virtual_driver(command: &mut Command) {
     // Rings, signals and kernel arguments then lie in memory that we share with the program.
     command.env("HSA_USERPTR_FOR_PAGED_MEM", "0");
     // It is meant for a real card, and would make the runtime load code for the wrong GPU.
     command.env_remove("HSA_OVERRIDE_GFX_VERSION");
-    let (opencl, hiprtc) = match purpose {
-        Purpose::Run | Purpose::Check => ("-Wf,-gline-tables-only", "-gline-tables-only"),
-        Purpose::Debug { keep_optimized: true } => ("-g", "-g"),
-        // A plain -O0 would lose to the program's own -O3, which comes later.
-        Purpose::Debug { keep_optimized: false } => (OPENCL_UNOPTIMIZED, "-g -Xclang -O0"),
-    };
-    prepend(command, "AMD_OCL_BUILD_OPTIONS_APPEND", opencl);
-    prepend(command, "HIPRTC_COMPILE_OPTIONS_APPEND", hiprtc);
     prepend(command, "HSA_TOOLS_LIB", PROBE_PATH);
     // The last layer is the one nearest to the program.
     let mut layers = users_value(command, "OPENCL_LAYERS").unwrap_or_default();

@@ -29,7 +29,8 @@ impl Keeper {
         Self { child, socket }
     }
 
-    /// Readable when [`Keeper::receive`] has an answer. Shutting it down kills every process.
+    /// Readable when [`Keeper::receive`] has an answer. Shutting it down kills every process,
+    /// unless a byte has first been written to it.
     pub fn socket(&self) -> &UnixStream {
         &self.socket
     }
@@ -73,7 +74,7 @@ fn keep(program: Pid, mut socket: &UnixStream, child_signals: &SignalFd) -> ! {
     let _ = prctl::set_name(c"gpu-job-keeper");
     let _ = setpgid(Pid::from_raw(0), Pid::from_raw(0));
     close_all_but([socket.as_raw_fd() as u32, child_signals.as_raw_fd() as u32]);
-    let mut killing = false;
+    let (mut killing, mut is_released) = (false, false);
     loop {
         if killing {
             for child in children(Pid::this()) {
@@ -82,14 +83,19 @@ fn keep(program: Pid, mut socket: &UnixStream, child_signals: &SignalFd) -> ! {
         }
         let mut status = 0;
         // SAFETY: the pointer is to a local.
-        match unsafe { libc::waitpid(-1, &mut status, if killing { 0 } else { libc::WNOHANG }) } {
+        match unsafe {
+            libc::waitpid(-1, &mut status, if killing || is_released { 0 } else { libc::WNOHANG })
+        } {
             // SAFETY: ending the process skips only our parent's exit handlers.
             -1 => unsafe { libc::_exit(0) },
             0 => {
                 let mut watched = [socket.as_fd(), child_signals.as_fd()]
                     .map(|file| PollFd::new(file, PollFlags::POLLIN));
                 let _ = poll(&mut watched, PollTimeout::NONE);
-                killing = watched[0].any() == Some(true);
+                if watched[0].any() == Some(true) {
+                    is_released = socket.read_exact(&mut [0]).is_ok();
+                    killing = !is_released;
+                }
                 if watched[1].any() == Some(true) {
                     let _ = child_signals.read_signal();
                 }

@@ -13,7 +13,7 @@ use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 
-pub use environment::{PROBE_PATH, served_library};
+pub use environment::{PROBE_PATH, served_library, with_words_first};
 pub use keeper::Keeper;
 use nix::sys::socket::{ControlMessage, ControlMessageOwned, MsgFlags, recvmsg, sendmsg};
 use nix::unistd::Pid;
@@ -24,17 +24,25 @@ pub use target::{DEFAULT_TARGET, TargetChoice};
 use crate::intercept::{self, Listener};
 use crate::{LaunchError, Purpose};
 
+/// Who answers the program's calls to the GPU driver.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Driver {
+    Virtual,
+    Kernel,
+}
+
 pub struct Started {
     pub pid: Pid,
     pub program: PidFd,
-    pub listener: Listener,
+    /// Only for the virtual driver.
+    pub listener: Option<Listener>,
     pub keeper: Keeper,
 }
 
 /// Gives the process's id to `attach` before the program's first instruction runs.
 pub fn start_traced(
     program: &Program,
-    purpose: Purpose,
+    setting: (Purpose, Driver),
     attach: impl FnOnce(i32) -> io::Result<()> + Send,
 ) -> Result<Started, LaunchError> {
     let (gate, far_end) = UnixStream::pair()?;
@@ -42,7 +50,7 @@ pub fn start_traced(
     std::thread::scope(|scope| {
         let gatekeeper =
             std::thread::Builder::new().spawn_scoped(scope, || gate::keep(gate, attach))?;
-        let started = start(program, purpose, Some(far_end));
+        let started = start(program, setting, Some(far_end));
         match gatekeeper.join() {
             Ok(Err(error)) => Err(LaunchError::Untraceable(error)),
             _ => started,
@@ -52,7 +60,7 @@ pub fn start_traced(
 
 pub fn start(
     program: &Program,
-    purpose: Purpose,
+    (purpose, driver): (Purpose, Driver),
     gate: Option<UnixStream>,
 ) -> Result<Started, LaunchError> {
     let mut command = Command::new(&program.path);
@@ -66,10 +74,13 @@ pub fn start(
     if let Some(folder) = &program.folder {
         command.current_dir(folder);
     }
-    environment::prepare(&mut command, purpose);
+    environment::ask_for_debug_information(&mut command, purpose);
+    if driver == Driver::Virtual {
+        environment::prepare_for_virtual_driver(&mut command);
+    }
     let (socket, far_end) = UnixStream::pair()?;
     // SAFETY: the hook takes no lock but the allocator's, which libc's `fork` leaves usable.
-    unsafe { command.pre_exec(move || before_exec(&far_end, gate.as_ref())) };
+    unsafe { command.pre_exec(move || before_exec(&far_end, gate.as_ref(), driver)) };
     let spawned = command.spawn();
     // With our copy of the far end closed, a child that failed early reads as end of file.
     drop(command);
@@ -94,34 +105,36 @@ pub fn start(
 }
 
 /// Runs in our child, and returns only in the grandchild that becomes the program.
-fn before_exec(socket: &UnixStream, gate: Option<&UnixStream>) -> io::Result<()> {
+fn before_exec(socket: &UnixStream, gate: Option<&UnixStream>, driver: Driver) -> io::Result<()> {
     keeper::fork_program(socket)?;
     gate.map_or(Ok(()), gate::wait)?;
     let pid = Pid::this();
     let program = PidFd::open(pid)?;
-    let listener = intercept::install_filter()?;
+    let listener = (driver == Driver::Virtual).then(intercept::install_filter).transpose()?;
+    let files = [Some(program.0.as_raw_fd()), listener.as_ref().map(AsRawFd::as_raw_fd)];
     sendmsg::<()>(
         socket.as_raw_fd(),
         &[IoSlice::new(&pid.as_raw().to_ne_bytes())],
-        &[ControlMessage::ScmRights(&[program.0.as_raw_fd(), listener.as_raw_fd()])],
+        &[ControlMessage::ScmRights(&Vec::from_iter(files.into_iter().flatten()))],
         MsgFlags::empty(),
         None,
     )?;
     Ok(())
 }
 
-fn receive_handles(socket: &UnixStream) -> io::Result<(Pid, PidFd, Listener)> {
+fn receive_handles(socket: &UnixStream) -> io::Result<(Pid, PidFd, Option<Listener>)> {
     let mut pid = [0; 4];
     let mut data = [IoSliceMut::new(&mut pid)];
     let mut control = nix::cmsg_space!([RawFd; 2]);
     let flags = MsgFlags::MSG_CMSG_CLOEXEC | MsgFlags::MSG_DONTWAIT;
     let message = recvmsg::<()>(socket.as_raw_fd(), &mut data, Some(&mut control), flags)?;
-    if let Some(ControlMessageOwned::ScmRights(files)) = message.cmsgs()?.next()
-        && let Ok(files) = <[RawFd; 2]>::try_from(files)
-    {
+    if let Some(ControlMessageOwned::ScmRights(files)) = message.cmsgs()?.next() {
         // SAFETY: the kernel has just made these descriptors for us.
-        let [program, listener] = files.map(|file| unsafe { OwnedFd::from_raw_fd(file) });
-        return Ok((Pid::from_raw(i32::from_ne_bytes(pid)), PidFd(program), listener.into()));
+        let mut files = files.into_iter().map(|file| unsafe { OwnedFd::from_raw_fd(file) });
+        if let Some(program) = files.next().map(PidFd) {
+            let pid = Pid::from_raw(i32::from_ne_bytes(pid));
+            return Ok((pid, program, files.next().map(Into::into)));
+        }
     }
     Err(io::ErrorKind::UnexpectedEof.into())
 }

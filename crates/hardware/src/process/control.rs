@@ -4,7 +4,7 @@ use wavebreak_isa::Instruction;
 use wavebreak_kfd::Exceptions;
 
 use super::{Event, Process};
-use crate::wave::{Presence, Record, Treatment, abort_instruction, end_instruction};
+use crate::wave::{Presence, Record, Treatment, abort_instruction, code_at, end_instruction};
 use crate::{DisplacedStepId, Error, QueueId, Register, Result, StopReasons, WaveId, WaveState};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -134,7 +134,10 @@ impl Process {
             Some(step) if step.to.is_some() => None,
             Some(step) => Some(saved.treatment(&step.instruction, step.from)),
             None => {
-                Some(saved.treatment(&saved.decode(&wave.code_at_pc(&*self.memory))?, saved.pc()))
+                Some(saved.treatment(
+                    &saved.decode(&code_at(&*self.memory, wave.saved.pc()))?,
+                    saved.pc(),
+                ))
             }
         }
     }
@@ -178,7 +181,7 @@ impl Process {
     }
 
     fn displace(&mut self, wave: &Record, original: [u8; 4]) -> Result<DisplacedStepId> {
-        let (from, planted) = (wave.saved.pc(), wave.code_at_pc(&*self.memory));
+        let (from, planted) = (wave.saved.pc(), code_at(&*self.memory, wave.saved.pc()));
         let bytes = [&original, planted.get(original.len()..).ok_or(Error::Memory(from))?].concat();
         let instruction = wave.saved.decode(&bytes).ok_or(Error::IllegalInstruction)?;
         let queue = self.queues.get_mut(&wave.queue).ok_or(Error::UnknownQueue)?;

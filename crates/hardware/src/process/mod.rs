@@ -14,6 +14,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::os::fd::{AsFd, OwnedFd};
 use std::sync::Arc;
 
+use nix::errno::Errno;
 use nix::fcntl::OFlag;
 use wavebreak_kfd::core_state::CoreState;
 use wavebreak_kfd::debug::{
@@ -159,7 +160,11 @@ impl Process {
     /// For a setting, which the driver takes only while the runtime runs, and gets again when it starts.
     fn configure(&self, setting: impl Arguments) -> Result<()> {
         match self.driver.live().filter(|_| self.runtime_state == RuntimeState::Loaded) {
-            Some(kfd) => kfd.call(setting).map(drop),
+            Some(kfd) => match kfd.call(setting) {
+                // The runtime has just ended, as we are about to hear.
+                Err(Error::Driver(_, Errno::EPERM)) => Ok(()),
+                result => result.map(drop),
+            },
             None => Ok(()),
         }
     }

@@ -11,7 +11,7 @@ use wavebreak_kfd::save_area::{self, Controls, Position, Register};
 use wavebreak_kfd::topology::debug_property::DISPATCH_INFO_ALWAYS_VALID;
 
 use super::{Event, Process};
-use crate::wave::{Presence, Record, Saved, Treatment};
+use crate::wave::{Presence, Record, Saved, Treatment, code_at};
 use crate::{
     Agent, DispatchId, Error, Group, GroupId, Queue, QueueId, Result, StopReasons, WaveId,
     WaveState,
@@ -179,7 +179,7 @@ impl Process {
         {
             let (saved, pc) = (&wave.saved, wave.saved.pc());
             let goes_on = || {
-                let instruction = saved.decode(&wave.code_at_pc(&*self.memory));
+                let instruction = saved.decode(&code_at(&*self.memory, wave.saved.pc()));
                 instruction.is_some_and(|it| saved.treatment(&it, pc) == Treatment::Movable)
             };
             // Being saved also takes a stepping wave through the trap handler.

@@ -75,14 +75,14 @@ impl Record {
     pub fn is_visible(&self) -> bool {
         self.presence == Presence::Visible
     }
+}
 
-    /// As many bytes as an instruction can have, or as can be read.
-    pub fn code_at_pc(&self, memory: &dyn Memory) -> Vec<u8> {
-        let mut bytes = vec![0; MAX_INSTRUCTION_BYTES];
-        let length = memory.read(self.saved.pc(), &mut bytes);
-        bytes.truncate(length);
-        bytes
-    }
+/// As many bytes as an instruction can have, or as can be read.
+pub(crate) fn code_at(memory: &dyn Memory, address: u64) -> Vec<u8> {
+    let mut bytes = vec![0; MAX_INSTRUCTION_BYTES];
+    let length = memory.read(address, &mut bytes);
+    bytes.truncate(length);
+    bytes
 }
 
 /// Its vector registers and LDS can be reached only while its queue is suspended, and so can the
@@ -173,7 +173,11 @@ impl<'a> Wave<'a> {
 
     /// The one at its PC.
     pub fn instruction(self) -> Option<Instruction> {
-        self.record.saved.decode(&self.record.code_at_pc(&**self.process.memory()))
+        self.instruction_at(self.pc())
+    }
+
+    pub fn instruction_at(self, address: u64) -> Option<Instruction> {
+        self.record.saved.decode(&code_at(&**self.process.memory(), address))
     }
 
     pub fn displaced_step(self) -> Option<DisplacedStepId> {

@@ -8,7 +8,7 @@ use clap::{ArgMatches, Args, FromArgMatches};
 use crate::options::{GpuOptions, ProgramArguments};
 
 #[derive(Args)]
-#[command(mut_arg("command", |program| program.required(false).required_unless_present("core")))]
+#[command(mut_arg("command", |program| program.required(false).required_unless_present_any(["core", "pid"])))]
 pub struct Arguments {
     #[command(flatten)]
     pub(super) startup: Startups,
@@ -18,9 +18,14 @@ pub struct Arguments {
     /// Look at a core file; PROGRAM is then needed only if it has moved. Twice for ROCr's and Linux's halves
     #[arg(long, short = 'c', value_name = "FILE")]
     pub(super) core: Vec<PathBuf>,
+    /// Attach to a process that is running on the machine's own GPU
+    #[arg(long, short = 'p', value_name = "PID", conflicts_with_all = ["core", "seed", "threads"])]
+    pub(super) pid: Option<u32>,
     /// Build run-time kernels as the program asks, not at -O0
     #[arg(long)]
     pub(super) keep_optimized: bool,
+    #[command(flatten)]
+    pub(super) recorded: crate::options::SelectionOptions,
     #[command(flatten)]
     pub(super) gpu: GpuOptions,
     #[command(flatten)]

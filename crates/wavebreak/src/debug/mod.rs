@@ -16,23 +16,34 @@ use std::sync::Arc;
 use anyhow::Result;
 use signal_hook::consts::SIGINT;
 use signal_hook::iterator::Signals;
-use wavebreak_debugger::backend::SoftwareGpu;
+use wavebreak_debugger::backend::{HardwareGpu, SoftwareGpu};
 use wavebreak_debugger::{Debugger, Interrupter};
+use wavebreak_driver::Purpose;
 
 pub use self::arguments::{Arguments, accept_gdb_spellings};
-use self::commands::cores;
+use self::commands::{attach, cores};
 use self::console::{Console, MakeBackend};
 
 const DEFAULT_SEED: u64 = 0;
 
 pub fn main(arguments: Arguments) -> Result<ExitCode> {
+    let recorded = arguments.recorded.selection();
     let Arguments { gpu, keep_optimized, .. } = arguments;
     let live_backend: MakeBackend = Box::new(move |program| {
+        if let Some(target) = gpu.hardware_target(program)? {
+            let purpose = Purpose::Debug { keep_optimized };
+            return Ok(Arc::new(HardwareGpu::new(program.clone(), target, purpose)));
+        }
         let target = gpu.choose_target(program)?;
         let start_gpu = |observer| gpu.start_gpu(target, Some(DEFAULT_SEED), observer);
-        Ok(Arc::new(SoftwareGpu::new(program.clone(), keep_optimized, start_gpu)?))
+        Ok(Arc::new(SoftwareGpu::new(program.clone(), keep_optimized, start_gpu)?.recording_only(recorded.clone())))
     });
-    let mut console = if arguments.core.is_empty() {
+    let mut console = if let Some(pid) = arguments.pid {
+        let program = attach::program_of(pid)?;
+        let mut console = Console::new(Debugger::new(attach::backend_for(&program)?), program, live_backend);
+        console.execute(&format!("attach {pid}"))?;
+        console
+    } else if arguments.core.is_empty() {
         let program = arguments.program.find()?;
         Console::new(Debugger::new(live_backend(&program)?), program, live_backend)
     } else {
@@ -43,6 +54,9 @@ pub fn main(arguments: Arguments) -> Result<ExitCode> {
     let succeeded = console.start_up(arguments.startup.0);
     if !arguments.batch {
         console.converse()?;
+    }
+    if console.debugger.is_attached() {
+        attach::detach(&mut console, "")?;
     }
     Ok(console.exit_code.unwrap_or((arguments.batch && !succeeded).into()).into())
 }

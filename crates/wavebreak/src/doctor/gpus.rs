@@ -21,7 +21,7 @@ pub struct Machine<'a> {
 pub fn sections(nodes: &[Node], machine: Option<Machine>) -> Vec<Section> {
     let mut sections = Vec::new();
     for node in nodes.iter().filter(|node| node.is_gpu() || !node.is_described()) {
-        let version = node.property("gfx_target_version").filter(|&version| version != 0);
+        let version = version_of(node);
         let target = version.map(target_name);
         let names =
             [target.clone(), node.name.clone().filter(|name| Some(name) != target.as_ref())];
@@ -34,7 +34,11 @@ pub fn sections(nodes: &[Node], machine: Option<Machine>) -> Vec<Section> {
         let checks = if node.is_described() {
             let offer = Check::note("its programs can be run and debugged on the software GPU");
             let offer = offer.then(software_gpu(target.as_deref()));
-            vec![can_run(node, version, machine), can_debug(node, version, machine), offer]
+            vec![
+                can_run(node, version, machine),
+                can_debug(node, machine.map(|it| it.driver)),
+                offer,
+            ]
         } else {
             vec![Check::note(
                 "its `properties` file is missing or unreadable, so it cannot be judged",
@@ -109,12 +113,20 @@ fn without_target(node: &Node) -> Check {
     }
 }
 
-fn can_debug(node: &Node, version: Option<u64>, machine: Option<Machine>) -> Check {
+fn version_of(node: &Node) -> Option<u64> {
+    node.property("gfx_target_version").filter(|&version| version != 0)
+}
+
+pub fn known_target(node: &Node) -> Option<Target> {
+    target_name(version_of(node)?).parse().ok()
+}
+
+pub fn can_debug(node: &Node, driver: Option<&Driver>) -> Check {
     let refuse =
         |cause: &str, cure| Check::problem(format!("it cannot be debugged: {cause}"), cure);
-    let driver_version = machine.and_then(|machine| machine.driver.version());
+    let driver_version = driver.and_then(Driver::version);
     let new_kernel = "install Linux 6.5 or later, or AMD's amdgpu-dkms package";
-    match (version, node.property("capability")) {
+    match (version_of(node), node.property("capability")) {
         (None, _) => Check::note("it cannot be debugged, as its target is unknown"),
         (Some(..VEGA), _) => Check::note("it cannot be debugged: that takes Vega or later"),
         _ if driver_version.is_some_and(|version| version < DEBUG_VERSION) => {
@@ -128,6 +140,9 @@ fn can_debug(node: &Node, version: Option<u64>, machine: Option<Machine>) -> Che
             "its firmware lacks debug support (capability bit 29)",
             "update the package firmware-amd-graphics (Debian) or linux-firmware, and reboot",
         ),
+        _ if known_target(node).is_none() => {
+            Check::note("it cannot be debugged by Wavebreak, which does not know its instructions")
+        }
         _ => Check::fine("it can be debugged: the driver and its firmware support that"),
     }
 }

@@ -2,6 +2,7 @@
 
 mod devices;
 mod gpus;
+mod hardware;
 mod launcher;
 mod software;
 mod topology;
@@ -13,6 +14,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 use wavebreak_report::{counted, printable};
 
+pub use self::hardware::hardware_target;
 use self::software::Runtimes;
 
 #[derive(clap::Args)]
@@ -57,17 +59,9 @@ impl Check {
 
 type Section = (String, Vec<Check>);
 
-pub fn main(arguments: Arguments) -> Result<ExitCode> {
-    let sections = match &arguments.topology {
-        Some(folder) => {
-            let nodes =
-                topology::read(folder).with_context(|| format!("cannot read {folder:?}"))?;
-            gpus::sections(&nodes, None)
-        }
-        None => this_machine(),
-    };
+fn text_of(sections: &[Section]) -> String {
     let mut lines = Vec::new();
-    for (title, checks) in &sections {
+    for (title, checks) in sections {
         lines.push(title.clone());
         for Check { status, text, next_steps } in checks {
             let label = match status {
@@ -80,14 +74,26 @@ pub fn main(arguments: Arguments) -> Result<ExitCode> {
         }
         lines.push(String::new());
     }
+    printable(&lines.join("\n")).to_string()
+}
+
+pub fn main(arguments: Arguments) -> Result<ExitCode> {
+    let sections = match &arguments.topology {
+        Some(folder) => {
+            let nodes =
+                topology::read(folder).with_context(|| format!("cannot read {folder:?}"))?;
+            gpus::sections(&nodes, None)
+        }
+        None => this_machine(),
+    };
     let checks = sections.iter().flat_map(|(_, checks)| checks);
     let problems = checks.filter(|check| check.status == Status::Problem).count() as u64;
-    lines.push(match problems {
+    let verdict = match problems {
         0 => "No problem found.\n".into(),
         _ => format!("{} found.\n", counted(problems, "problem")),
-    });
+    };
     // The status still answers a reader who has closed the pipe.
-    let _ = io::stdout().write_all(printable(&lines.join("\n")).as_bytes());
+    let _ = io::stdout().write_all(format!("{}\n{verdict}", text_of(&sections)).as_bytes());
     Ok(u8::from(problems > 0).into())
 }
 

@@ -10,7 +10,7 @@ use crate::backend::devices::{Agent, Dispatch, Queue, QueueKind};
 use crate::backend::{Contents, LoadedCode, ProcessKey};
 
 /// Every process has its own id for a GPU, so they are numbered by their order.
-fn agent_number(process: &Process, id: hardware::AgentId) -> u64 {
+pub(crate) fn agent_number(process: &Process, id: hardware::AgentId) -> u64 {
     process.agents().iter().take_while(|agent| agent.id != id).count() as u64 + 1
 }
 

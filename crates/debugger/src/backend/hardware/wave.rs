@@ -34,10 +34,13 @@ pub(super) fn group_number(dispatch: &hardware::Dispatch, position: [u32; 3]) ->
     along.fold(0, |number: u64, (count, at)| number.wrapping_mul(count).wrapping_add(at.into()))
 }
 
-/// How far a wave is past the `s_trap` that it has failed at.
+/// How far a wave's PC is past the `s_trap` that it has failed at, or the barrier that it waits in.
 pub(super) fn overshoot(wave: hardware::Wave) -> u64 {
     let has_failed = wave.stop_reasons().intersects(StopReasons::ASSERT_TRAP | StopReasons::TRAP);
-    if has_failed && wave.trap_number().is_some() { BREAKPOINT_PC_ADJUST } else { 0 }
+    let is_past_barrier =
+        wave.is_in_barrier() && wave.instruction().is_some_and(|next| next.name != "s_barrier");
+    let is_past = has_failed && wave.trap_number().is_some() || is_past_barrier;
+    if is_past { BREAKPOINT_PC_ADJUST } else { 0 }
 }
 
 pub(super) fn saved_space(space: AddressSpace) -> Option<Space> {
@@ -85,6 +88,10 @@ impl<P: Deref<Target = Process>> WaveThread<P> {
         process.wave(id).is_ok().then_some(Self { process, id, key })
     }
 
+    pub fn owner(&self) -> &Process {
+        &self.process
+    }
+
     pub fn saved(&self) -> hardware::Wave<'_> {
         self.process.wave(self.id).expect("a process that is borrowed keeps its waves")
     }
@@ -113,12 +120,7 @@ impl<P: Deref<Target = Process>> WaveThread<P> {
 }
 
 /// Whether all of some bytes are in the part of the LDS that the wave's kernel asked for.
-pub(super) fn is_within_reach(
-    wave: hardware::Wave,
-    space: Space,
-    address: u64,
-    size: usize,
-) -> bool {
+fn is_within_reach(wave: hardware::Wave, space: Space, address: u64, size: usize) -> bool {
     let asked = wave.dispatch().map_or(u32::MAX, |dispatch| dispatch.packet.group_segment_size);
     match space.lower(address) {
         (Space::Local, at) => at + size as u64 <= asked.into(),

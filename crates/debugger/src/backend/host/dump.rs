@@ -3,18 +3,34 @@
 use std::io;
 
 use wavebreak_corefile::live::Process;
-use wavebreak_corefile::notes::own::Extras;
+use wavebreak_corefile::notes::own::{CodeObject, Extras};
 use wavebreak_corefile::notes::{HostThread, Notes};
 
 use super::Tracer;
 use super::holding::while_held;
+use super::loader::Loader;
 use super::memory::Memory;
 use super::ptrace::Tid;
 use super::readable::Readable;
 use super::registers::Registers;
 use super::thread::name_of;
-use crate::backend::Dump;
+use crate::backend::{Contents, Dump, LoadedCode};
 use crate::error::{Error, Result};
+
+/// A later release will have another probe, and could not unwind through this one without it.
+fn libraries_without_files(tid: Tid, memory: &Memory) -> Vec<CodeObject> {
+    let note = |LoadedCode { name, contents, load_bias }| match contents {
+        Contents::HostBytes(bytes) => {
+            Some(CodeObject { uri: name, load_bias, bytes: bytes.to_vec() })
+        }
+        _ => None,
+    };
+    Loader::inspect(tid)
+        .iter()
+        .flat_map(|loader| loader.code(memory, tid))
+        .filter_map(note)
+        .collect()
+}
 
 fn describe(pid: Tid, threads: Vec<(Tid, Registers)>, memory: Memory) -> io::Result<Dump> {
     let process =
@@ -27,6 +43,7 @@ fn describe(pid: Tid, threads: Vec<(Tid, Registers)>, memory: Memory) -> io::Res
     let extras = Extras {
         thread_names: threads.iter().map(|(tid, _)| (*tid as u32, name_of(*tid))).collect(),
         checksums: wavebreak_corefile::checksums(&host.files),
+        libraries: libraries_without_files(threads[0].0, &memory),
         ..Extras::default()
     };
     let always_mapped = host.program_headers().unwrap_or(0);

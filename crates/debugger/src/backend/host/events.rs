@@ -3,7 +3,9 @@
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
 use std::os::unix::fs::FileTypeExt;
+use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
+use std::process::ExitStatus;
 
 use super::loader::Loader;
 use super::memory::Memory;
@@ -18,7 +20,13 @@ impl Tracees {
     /// Leaves the thread stopped, with all that it needs to go on.
     pub fn absorb(&mut self, tid: Tid, status: Status) {
         let (event, signal) = match status {
-            Status::Gone => return self.forget(tid),
+            Status::Gone(status) => {
+                if self.session.as_ref().is_some_and(|session| session.root == Some(tid)) {
+                    let status = ExitStatus::from_raw(status);
+                    self.report(Report::Ended { status, ran_kernels: true });
+                }
+                return self.forget(tid);
+            }
             Status::Event { event: libc::PTRACE_EVENT_EXIT, .. } => {
                 // From here on it would never stop again, though its process may live for long.
                 self.forget(tid);
@@ -84,12 +92,15 @@ impl Tracees {
         let status = if self.early.remove(&child) { first_stop } else { ptrace::wait_for(child) };
         if !shares_memory {
             space = space.and_then(|old| {
-                Some(self.new_space(old.memory.forked(child).ok()?, old.loader.clone()))
+                Some(self.new_space(child, old.memory.forked(child).ok()?, old.loader.clone()))
             });
             self.must_plant = true;
         }
         self.add(if is_thread { parent_pid } else { child }, child, space.clone(), follows_child);
         self.absorb(child, status);
+        if !shares_memory {
+            self.announce_space(child);
+        }
         if follows_child && !is_thread {
             if self.rules.follow_fork == FollowFork::Child {
                 let abandoned = self.threads.values_mut().filter(|thread| thread.pid == parent_pid);
@@ -118,11 +129,12 @@ impl Tracees {
         let loader = (is_followed && to_come <= 1).then(|| Loader::inspect(pid)).flatten();
         let space = Memory::open(pid)
             .ok()
-            .map(|memory| self.new_space(memory, loader.clone().unwrap_or_default()));
+            .map(|memory| self.new_space(pid, memory, loader.clone().unwrap_or_default()));
         let thread = self.add(pid, pid, space.clone(), is_followed);
         (thread.key, thread.state, thread.registers) =
             (key.unwrap_or(thread.key), State::Stopped, Registers::read(pid));
         self.must_plant = true;
+        self.announce_space(pid);
         if let Some((space, loader)) = space.zip(loader) {
             if to_come == 0 {
                 self.report(Report::Notice(format!(
@@ -132,6 +144,25 @@ impl Tracees {
             }
             self.report_and_hold(pid, Report::CodeLoaded(space.key));
         }
+    }
+
+    fn announce_space(&mut self, tid: Tid) {
+        if self.session.as_ref().is_some_and(|session| session.holds_new_spaces) {
+            self.report_and_hold(tid, Report::Wake);
+        }
+    }
+
+    /// For a thread that has just come to where it is.
+    pub fn call_hook(&mut self, tid: Tid) -> Option<()> {
+        let thread = self.threads.get(&tid)?;
+        let view = thread.view()?;
+        let hook = view.space.hooks.lock().get(&view.pc())?.clone();
+        match (hook(&view), thread.call.is_some()) {
+            (true, false) => self.report_and_hold(tid, Report::Wake),
+            (true, true) => self.report(Report::Wake),
+            (false, _) => {}
+        }
+        Some(())
     }
 
     fn signalled(&mut self, tid: Tid, info: SignalInfo) {
@@ -189,7 +220,9 @@ impl Tracees {
         let was_passed = thread.passes.replace(pc) == Some(pc);
         let (is_calling, errand) =
             (thread.call.is_some(), thread.errand.filter(|errand| errand.address == pc));
-        if !thread.is_followed {
+        let is_followed = thread.is_followed;
+        self.call_hook(tid);
+        if !is_followed {
             return None;
         } else if is_calling && pc == space.loader.entry {
             self.end_call(tid, Ok(view.registers));
@@ -219,6 +252,7 @@ impl Tracees {
             && space.loader.is_consistent(&space.memory))
         .then_some(())?;
         space.memory.forget_unmapped();
+        space.hooks.lock().retain(|address, _| space.memory.bytes::<1>(*address).is_some());
         match thread.call {
             Some(_) => self.report(Report::CodeLoaded(space.key)),
             None => self.report_and_hold(tid, Report::CodeLoaded(space.key)),

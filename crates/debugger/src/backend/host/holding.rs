@@ -5,17 +5,12 @@ use std::sync::mpsc::channel;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use super::ptrace::{self, Go, Status, Tid};
+use super::ptrace::{self, Go, Status, Tid, threads_of};
 use super::registers::Registers;
 
 /// A thread that takes longer to stop is stuck in the kernel.
 const PATIENCE: Duration = Duration::from_secs(2);
 const POLL_PERIOD: Duration = Duration::from_millis(1);
-
-fn threads_of(pid: Tid) -> Vec<Tid> {
-    let tasks = std::fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten();
-    tasks.filter_map(|task| task.file_name().to_str()?.parse().ok()).collect()
-}
 
 /// Gives those that have stopped, each with the signal that it was about to receive.
 fn stop_all(pid: Tid) -> BTreeMap<Tid, i32> {
@@ -35,7 +30,7 @@ fn stop_all(pid: Tid) -> BTreeMap<Tid, i32> {
         while let Some((tid, status)) = ptrace::poll() {
             is_awaited.insert(tid, false);
             match status {
-                Status::Gone => stopped.remove(&tid),
+                Status::Gone(_) => stopped.remove(&tid),
                 Status::Signal(signal) => stopped.insert(tid, signal),
                 _ => stopped.insert(tid, 0),
             };

@@ -70,7 +70,10 @@ fn segment(start: &[u8], kind: elf::ProgramType) -> Option<&elf::ProgramHeader64
     segments.iter().find(|segment| segment.p_type(LittleEndian) == kind)
 }
 
-fn symbol_addresses<const N: usize>(path: &Path, names: [&str; N]) -> Option<[u64; N]> {
+pub(in crate::backend) fn symbol_addresses<const N: usize>(
+    path: &Path,
+    names: [&str; N],
+) -> Option<[u64; N]> {
     let module = Module::parse(MappedFile::open(path).ok()?).ok()?;
     names
         .into_iter()

@@ -1,8 +1,9 @@
-//! A host process's memory, in which our breakpoint instructions stay out of sight.
+//! A process's memory, in which our breakpoint instructions stay out of sight.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::io;
+use std::ops::Range;
 use std::os::unix::fs::FileExt;
 
 use parking_lot::Mutex;
@@ -12,19 +13,33 @@ use super::readable::Readable;
 
 const INT3: u8 = 0xcc;
 
-/// It stays with the address space that it was opened for, even after an `exec`.
-pub(super) struct Memory {
+/// It stays with the address space that it was opened for, even after an `exec`. A breakpoint has
+/// `N` bytes.
+pub(in crate::backend) struct Memory<const N: usize = 1> {
     file: File,
-    /// The byte that each breakpoint has replaced.
-    planted: Mutex<BTreeMap<u64, u8>>,
+    breakpoint: [u8; N],
+    /// The bytes that each breakpoint has replaced.
+    planted: Mutex<BTreeMap<u64, [u8; N]>>,
 }
 
-impl Readable for Memory {
+/// The addresses at which a breakpoint of `N` bytes would overlap some bytes.
+fn reach<const N: usize>(address: u64, length: usize) -> Range<u64> {
+    address.saturating_sub(N as u64 - 1)..address.saturating_add(length as u64)
+}
+
+/// The place among `bytes`, which are from `start`, of a byte of the breakpoint at `address`.
+fn byte_at(bytes: &mut [u8], start: u64, address: u64, index: usize) -> Option<&mut u8> {
+    bytes.get_mut((address + index as u64).checked_sub(start)? as usize)
+}
+
+impl<const N: usize> Readable for Memory<N> {
     fn read(&self, address: u64, out: &mut [u8]) -> bool {
         let planted = self.planted.lock();
         let is_read = self.file.read_exact_at(out, address).is_ok();
-        for (at, original) in planted.range(address..address.saturating_add(out.len() as u64)) {
-            out[(at - address) as usize] = *original;
+        for (at, original) in planted.range(reach::<N>(address, out.len())) {
+            for (index, original) in original.iter().enumerate() {
+                byte_at(out, address, *at, index).into_iter().for_each(|byte| *byte = *original);
+            }
         }
         is_read
     }
@@ -32,20 +47,35 @@ impl Readable for Memory {
 
 impl Memory {
     pub fn open(tid: Tid) -> io::Result<Self> {
+        Self::open_for(tid, [INT3])
+    }
+}
+
+impl<const N: usize> Memory<N> {
+    pub fn open_for(tid: Tid, breakpoint: [u8; N]) -> io::Result<Self> {
         let file = File::options().read(true).write(true).open(format!("/proc/{tid}/mem"))?;
-        Ok(Self { file, planted: Mutex::default() })
+        Ok(Self { file, breakpoint, planted: Mutex::default() })
     }
 
     /// The copy that `fork` has made for a child, breakpoints and all.
     pub fn forked(&self, child: Tid) -> io::Result<Self> {
-        Ok(Self { planted: Mutex::new(self.planted.lock().clone()), ..Self::open(child)? })
+        let planted = Mutex::new(self.planted.lock().clone());
+        Ok(Self { planted, ..Self::open_for(child, self.breakpoint)? })
+    }
+
+    /// An address space that has gone reads as an empty file, and one that has not refuses page zero.
+    pub fn is_alive(&self) -> bool {
+        !matches!(self.file.read_at(&mut [0], 0), Ok(0))
     }
 
     pub fn write(&self, address: u64, bytes: &[u8]) -> bool {
         let (mut planted, mut bytes) = (self.planted.lock(), bytes.to_vec());
-        for (at, original) in planted.range_mut(address..address.saturating_add(bytes.len() as u64))
-        {
-            *original = std::mem::replace(&mut bytes[(at - address) as usize], INT3);
+        for (at, original) in planted.range_mut(reach::<N>(address, bytes.len())) {
+            for (index, original) in original.iter_mut().enumerate() {
+                if let Some(byte) = byte_at(&mut bytes, address, *at, index) {
+                    *original = std::mem::replace(byte, self.breakpoint[index]);
+                }
+            }
         }
         self.file.write_all_at(&bytes, address).is_ok()
     }
@@ -68,8 +98,8 @@ impl Memory {
 
     pub fn plant(&self, address: u64) {
         if !self.is_planted(address)
-            && let Some([original]) = self.bytes(address)
-            && self.file.write_all_at(&[INT3], address).is_ok()
+            && let Some(original) = self.bytes(address)
+            && self.file.write_all_at(&self.breakpoint, address).is_ok()
         {
             self.planted.lock().insert(address, original);
         }
@@ -78,14 +108,14 @@ impl Memory {
     /// Says whether there was a breakpoint.
     pub fn lift(&self, address: u64) -> bool {
         let original = self.planted.lock().remove(&address);
-        original.is_some_and(|original| self.file.write_all_at(&[original], address).is_ok())
+        original.is_some_and(|original| self.file.write_all_at(&original, address).is_ok())
     }
 
     /// Forgets the breakpoints of libraries that have been unloaded, whose addresses may be reused.
     pub fn forget_unmapped(&self) {
         self.planted.lock().retain(|address, _| {
-            let mut byte = [0];
-            self.file.read_exact_at(&mut byte, *address).is_ok() && byte == [INT3]
+            let mut bytes = [0; N];
+            self.file.read_exact_at(&mut bytes, *address).is_ok() && bytes == self.breakpoint
         });
     }
 }

@@ -4,8 +4,10 @@
 //! all. It sleeps until a traced thread stops or the debugger wants something. `tracees` is its
 //! table of threads, `events` reads their stops, and `stepping` and `calls` move one at a time.
 
+mod attach;
 mod calls;
 mod dump;
+mod escort;
 mod events;
 mod holding;
 mod loader;
@@ -32,13 +34,15 @@ use signal_hook::low_level::{pipe, unregister};
 use wavebreak_symbols::location::Register;
 
 pub(super) use self::dump::dump_untraced;
-pub(super) use self::loader::{Library, Loader};
+pub use self::escort::Escort;
+pub(super) use self::loader::{Library, Loader, symbol_addresses};
+pub(super) use self::memory::Memory;
+use self::ptrace::SignalInfo;
 pub(super) use self::readable::Readable;
 pub(super) use self::registers::Registers;
-use self::ptrace::SignalInfo;
 use self::thread::HostThread;
 pub(super) use self::tracees::Session;
-use self::tracees::{Mode, State, Tracees};
+use self::tracees::{Hook, Mode, State, Tracees};
 use super::{Breakpoints, HostControl, LoadedCode, ProcessKey, Stepped, Thread, ThreadKey};
 use crate::data::{HostRules, Signal};
 
@@ -142,17 +146,59 @@ impl Tracer {
         session: Session,
         is_interrupted: Arc<AtomicBool>,
     ) -> io::Result<()> {
+        self.begin(session, is_interrupted, move |tracees| {
+            ptrace::seize(pid, true)?;
+            tracees.add(pid, pid, None, true);
+            tracees.mode = Mode::All;
+            Ok(())
+        })
+    }
+
+    fn begin(
+        &self,
+        session: Session,
+        is_interrupted: Arc<AtomicBool>,
+        seize: impl FnOnce(&mut Tracees) -> io::Result<()> + Send + 'static,
+    ) -> io::Result<()> {
         if self.line.get().is_none() {
             self.start_thread()?;
         }
         *self.is_interrupted.lock() = is_interrupted;
-        let attach = move |tracees: &mut Tracees| {
-            ptrace::seize(pid)?;
-            tracees.add(pid, pid, None, true);
-            (tracees.session, tracees.mode) = (Some(session), Mode::All);
-            Ok(())
+        let begin = move |tracees: &mut Tracees| {
+            tracees.session = Some(session);
+            seize(tracees).inspect_err(|_| tracees.session = None)
         };
-        self.ask(attach).unwrap_or(Err(io::ErrorKind::BrokenPipe.into()))
+        self.ask(begin).unwrap_or(Err(io::ErrorKind::BrokenPipe.into()))
+    }
+
+    pub fn traces(&self, pid: i32) -> bool {
+        self.tracees.lock().threads.values().any(|thread| thread.pid == pid)
+    }
+
+    /// Those of all the processes, followed or not, each with the id of the process that it began with.
+    pub fn address_spaces(&self) -> Vec<(ProcessKey, u32)> {
+        let tracees = self.tracees.lock();
+        let spaces = tracees.threads.values().filter_map(|thread| thread.space.as_ref());
+        spaces.map(|space| (space.key, space.pid as u32)).collect()
+    }
+
+    /// For what the kernel takes only from the tracer. It does not wait for the call.
+    pub fn run_on_own_thread(&self, call: Box<dyn FnOnce() + Send>) {
+        if let Some((requests, bell)) = self.line.get() {
+            // The caller finds that its call has been dropped.
+            let _ = requests.send(Box::new(|_| call()));
+            bell.ring();
+        }
+    }
+
+    pub fn set_hook(&self, process: ProcessKey, address: u64, hook: Hook) {
+        self.change(|tracees| {
+            let mut spaces = tracees.threads.values().filter_map(|thread| thread.space.as_ref());
+            if let Some(space) = spaces.find(|space| space.key == process) {
+                space.hooks.lock().insert(address, hook);
+            }
+            tracees.must_plant = true;
+        });
     }
 
     /// Sends no more reports.

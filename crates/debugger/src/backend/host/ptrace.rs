@@ -14,8 +14,7 @@ pub(super) type Tid = i32;
 const NT_X86_XSTATE: usize = 0x202;
 const MAX_XSTATE_BYTES: usize = 16 << 10;
 
-const OPTIONS: i32 = libc::PTRACE_O_EXITKILL
-    | libc::PTRACE_O_TRACECLONE
+const OPTIONS: i32 = libc::PTRACE_O_TRACECLONE
     | libc::PTRACE_O_TRACEFORK
     | libc::PTRACE_O_TRACEVFORK
     | libc::PTRACE_O_TRACEVFORKDONE
@@ -25,7 +24,8 @@ const OPTIONS: i32 = libc::PTRACE_O_EXITKILL
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Status {
-    Gone,
+    /// With the status that `wait` gives.
+    Gone(i32),
     /// It is about to receive this signal.
     Signal(i32),
     /// It has entered a system call.
@@ -90,13 +90,19 @@ unsafe fn set<T>(request: c_uint, tid: Tid, address: usize, value: &T) -> bool {
     unsafe { libc::ptrace(request, tid, address, std::ptr::from_ref(value)) == 0 }
 }
 
-pub(super) fn seize(tid: Tid) -> io::Result<()> {
-    Ok(request(libc::PTRACE_SEIZE, tid, 0, OPTIONS as usize)?)
+pub(super) fn seize(tid: Tid, dies_with_us: bool) -> io::Result<()> {
+    let options = if dies_with_us { OPTIONS | libc::PTRACE_O_EXITKILL } else { OPTIONS };
+    Ok(request(libc::PTRACE_SEIZE, tid, 0, options as usize)?)
 }
 
-/// Also asks it to stop. It is not followed, and outlives us. False if it may not be traced.
+/// Its new threads and children are not followed, and it outlives us.
+pub(super) fn seize_alone(tid: Tid) -> io::Result<()> {
+    Ok(request(libc::PTRACE_SEIZE, tid, 0, 0)?)
+}
+
+/// Also asks it to stop. False if it may not be traced.
 pub(super) fn seize_briefly(tid: Tid) -> bool {
-    request(libc::PTRACE_SEIZE, tid, 0, 0).map(|()| interrupt(tid)).is_ok()
+    seize_alone(tid).map(|()| interrupt(tid)).is_ok()
 }
 
 /// How a stopped thread is to go on.
@@ -142,7 +148,7 @@ fn wait_with(tid: Tid, flags: i32) -> Option<(Tid, Status)> {
         }
     };
     let status = match (libc::WSTOPSIG(status), status >> 16) {
-        _ if !libc::WIFSTOPPED(status) => Status::Gone,
+        _ if !libc::WIFSTOPPED(status) => Status::Gone(status),
         (signal, 0) if signal == libc::SIGTRAP | 0x80 => Status::SystemCall,
         (signal, 0) => Status::Signal(signal),
         (signal, event) => Status::Event { event, signal },
@@ -151,7 +157,16 @@ fn wait_with(tid: Tid, flags: i32) -> Option<(Tid, Status)> {
 }
 
 pub(super) fn wait_for(tid: Tid) -> Status {
-    wait_with(tid, 0).map_or(Status::Gone, |(_, status)| status)
+    wait_with(tid, 0).map_or(Status::Gone(0), |(_, status)| status)
+}
+
+/// Returns when [`wait_for`] would not have to wait. Any of our threads may call it.
+pub(super) fn await_news(tid: Tid) {
+    let flags = libc::WEXITED | libc::WSTOPPED | libc::WNOWAIT | libc::__WALL;
+    let mut info = SignalInfo::plain(0);
+    // SAFETY: the pointer is to a local.
+    let mut wait = || unsafe { libc::waitid(libc::P_PID, tid as u32, &mut info.0, flags) };
+    while Errno::result(wait()) == Err(Errno::EINTR) {}
 }
 
 pub(super) fn poll() -> Option<(Tid, Status)> {
@@ -230,6 +245,11 @@ pub(super) fn debug_register(tid: Tid, number: usize) -> u64 {
 
 pub(super) fn set_debug_register(tid: Tid, number: usize, value: u64) -> bool {
     request(libc::PTRACE_POKEUSER, tid, debug_register_offset(number), value as usize).is_ok()
+}
+
+pub(super) fn threads_of(pid: Tid) -> Vec<Tid> {
+    let tasks = std::fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten();
+    tasks.filter_map(|task| task.file_name().to_str()?.parse().ok()).collect()
 }
 
 /// Whether a signal waits in the queue of a thread or of its process.

@@ -54,6 +54,7 @@ impl Tracees {
             self.must_plant = true;
             return Stepped::Blocked;
         }
+        self.call_hook(tid);
         self.check_libraries(tid);
         if self.reports_sent == reports_before {
             return Stepped::Moved;

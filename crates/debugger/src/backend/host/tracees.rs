@@ -9,6 +9,8 @@ use std::sync::Arc;
 use std::sync::mpsc::Sender;
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
+
 use super::Bell;
 use super::calls::CallInProgress;
 use super::loader::Loader;
@@ -17,7 +19,7 @@ use super::ptrace::{self, Go, SignalInfo, Tid};
 use super::registers::Registers;
 use super::thread::HostThread;
 use super::watches::Slot;
-use crate::backend::{Breakpoints, ProcessKey, Report, ThreadKey, Watched};
+use crate::backend::{Breakpoints, ProcessKey, Report, Thread, ThreadKey, Watched};
 use crate::data::{HostRules, Signal};
 
 /// How long a thread gets to stop. After that it is stuck in the kernel, and will stop on leaving it.
@@ -27,9 +29,15 @@ const HAND_BACK_PERIOD: Duration = Duration::from_millis(1);
 /// An address space, from one `exec` to the next.
 pub(super) struct Space {
     pub key: ProcessKey,
+    pub pid: Tid,
     pub memory: Memory,
     pub loader: Loader,
+    pub hooks: Mutex<BTreeMap<u64, Hook>>,
 }
+
+/// A breakpoint of the back end's own, in any process. It is called on the tracer's thread, and says
+/// whether to wake the debugger and hold the thread until then.
+pub(in crate::backend) type Hook = Arc<dyn Fn(&(dyn Thread + '_)) -> bool + Send + Sync>;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum State {
@@ -94,6 +102,18 @@ pub(crate) struct Session {
     pub hand_back_waits: Box<dyn Fn() + Send>,
     /// How many times the process calls `exec` before it is the program.
     pub execs_to_come: u32,
+    /// The process whose end is to be reported, if no launcher will.
+    pub root: Option<Tid>,
+    /// Whether a new address space waits until the debugger has been woken.
+    pub holds_new_spaces: bool,
+}
+
+impl Session {
+    /// The kernel's own driver holds no thread, and is attached to each address space.
+    pub fn on_hardware(reports: Sender<Report>) -> Self {
+        let hand_back_waits = Box::new(|| ());
+        Self { reports, hand_back_waits, execs_to_come: 0, root: None, holds_new_spaces: true }
+    }
 }
 
 #[derive(Default)]
@@ -154,6 +174,11 @@ impl Tracee {
     }
 
     pub fn resume(&mut self, slots: &[Slot]) {
+        let stays = self.state == State::Suspended && !self.is_followed;
+        self.restart(slots, if stays { Go::WhenContinued } else { Go::Freely });
+    }
+
+    pub fn restart(&mut self, slots: &[Slot], how: Go) {
         self.arm(slots);
         let mut signal = 0;
         match self.signal.take() {
@@ -164,8 +189,7 @@ impl Tracee {
             Some(info) => ptrace::send(self.pid, self.tid, *self.expects.insert(info.signal())),
             None => {}
         }
-        let stays = self.state == State::Suspended && !self.is_followed;
-        ptrace::restart(self.tid, if stays { Go::WhenContinued } else { Go::Freely }, signal);
+        ptrace::restart(self.tid, how, signal);
         self.state = if self.is_lending_memory { State::Blocked } else { State::Running };
         // One that goes back into a system call comes to the same address again.
         self.passes.take_if(|_| !self.registers.is_in_system_call());
@@ -206,8 +230,9 @@ impl Tracees {
         self.threads.entry(tid).insert_entry(tracee).into_mut()
     }
 
-    pub fn new_space(&mut self, memory: Memory, loader: Loader) -> Arc<Space> {
-        Arc::new(Space { key: ProcessKey::host(self.next_serial()), memory, loader })
+    pub fn new_space(&mut self, pid: Tid, memory: Memory, loader: Loader) -> Arc<Space> {
+        let key = ProcessKey::host(self.next_serial());
+        Arc::new(Space { key, pid, memory, loader, hooks: Mutex::default() })
     }
 
     pub fn find(&mut self, key: ThreadKey) -> Option<&mut Tracee> {
@@ -284,7 +309,7 @@ impl Tracees {
     }
 
     fn wanted_breakpoints(&self, space: &Space) -> BTreeSet<u64> {
-        let mut wanted = BTreeSet::new();
+        let mut wanted: BTreeSet<_> = space.hooks.lock().keys().copied().collect();
         let followed =
             || self.threads.values().filter(|thread| thread.is_followed && thread.is_in(space));
         if followed().next().is_some() {

@@ -93,14 +93,7 @@ impl SoftwareGpu {
 
     fn forward_events(&self, reports: Sender<Report>) -> impl Fn(Event) + Send + Sync + use<> {
         let (watcher, status) = (self.watcher.clone(), Mutex::new(ExitStatus::default()));
-        let build_notice = Mutex::new(Some(match self.purpose {
-            Purpose::Debug { keep_optimized: true } => {
-                "Building run-time kernels with debug information."
-            }
-            _ => {
-                "Building run-time kernels with debug information and without optimization (see --keep-optimized)."
-            }
-        }));
+        let build_notice = Mutex::new(Some(super::building_notice(self.purpose)));
         move |event| {
             let report = match event {
                 Event::Exited(exited) => return *status.lock() = exited,
@@ -108,9 +101,7 @@ impl SoftwareGpu {
                     status: *status.lock(),
                     ran_kernels: watcher.saw_kernel(),
                 }),
-                Event::SourceCaptured(_) => {
-                    build_notice.lock().take().map(|text| Report::Notice(text.into()))
-                }
+                Event::SourceCaptured(_) => build_notice.lock().take(),
                 Event::Problem(problem) => Some(Report::Notice(format!("warning: {problem}"))),
             };
             // The debugger may have stopped listening.
@@ -126,6 +117,10 @@ impl Backend for SoftwareGpu {
 
     fn target(&self) -> Target {
         self.gpu.target()
+    }
+
+    fn is_software(&self) -> bool {
+        true
     }
 
     fn start(
@@ -145,7 +140,7 @@ impl Backend for SoftwareGpu {
         let attach = |pid, hand_back_waits| {
             self.tracer.attach(
                 pid,
-                Session { reports, hand_back_waits, execs_to_come },
+                Session { reports, hand_back_waits, execs_to_come, root: None, holds_new_spaces: false },
                 is_interrupted,
             )
         };

@@ -104,7 +104,7 @@ impl Observer for Watcher {
         let process = ProcessKey(space.0);
         run.running.extend(number.map(|number| Launch {
             dispatch: *id,
-            number,
+            number: Some(number),
             process,
             entry: *entry,
         }));

@@ -2,12 +2,14 @@
 
 mod apply;
 mod arguments;
+pub mod attach;
 mod breakpoints;
 pub mod cores;
 mod data;
 mod devices;
 mod display;
 mod files;
+mod history;
 mod machine;
 mod program;
 mod running;
@@ -116,8 +118,10 @@ impl Command {
 
 static TOPICS: &[(&str, &[Command])] = &[
     ("Starting", program::COMMANDS),
+    ("Starting", attach::COMMANDS),
     ("Running", running::COMMANDS),
     ("Running", signals::COMMANDS),
+    ("Going back", history::COMMANDS),
     ("Core files", cores::COMMANDS),
     ("Breakpoints", breakpoints::COMMANDS),
     ("Waves and lanes", threads::COMMANDS),

@@ -42,7 +42,7 @@ pub const COMMANDS: &[Command] = &[
         .usage("off|on|step").completing(Complete::Words(&["off", "on", "step"])),
     Command::new("show scheduler-locking", show_locking, "Show when other threads are held."),
     Command::new("set amdgpu", |_, _| bail!("Argument required (precise-memory)."), "ROCgdb's settings."),
-    Command::new("set amdgpu precise-memory", set_precise_memory, "Accepted for ROCgdb's sake. Faults and watchpoints are always precise.")
+    Command::new("set amdgpu precise-memory", set_precise_memory, "Accepted for ROCgdb's sake. Faults and watchpoints are precise wherever the GPU allows.")
         .usage("on|off"),
     Command::new("show amdgpu", show_precise_memory, "ROCgdb's settings."),
     Command::new("show amdgpu precise-memory", show_precise_memory, "Show whether accesses are reported at their instruction."),
@@ -134,7 +134,8 @@ fn set_precise_memory(_: &mut Console, word: &str) -> Result<()> {
 }
 
 fn show_precise_memory(console: &mut Console, _: &str) -> Result<()> {
-    console.say("AMDGPU precise memory violation reporting is on (currently enabled).");
+    let state = if console.debugger.has_precise_memory() { "enabled" } else { "disabled" };
+    console.say(format_args!("AMDGPU precise memory violation reporting is on (currently {state})."));
     Ok(())
 }
 

@@ -8,8 +8,8 @@ use std::ops::{Deref, Range};
 
 use wavebreak_hardware::{Process, Space, StopReasons};
 use wavebreak_isa::{
-    Access, FaultCause, Flow, Instruction, MAX_INSTRUCTION_BYTES, MemoryFault, Operand, decode,
-    sreg,
+    Access, FaultCause, Flow, Instruction, MAX_INSTRUCTION_BYTES, MemoryFault, Operand, Target,
+    WaveSize, decode, sreg,
 };
 use wavebreak_kfd::event::MemoryException;
 use wavebreak_kfd::memory::PAGE_SIZE;
@@ -45,12 +45,13 @@ pub(crate) fn failure_of(
         let record = wave.agent().memory_violation;
         let record = record.filter(|_| reasons.contains(StopReasons::MEMORY_VIOLATION));
         let search = Search { thread, record, is_void };
-        let entry = wave.dispatch().map_or(0, |dispatch| dispatch.entry);
-        let start = wave.pc().saturating_sub(REACH + RUN_UP);
-        let start = if (start..=wave.pc()).contains(&entry) { entry } else { start };
-        return search
-            .bad_jump()
-            .unwrap_or_else(|| search.bad_access(&leading_up_to(thread, start)));
+        let (pc, entry) = (wave.pc(), wave.dispatch().map_or(0, |dispatch| dispatch.entry));
+        let start = pc.saturating_sub(REACH + RUN_UP);
+        let start = if (start..=pc).contains(&entry) { entry } else { start };
+        let mut bytes = vec![0; (pc - start) as usize + MAX_INSTRUCTION_BYTES];
+        let length = wave.read(Space::Global, start, None, &mut bytes).unwrap_or(0);
+        let code = leading_up_to(pc, (start, &bytes[..length]), (wave.target(), wave.size()));
+        return search.bad_jump().unwrap_or_else(|| search.bad_access(&code));
     }
     let (cause, culprit) = match wave.trap_number() {
         _ if reasons.contains(StopReasons::ILLEGAL_INSTRUCTION) => {
@@ -69,16 +70,14 @@ pub(crate) fn reason_names(reasons: StopReasons) -> String {
 
 /// The straight run of instructions that ends with the one at the PC, with their addresses.
 fn leading_up_to(
-    thread: &WaveThread<impl Deref<Target = Process>>,
-    start: u64,
+    pc: u64,
+    (start, bytes): (u64, &[u8]),
+    (target, lanes): (Target, WaveSize),
 ) -> Vec<(u64, Instruction)> {
-    let (wave, pc) = (thread.saved(), thread.pc());
-    let mut bytes = vec![0; (pc - start) as usize + MAX_INSTRUCTION_BYTES];
-    let length = wave.read(Space::Global, start, None, &mut bytes).unwrap_or(0);
     let (mut run, mut at) = (Vec::new(), start);
     while at <= pc {
-        let rest = bytes[..length].get((at - start) as usize..).unwrap_or_default();
-        let found = decode(wave.target(), wave.size(), rest).ok();
+        let rest = bytes.get((at - start) as usize..).unwrap_or_default();
+        let found = decode(target, lanes, rest).ok();
         let leads_on = |found: &Instruction| {
             matches!(found.flow(at), Flow::Next | Flow::Branch(_))
                 && at + u64::from(found.size) <= pc
@@ -212,3 +211,6 @@ fn overwrites(instruction: &Instruction, operand: Operand) -> bool {
     );
     written.any(|written| written.start < read.end && read.start < written.end)
 }
+
+#[cfg(test)]
+mod tests;
