@@ -337,9 +337,11 @@ impl Code {
             let written = first_scalar(instruction.dst);
             match (instruction.name, computed, instruction.src) {
                 ("s_getpc_b64", ..) => computed = written.map(|register| (register, next)),
-                ("s_add_u32", Some((pair, pc)), [_, Some(Operand::Literal(distance)), _])
-                    if written == Some(pair) =>
-                {
+                (
+                    "s_add_u32" | "s_add_co_u32",
+                    Some((pair, pc)),
+                    [_, Some(Operand::Literal(distance)), _],
+                ) if written == Some(pair) => {
                     let target = pc.wrapping_add_signed((distance as i32).into());
                     references.push(target);
                     computed = Some((pair, target));
@@ -382,15 +384,8 @@ pub(super) fn writes_exec(instruction: &Instruction) -> bool {
 
 /// Whether this is one of the instructions with which compilers fetch a spilled mask.
 fn only_restores_masks(instruction: &Instruction) -> bool {
-    const PREFIXES: [&str; 7] = [
-        "s_waitcnt",
-        "s_nop",
-        "s_delay_alu",
-        "s_clause",
-        "s_mov_b",
-        "v_readlane",
-        "v_accvgpr_read",
-    ];
+    const PREFIXES: [&str; 7] =
+        ["s_wait", "s_nop", "s_delay_alu", "s_clause", "s_mov_b", "v_readlane", "v_accvgpr_read"];
     let name = instruction.name;
     let is_stack_load = name.starts_with("buffer_load") || name.starts_with("scratch_load");
     PREFIXES.iter().any(|prefix| name.starts_with(prefix))

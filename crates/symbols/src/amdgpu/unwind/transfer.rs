@@ -79,11 +79,15 @@ impl State {
         match instruction.name {
             "s_mov_b32" | "s_mov_b64" => source(0),
             "s_movk_i32" => Some(Value::constant(immediate)),
-            "s_addk_i32" => plus(self.operand(instruction.dst, 0), Some(immediate)),
-            "s_add_i32" | "s_add_u32" => {
+            "s_addk_i32" | "s_addk_co_i32" => {
+                plus(self.operand(instruction.dst, 0), Some(immediate))
+            }
+            "s_add_i32" | "s_add_u32" | "s_add_co_i32" | "s_add_co_u32" => {
                 plus(source(0), constant(1)).or(plus(source(1), constant(0)))
             }
-            "s_sub_i32" | "s_sub_u32" => plus(source(0), constant(1).map(u32::wrapping_neg)),
+            "s_sub_i32" | "s_sub_u32" | "s_sub_co_i32" | "s_sub_co_u32" => {
+                plus(source(0), constant(1).map(u32::wrapping_neg))
+            }
             "s_and_b32" if source(0)?.base == Base::Entry(32) && constant(1).is_some() => {
                 Some(Value { base: Base::AlignedFrame, offset: 0 })
             }
