@@ -59,6 +59,14 @@ fn without_mark(path: &Path) -> &Path {
     Path::new(OsStr::from_bytes(bytes.strip_suffix(DELETED).unwrap_or(bytes)))
 }
 
+/// Whether a file that starts so is a program or a library, rather than data or GPU code.
+pub(crate) fn is_host_code(start: &[u8]) -> bool {
+    FileHeader64::<LittleEndian>::parse(start).is_ok_and(|header| {
+        header.e_machine(LittleEndian) == elf::EM_X86_64
+            && [elf::ET_EXEC, elf::ET_DYN].contains(&header.e_type(LittleEndian))
+    })
+}
+
 fn is_library(path: &Path) -> bool {
     path.file_name().is_some_and(|name| name.to_string_lossy().contains(".so"))
 }
@@ -77,8 +85,7 @@ fn build_id(file: &[u8]) -> Option<&[u8]> {
 pub fn checksums(files: &[FileMapping]) -> BTreeMap<u64, u32> {
     let checksum = |mapping: &FileMapping| {
         let file = MappedFile::open(&mapping.path).ok()?;
-        let lacks_id =
-            file.starts_with(&elf::ELFMAG) && build_id(present(&file, 0, PAGE_SIZE)).is_none();
+        let lacks_id = is_host_code(&file) && build_id(present(&file, 0, PAGE_SIZE)).is_none();
         lacks_id.then(|| (mapping.addresses.start, crc32fast::hash(&file)))
     };
     files.iter().filter(|mapping| mapping.offset == 0).filter_map(checksum).collect()
@@ -125,7 +132,7 @@ impl Files {
         for mapping in core.notes.host.files.iter().filter(|mapping| mapping.offset == 0) {
             // Linux lists the files of data and of devices too.
             let is_code = match core.page(mapping.addresses.start) {
-                Some(page) => page.starts_with(&elf::ELFMAG) && !mapping.path.starts_with("/dev"),
+                Some(page) => is_host_code(page),
                 None => Some(&mapping.path) == program || is_library(&mapping.path),
             };
             if is_code && !crate::live::is_nameless(&mapping.path) {

@@ -121,7 +121,8 @@ fn untouched_memory_is_neither_read_nor_stored() -> Result<()> {
 #[test]
 fn our_note_of_version_1_keeps_its_meaning() -> Result<()> {
     let note: &[&[u8]] = &[
-        b"\x89\xa4stop\x85\xa6thread\xc0\xa4wave\x83\xa8dispatch\x02\xa5group\x93\x01\0\0",
+        b"\x8a\xa9libraries\x91\x83\xa3uri\xa1l\xa9load_bias\x03\xa5bytes\xc4\0",
+        b"\xa4stop\x85\xa6thread\xc0\xa4wave\x83\xa8dispatch\x02\xa5group\x93\x01\0\0",
         b"\xaeindex_in_group\x03\xa4lane\x09\xa6signal\x0b\xa5cause\xa1c",
         b"\xacthread_names\x81\x07\xa1n\xa9checksums\x81\x10\x11",
         b"\xaccode_objects\x91\x83\xa3uri\xa1u\xa9load_bias\x08\xa5bytes\xc4\x01b",
@@ -140,6 +141,7 @@ fn our_note_of_version_1_keeps_its_meaning() -> Result<()> {
         thread_names: [(7, "n".into())].into(),
         checksums: [(16, 17)].into(),
         code_objects: vec![own::CodeObject { uri: "u".into(), load_bias: 8, bytes: b"b".into() }],
+        libraries: vec![own::CodeObject { uri: "l".into(), load_bias: 3, bytes: Vec::new() }],
         sources: vec![own::Source {
             path: "p".into(),
             md5: None,

@@ -11,6 +11,7 @@ use std::{fmt, thread};
 
 use anyhow::{Context, Result, bail, ensure};
 use nix::sys::prctl::set_pdeathsig;
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use tempfile::NamedTempFile;
@@ -53,8 +54,13 @@ impl Run for Command {
             .stderr(stderr.as_file().try_clone()?);
         self.env(MARK, &mark).process_group(0);
         // Ctrl-C does not reach the new process group, so the child follows its parent instead.
-        // SAFETY: the closure makes one system call.
-        unsafe { self.pre_exec(|| Ok(set_pdeathsig(Signal::SIGKILL)?)) };
+        let prepare = || {
+            // Many tests crash a program, and neither Linux nor ROCr is to leave a core unasked.
+            setrlimit(Resource::RLIMIT_CORE, 0, getrlimit(Resource::RLIMIT_CORE)?.1)?;
+            Ok(set_pdeathsig(Signal::SIGKILL)?)
+        };
+        // SAFETY: the closure only makes system calls.
+        unsafe { self.pre_exec(prepare) };
         let mut child = self.spawn().with_context(|| format!("cannot start {command}"))?;
 
         let pid = Pid::from_raw(child.id().try_into()?);
@@ -96,6 +102,11 @@ impl Running {
         poll(DEFAULT_LIMIT, || has_come() || self.processes().is_empty());
         ensure!(has_come(), "{what} never appeared: {}", self.transcript());
         Ok(())
+    }
+
+    /// Its standard output so far.
+    pub fn output(&self) -> String {
+        read(&self.stdout)
     }
 
     pub fn has_printed(&self, text: &str) -> bool {

@@ -13,6 +13,7 @@ use std::path::{Path, PathBuf};
 use object::elf;
 
 pub use self::maps::Mapping;
+use crate::files::is_host_code;
 use crate::notes::{FileMapping, Host, HostThread};
 use crate::{PAGE_SIZE, Segment};
 
@@ -123,8 +124,8 @@ impl Process {
         };
         let may_have_changed = mapping.is_written || mapping.is_shared && mapping.may(elf::PF_W);
         if !may_have_changed && !is_nameless(&mapping.name) {
-            let mut magic = [0; 4];
-            if file.read_exact_at(&mut magic, 0).is_ok() && magic == elf::ELFMAG {
+            let mut start = [0; 64];
+            if file.read_exact_at(&mut start, 0).is_ok() && is_host_code(&start) {
                 let header = stored(&(addresses.start..addresses.start + PAGE_SIZE), *rights);
                 return Ok(Vec::from_iter((mapping.offset == 0).then_some(header)));
             }

@@ -22,6 +22,8 @@ pub struct Extras {
     /// The CRC-32 of each program or library that has no build id, by the address of its header.
     pub checksums: BTreeMap<u64, u32>,
     pub code_objects: Vec<CodeObject>,
+    /// The host's libraries that have no file, such as our probe.
+    pub libraries: Vec<CodeObject>,
     pub sources: Vec<Source>,
     /// By the driver's id of the GPU.
     pub device_names: BTreeMap<u32, String>,
@@ -51,6 +53,7 @@ pub struct Wave {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct CodeObject {
+    /// For a library, its path.
     pub uri: String,
     pub load_bias: u64,
     #[serde(with = "serde_bytes")]

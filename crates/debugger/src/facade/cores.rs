@@ -20,9 +20,12 @@ pub(super) struct Received {
 }
 
 impl Debugger {
-    /// Ends any run. The breakpoints, settings and history stay.
+    /// Ends any run, or lets go of a program that was there before us. The breakpoints, settings and
+    /// history stay.
     pub fn set_backend(&mut self, backend: Arc<dyn Backend>) {
-        self.kill();
+        if !(self.is_attached() && self.detach().is_ok()) {
+            self.kill();
+        }
         self.images.start_over(backend.program(), backend.target());
         let builder = backend.clone();
         self.sources.set_builder(Box::new(move |path, md5| builder.built_source(path, md5)));

@@ -40,6 +40,18 @@ pub(super) fn identity(wave: &Wave) -> own::Wave {
     own::Wave { dispatch: wave.dispatch, group: wave.group, index_in_group: wave.index_in_group }
 }
 
+impl<'a> Highlight<'a> {
+    /// With the first of `lanes`.
+    pub(in crate::backend) fn of_wave(
+        thread: &'a dyn Thread,
+        lanes: u64,
+        fault: Option<crate::backend::Fault>,
+    ) -> Self {
+        let (signal, cause) = fault.map(|fault| (fault.signal, fault.cause)).unzip();
+        Self { thread, lane: lanes_of(lanes).next().unwrap_or(0), signal, cause }
+    }
+}
+
 impl Dump {
     pub(in crate::backend) fn new(notes: Notes, segments: Vec<Segment>, read: Reader) -> Self {
         Self { notes, segments, read }
@@ -137,6 +149,21 @@ impl Dump {
             _ => read_own(address, out),
         });
         Ok(())
+    }
+
+    /// Stores these instructions, by their addresses, in place of the breakpoints that are there.
+    pub(in crate::backend) fn restore(&mut self, originals: BTreeMap<u64, [u8; 4]>) {
+        let read = std::mem::replace(&mut self.read, Box::new(|_, _| Ok(0)));
+        self.read = Box::new(move |address, out| {
+            let length = read(address, out)?;
+            for (at, original) in originals.range(address..address + length as u64) {
+                out[(at - address) as usize..]
+                    .iter_mut()
+                    .zip(original)
+                    .for_each(|(byte, was)| *byte = *was);
+            }
+            Ok(length)
+        });
     }
 
     /// Whether it is of the process that a thread is in.

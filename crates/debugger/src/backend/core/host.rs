@@ -58,8 +58,10 @@ impl Host {
     /// The program keeps its first place even if it is missing.
     pub fn code(&self, files: &Files) -> Vec<LoadedCode> {
         self.loader.code_with(files, |library| {
+            let mut held = files.core().notes.extras.iter().flat_map(|extras| &extras.libraries);
+            let held = held.find(|it| it.load_bias == library.bias).map(|it| &it.bytes[..]);
             let served = wavebreak_driver::served_library(&library.path);
-            match served.filter(|bytes| files.core().has_loaded(library.bias, bytes)) {
+            match held.or(served.filter(|bytes| files.core().has_loaded(library.bias, bytes))) {
                 Some(bytes) => Some(Contents::HostBytes(bytes.into())),
                 None => files.file_of(library).map(Contents::HostFile),
             }

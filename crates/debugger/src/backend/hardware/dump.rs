@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use wavebreak_corefile::notes::CoreState;
-use wavebreak_hardware::{CodeFiles, Process, WaveId};
+use wavebreak_hardware::{Carrier, CodeFiles, Process, WaveId};
 
 use super::halted::HaltedGpus;
 use super::{WaveThread, devices, failure_of};
@@ -38,6 +38,7 @@ fn add_gpu(
 /// For a process that is not being debugged. Its core will open in `wave`, if one is given.
 pub(crate) fn write_core(
     (pid, process, files): (u32, &mut Process, &CodeFiles),
+    escort: Option<&Carrier>,
     wave: Option<WaveId>,
     is_void: &dyn Fn(u64) -> bool,
     path: &Path,
@@ -50,7 +51,7 @@ pub(crate) fn write_core(
         let lanes = failure.as_ref().map_or(thread.active_lanes(), |failure| failure.lanes);
         Highlight::of_wave(thread, lanes, failure.map(|failure| failure.cause.into()))
     });
-    dump_untraced(pid as i32, |mut dump| {
+    dump_untraced(pid as i32, escort, |mut dump| {
         let code = add_gpu(&mut dump, state, process, files);
         dump.add_code(code, |_, _| None);
         dump.write(path, highlight, || false)

@@ -1,10 +1,13 @@
 //! The host's half of a core, from a process that is stopped.
 
 use std::io;
+use std::path::Path;
 
 use wavebreak_corefile::live::Process;
 use wavebreak_corefile::notes::own::{CodeObject, Extras};
 use wavebreak_corefile::notes::{HostThread, Notes};
+use wavebreak_hardware::Carrier;
+use wavebreak_object::MappedFile;
 
 use super::Tracer;
 use super::holding::while_held;
@@ -17,13 +20,23 @@ use super::thread::name_of;
 use crate::backend::{Contents, Dump, LoadedCode};
 use crate::error::{Error, Result};
 
-/// A later release will have another probe, and could not unwind through this one without it.
+/// Our probe is one, and a wait for the GPU cannot be unwound without it.
 fn libraries_without_files(tid: Tid, memory: &Memory) -> Vec<CodeObject> {
-    let note = |LoadedCode { name, contents, load_bias }| match contents {
-        Contents::HostBytes(bytes) => {
-            Some(CodeObject { uri: name, load_bias, bytes: bytes.to_vec() })
-        }
-        _ => None,
+    let by_descriptor = |path: &Path, load_bias| {
+        let rest = path.strip_prefix("/proc").ok()?;
+        let own = rest.strip_prefix("self").map(|rest| Path::new(&tid.to_string()).join(rest));
+        let file =
+            MappedFile::open(&Path::new("/proc").join(own.as_deref().unwrap_or(rest))).ok()?;
+        // The descriptor may have been closed and used again.
+        let start: [u8; 1024] = memory.bytes(load_bias)?;
+        file.starts_with(&start).then(|| file.to_vec())
+    };
+    let note = |LoadedCode { name, contents, load_bias }| {
+        let bytes = match contents {
+            Contents::HostFile(path) => by_descriptor(&path, load_bias)?,
+            Contents::HostBytes(bytes) | Contents::Gpu(bytes) => bytes.to_vec(),
+        };
+        Some(CodeObject { uri: name, load_bias, bytes })
     };
     Loader::inspect(tid)
         .iter()
@@ -73,10 +86,11 @@ impl Tracer {
 /// For a process that is not being debugged. It keeps still until `write` returns.
 pub(in crate::backend) fn dump_untraced(
     pid: Tid,
+    escort: Option<&Carrier>,
     write: impl FnOnce(Dump) -> Result<()>,
 ) -> Result<()> {
     let dump = |threads| describe(pid, threads, Memory::open(pid)?);
     let written =
-        while_held(pid, |threads| write(dump(threads).map_err(Error::UnreadableProcess)?));
+        while_held(pid, escort, |threads| write(dump(threads).map_err(Error::UnreadableProcess)?));
     written.map_err(Error::UnreadableProcess)?
 }

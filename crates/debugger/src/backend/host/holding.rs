@@ -1,9 +1,11 @@
 //! Keeping a process still for a moment, when no debugger is tracing it.
 
 use std::collections::BTreeMap;
-use std::sync::mpsc::channel;
+use std::sync::mpsc::{Sender, channel};
 use std::thread;
 use std::time::{Duration, Instant};
+
+use wavebreak_hardware::Carrier;
 
 use super::ptrace::{self, Go, Status, Tid, threads_of};
 use super::registers::Registers;
@@ -38,19 +40,42 @@ fn stop_all(pid: Tid) -> BTreeMap<Tid, i32> {
     }
 }
 
-/// `act` gets the threads' registers. Of one that something else traces, little is known.
+/// Stops the thread that an escort traces, until the sender is dropped. The stop is left for the escort
+/// to hear of, which then lets the thread go on.
+fn hold_escorted(tid: Tid, escort: &Carrier) -> Option<(Registers, Sender<()>)> {
+    let ((sender, registers), (hold, released)) = (channel(), channel());
+    escort(Box::new(move || {
+        ptrace::interrupt(tid);
+        let deadline = Instant::now() + PATIENCE;
+        while ptrace::registers(tid).is_none() {
+            if Instant::now() > deadline {
+                return;
+            }
+            thread::sleep(POLL_PERIOD);
+        }
+        let _ = sender.send(Registers::read(tid));
+        let _ = released.recv();
+    }));
+    Some((registers.recv().ok()?, hold))
+}
+
+/// `act` gets the threads' registers. `escort` leads to the main thread's [`super::Escort`], if it
+/// has one. Of a thread that something else traces, little is known.
 pub(super) fn while_held<T>(
     pid: Tid,
+    escort: Option<&Carrier>,
     act: impl FnOnce(Vec<(Tid, Registers)>) -> T,
 ) -> std::io::Result<T> {
+    let (escorted, _hold) = escort.and_then(|escort| hold_escorted(pid, escort)).unzip();
     thread::scope(|scope| {
         let ((sender, registers), (_hold, released)) = (channel(), channel::<()>());
         // When a tracer's thread ends, Linux lets go of the threads that it is still waiting for.
         thread::Builder::new().name("holder".into()).spawn_scoped(scope, move || {
             let stopped = stop_all(pid);
-            let read = |tid| match stopped.contains_key(&tid) {
-                true => (tid, Registers::read(tid)),
-                false => (tid, Registers::of_blocked_thread(tid)),
+            let read = |tid| match escorted.filter(|_| tid == pid) {
+                Some(registers) => (tid, registers),
+                None if stopped.contains_key(&tid) => (tid, Registers::read(tid)),
+                None => (tid, Registers::of_blocked_thread(tid)),
             };
             let _ = sender.send(threads_of(pid).into_iter().map(read).collect());
             let _ = released.recv();

@@ -5,7 +5,6 @@ use std::path::Path;
 use wavebreak_corefile::notes::CoreState;
 use wavebreak_driver::{Inventory, Process};
 use wavebreak_gpu::{Paused, SpaceId, WaveState, WaveView};
-use wavebreak_symbols::lanes::lanes_of;
 
 use super::onlooker::built_source;
 use super::watcher::describe;
@@ -73,11 +72,10 @@ impl SoftwareGpu {
                 WaveState::Faulted(fault) => (Some(describe(fault)), thread.0.faulting_lanes()),
                 _ => (None, thread.active_lanes()),
             };
-            let (signal, cause) = fault.map(|fault| (fault.signal, fault.cause)).unzip();
-            Highlight { thread, lane: lanes_of(lanes).next().unwrap_or(0), signal, cause }
+            Highlight::of_wave(thread, lanes, fault)
         });
         let state = save_waves(paused, process)?;
-        dump_untraced(process.pid(), |dump| {
+        dump_untraced(process.pid(), None, |dump| {
             with_gpu(dump, state, paused, inventory, process)?.write(path, highlight, || false)
         })
     }

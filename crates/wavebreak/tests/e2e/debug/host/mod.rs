@@ -15,9 +15,9 @@ use super::transcript::Debuggee;
 
 const ENDED: &str = "…[Inferior 1 (process …) exited normally]…";
 /// Whether the C library's own debug file is installed then makes no difference.
-const WITHOUT_SYSTEM_SYMBOLS: (&str, &str) = ("set debug-file-directory", "");
+pub(super) const WITHOUT_SYSTEM_SYMBOLS: (&str, &str) = ("set debug-file-directory", "");
 
-fn library(name: &str) -> Program {
+pub(super) fn library(name: &str) -> Program {
     Program::new(format!("tests/programs/host/{name}.c")).flags(&["-g", "-shared", "-fPIC"])
 }
 
@@ -28,6 +28,6 @@ fn case_with(name: &str, shapes: &std::path::Path, flags: &[&str]) -> Result<Deb
     Debuggee::new(Stack::A, "gfx90a", &program, name)
 }
 
-fn case(name: &str) -> Result<Debuggee> {
+pub(super) fn case(name: &str) -> Result<Debuggee> {
     case_with(name, &library("shapes").build(Stack::A)?, &[])
 }
