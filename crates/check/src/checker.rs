@@ -91,7 +91,8 @@ impl Inspector for Checker {
             self.process_index(standing.space);
         }
         for Process { space, order, .. } in &mut self.processes {
-            order.survey(queues.iter().copied().filter(|(_, standing)| standing.space == *space));
+            let own = queues.iter().copied().filter(|(_, standing)| standing.space == *space);
+            order.survey(own, &self.context.program.seen_signals(*space));
         }
     }
 
@@ -115,7 +116,7 @@ impl Inspector for Checker {
         let Some((process, index)) = self.find(dispatch) else { return };
         let process = &mut self.processes[process];
         let Running { role, shared, .. } = process.dispatches.remove(index);
-        process.order.finish(dispatch.queue, &shared.clock, self.context.now);
+        process.order.finish(dispatch.queue, &shared.clock, [shared.start.time, self.context.now]);
         if role == Role::Skipped {
             process.regions.assume_all_written();
         }

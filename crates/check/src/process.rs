@@ -135,7 +135,7 @@ impl Process {
         let sides = copy.src.map(|src| (src, Class::Read)).into_iter();
         let sides = sides.chain([(copy.dst, Class::Write)]);
         let races = sides.filter_map(|side| self.copy_side(&shared, side, calls, now)).collect();
-        self.order.finish(queue, &shared.clock, *now);
+        self.order.finish(queue, &shared.clock, [shared.start.time, *now]);
         races
     }
 
@@ -148,8 +148,7 @@ impl Process {
     ) -> Option<Defect> {
         let stance = &Default::default();
         let seen = Observation { work, clock, has_fenced: false, group: 0, barrier: 0, stance };
-        *now += 1;
-        let (id, mut first_race) = (self.history.add(seen.record(0, class, 1, *now)), None);
+        let (mut id, mut first_race) = (None, None);
         for row in extent.rows() {
             for (region, part) in
                 self.regions.allocated_parts(row..row.saturating_add(extent.row_bytes))
@@ -158,6 +157,10 @@ impl Process {
                     let (part, history) = (part.clone(), &mut self.history);
                     first_race = history.conflict(part, class, &seen, floor.record, |_, _| false);
                 }
+                let id = *id.get_or_insert_with(|| {
+                    *now += 1;
+                    self.history.add(seen.record(0, class, 1, *now))
+                });
                 let run = Run { start: part.start, end: part.end, first_lane: 0, bytes: 0 };
                 self.history.remember(&run, (id, class), floor.record, |_, earlier| {
                     if seen.disorder(earlier, class).is_none() {

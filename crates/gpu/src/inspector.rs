@@ -45,10 +45,30 @@ pub struct Standing {
     pub head: u64,
     /// The program has submitted at least the packets before this position.
     pub submitted: u64,
-    /// How many packets have waited for a signal or for memory.
+    pub signalling: Signalling,
+}
+
+/// What a queue's packets have done with signals.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Signalling {
+    /// How many have waited, and the handles that the last of those named. Zero is none.
     pub waits: u64,
-    /// How many packets have told others that they were done.
-    pub signals: u64,
+    pub awaited: [u64; 5],
+    /// How many have changed a signal, and the last such handle.
+    pub completions: u64,
+    pub completed: u64,
+}
+
+impl Signalling {
+    pub(crate) fn note_wait(&mut self, awaited: [u64; 5]) {
+        if awaited != [0; 5] {
+            (self.waits, self.awaited) = (self.waits + 1, awaited);
+        }
+    }
+
+    pub(crate) fn note_completion(&mut self, handle: u64) {
+        (self.completions, self.completed) = (self.completions + 1, handle);
+    }
 }
 
 #[derive(Clone, Copy)]

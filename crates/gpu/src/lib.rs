@@ -28,10 +28,10 @@ pub use dispatch::{Dispatch, Interrupts, Launch, RESIDENT_WAVES, Scratch};
 pub use engine::{Config, Gpu, Paused, Poll, Queue, QueueId, RunningDispatch, Schedule, Step};
 pub use execute::{AccessKind, Span, WaveAccess};
 pub use fault::{DEBUG_TRAP, Fault};
-pub use inspector::{Event, Inspector, Intent, Segment, Standing, Touch};
+pub use inspector::{Event, Inspector, Intent, Segment, Signalling, Standing, Touch};
 pub use memory::{
-    Access, AddressSpace, Buffer, BufferId, DmaCopy, Extent, FaultCause, Home, LDS_APERTURE, MapError,
-    MemoryFault, PRIVATE_APERTURE, Rights, SpaceId, Storage,
+    Access, AddressSpace, Buffer, BufferId, DmaCopy, Extent, FaultCause, Home, LDS_APERTURE,
+    MapError, MemoryFault, PRIVATE_APERTURE, Rights, SpaceId, Storage,
 };
 pub use observer::{Observer, Verdict};
 pub use traps::{AddressWatch, SaveArea, SaveError, SavedWaves, TrapSettings};

@@ -33,7 +33,7 @@ pub trait Observer: Send + Sync {
         false
     }
 
-    /// Whether there is also a breakpoint wherever [`WaveView::non_finite_lanes`] finds any. It is
+    /// Whether there is also a breakpoint wherever [`WaveView::non_finite`] finds any lanes. It is
     /// asked like [`Self::has_breakpoint`].
     fn catches_non_finite(&self) -> bool {
         false
@@ -59,9 +59,14 @@ pub trait Observer: Send + Sync {
         Verdict::Continue
     }
 
-    /// Asked at each turn of a wave. Only a wave that is watched pays for it.
-    fn watches_memory(&self, _wave: WaveView) -> bool {
+    /// Asked now and then, and whenever the GPU goes on after a halt.
+    fn may_watch_memory(&self) -> bool {
         false
+    }
+
+    /// Asked at each turn of a wave, if any may be watched. Only one that is pays for it.
+    fn watches_memory(&self, _wave: WaveView) -> bool {
+        self.may_watch_memory()
     }
 
     /// Comes after each memory instruction of a watched wave, which was at `pc`. Under

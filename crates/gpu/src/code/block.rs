@@ -10,6 +10,9 @@ use crate::native::NativeCode;
 use crate::{AddressSpace, DEBUG_TRAP, Fault, Observer, WaveView};
 
 pub(crate) const MAX_INSTRUCTIONS: usize = 256;
+/// Compiling a block costs about as much as interpreting it this often.
+const RUNS_BEFORE_COMPILING: u32 = 100;
+const MAX_COMPILATIONS: u8 = 4;
 
 /// An operation, with its place in the block's code.
 #[derive(Debug)]
@@ -28,7 +31,8 @@ pub(crate) struct Block {
     /// Of each instruction.
     pub offsets: Box<[u16]>,
     /// Counts up to when the block is compiled.
-    pub runs: u32,
+    runs: u32,
+    compilations: u8,
     pub native: Option<NativeCode>,
 }
 
@@ -126,9 +130,37 @@ impl Block {
         Self::new(steps, offsets)
     }
 
+    /// Counts a run. True if the block is to be compiled before it.
+    #[inline(always)]
+    pub fn is_due(&mut self) -> bool {
+        if self.runs > RUNS_BEFORE_COMPILING {
+            return false;
+        }
+        self.runs += 1;
+        self.compilations += u8::from(self.runs > RUNS_BEFORE_COMPILING);
+        self.runs > RUNS_BEFORE_COMPILING
+    }
+
+    /// Its code lacks a way that its waves have since taken. True if it is to be compiled again,
+    /// once they have had some runs to show more.
+    pub fn outgrow_code(&mut self) -> bool {
+        let starts_again =
+            self.runs > RUNS_BEFORE_COMPILING && self.compilations < MAX_COMPILATIONS;
+        if starts_again {
+            self.runs = 0;
+        }
+        starts_again
+    }
+
     pub fn new(mut steps: Vec<Step>, offsets: Vec<u16>) -> Self {
         forward_flags(&mut steps);
-        Self { steps: steps.into(), offsets: offsets.into(), runs: 0, native: None }
+        Self {
+            steps: steps.into(),
+            offsets: offsets.into(),
+            runs: 0,
+            compilations: 0,
+            native: None,
+        }
     }
 }
 

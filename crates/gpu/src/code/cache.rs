@@ -5,13 +5,12 @@ use wavebreak_lanes::Simd;
 
 use super::block::{Block, Flavour};
 use crate::lower::Context;
+use crate::native::Link;
 use crate::wave::layout::{Layout, mode};
 use crate::{AddressSpace, Observer, native};
 
 /// Blocks of old code versions are never found again, so everything goes at this size.
 const MAX_STEPS: usize = 1 << 20;
-/// Compiling a block costs about as much as interpreting it this often.
-const RUNS_BEFORE_COMPILING: u32 = 100;
 const RECENT: usize = 1 << 12;
 
 /// All that a block depends on.
@@ -50,6 +49,8 @@ pub(crate) struct CodeCache {
     numbers: FxHashMap<PackedKey, usize>,
     /// In front of `numbers`, by a few bits of the PC. No real key is all zeros.
     recent: Box<[(PackedKey, usize); RECENT]>,
+    /// They are boxed, as compiled code holds their addresses.
+    links: FxHashMap<PackedKey, Box<Link>>,
     steps: usize,
 }
 
@@ -61,6 +62,7 @@ impl CodeCache {
             blocks: Vec::new(),
             numbers: FxHashMap::default(),
             recent: Box::new([((0, 0), 0); RECENT]),
+            links: FxHashMap::default(),
             steps: 0,
         }
     }
@@ -83,15 +85,33 @@ impl CodeCache {
             let number = self.find_or_build(&key, packed, observer);
             self.recent[place] = (packed, number);
         }
-        let block = &mut self.blocks[self.recent[place].1];
-        if block.runs <= RUNS_BEFORE_COMPILING {
-            if block.runs == RUNS_BEFORE_COMPILING && key.flavour == Flavour::Plain {
-                block.native =
-                    native::compile(block, key.pc, *key.layout, self.simd, self.is_guarded);
-            }
-            block.runs += 1;
+        let number = self.recent[place].1;
+        if self.blocks[number].is_due() && key.flavour == Flavour::Plain {
+            self.compile(number, key);
         }
-        block
+        &self.blocks[number]
+    }
+
+    #[cold]
+    fn compile(&mut self, number: usize, key: CodeKey) {
+        let Self { blocks, links, simd, is_guarded, .. } = self;
+        // A jump leaves MODE as it is, since a block ends wherever that changes.
+        let mut link_to =
+            |pc| Some(&raw const **links.entry(CodeKey { pc, ..key }.pack()).or_default());
+        let block = &mut blocks[number];
+        block.native =
+            native::compile(block, key.pc, *key.layout, *simd, *is_guarded, &mut link_to);
+        links.entry(key.pack()).or_default().set(block.native.as_ref().map_or(0, |it| it.body()));
+    }
+
+    /// An access of the block has shown a new habit.
+    #[cold]
+    pub fn outgrow(&mut self, key: CodeKey) {
+        let block = self.numbers.get(&key.pack()).map(|&number| &mut self.blocks[number]);
+        if block.is_some_and(Block::outgrow_code) {
+            // Only the runs that start here are counted.
+            self.links.entry(key.pack()).or_default().set(0);
+        }
     }
 
     #[cold]

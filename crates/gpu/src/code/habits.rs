@@ -7,8 +7,9 @@ use wavebreak_lanes::{ActiveLanes, Direction, Element};
 use crate::Segment;
 
 const RUN: usize = 8;
-/// So many accesses are looked at.
-const SAMPLES: u8 = 100;
+/// So many accesses are looked at, and then one in so many of those that compiled code leaves.
+const SAMPLES: u32 = 32;
+const LATER_SAMPLES: u32 = 128;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Pattern {
@@ -33,9 +34,9 @@ pub struct Habit {
 
 #[derive(Debug, Default)]
 pub struct Habits {
-    samples: Cell<u8>,
+    accesses: Cell<u32>,
     /// Summed over the samples with inactive lanes: their active lanes, and all their lanes.
-    occupancy: Cell<[u16; 2]>,
+    occupancy: Cell<[u64; 2]>,
     counts: RefCell<Vec<(Habit, u8)>>,
 }
 
@@ -64,21 +65,21 @@ fn strides(
 impl Habits {
     #[inline(always)]
     pub fn wants_sample(&self) -> bool {
-        self.samples.get() < SAMPLES
+        let count = self.accesses.replace(self.accesses.get().wrapping_add(1));
+        count < SAMPLES || count.is_multiple_of(LATER_SAMPLES)
     }
 
-    /// `segment` is none for memory that compiled code does not reach.
+    /// `segment` is none for memory that compiled code does not reach. True for a new habit.
     pub fn note(
         &self,
         segment: Option<Segment>,
         (direction, element): (Direction, Element),
         addresses: &[u32],
         exec: u64,
-    ) {
-        self.samples.set(self.samples.get() + 1);
+    ) -> bool {
         let is_whole = matches!(element, Element::Dwords(_));
         let Some(segment) = segment.filter(|&it| is_whole || it != Segment::Private) else {
-            return;
+            return false;
         };
         let active = exec.count_ones() as usize;
         let is_masked = active < addresses.len();
@@ -100,29 +101,23 @@ impl Habits {
             .unwrap_or(Pattern::Scattered);
         if is_masked && pattern == Pattern::Scattered {
             let [used, all] = self.occupancy.get();
-            self.occupancy.set([used + active as u16, all + addresses.len() as u16]);
+            self.occupancy.set([used + active as u64, all + addresses.len() as u64]);
         }
         let (habit, mut counts) = (Habit { segment, pattern, is_masked }, self.counts.borrow_mut());
-        match counts.iter_mut().find(|(known, _)| *known == habit) {
-            Some((_, count)) => *count += 1,
-            None => counts.push((habit, 1)),
-        }
+        let known = counts.iter_mut().find(|(known, _)| *known == habit);
+        let is_new = known.map(|(_, count)| *count = count.saturating_add(1)).is_none();
+        counts.extend(is_new.then_some((habit, 1)));
+        is_new
     }
 
-    /// Scattered habits come last, as they would take the others' accesses too. Other memory than
-    /// the stack always has one, since later waves often differ from the first.
+    /// Scattered habits come last, as they would take the others' accesses too.
     pub fn commonest_first(&self) -> Vec<Habit> {
         let mut counts = self.counts.borrow().clone();
         let is_scattered = |habit: &Habit| habit.pattern == Pattern::Scattered;
         counts.sort_by_key(|(it, count)| {
             (is_scattered(it), is_scattered(it) && it.is_masked, !count)
         });
-        let mut habits: Vec<_> = counts.into_iter().map(|(habit, _)| habit).collect();
-        if let Some(&first) = habits.first().filter(|first| first.segment != Segment::Private) {
-            let any = Habit { pattern: Pattern::Scattered, ..first };
-            habits.extend((!habits.contains(&any)).then_some(any));
-        }
-        habits
+        counts.into_iter().map(|(habit, _)| habit).collect()
     }
 
     /// Whether scattered accesses with inactive lanes have still had a fair share of active ones.

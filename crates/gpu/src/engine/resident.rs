@@ -40,65 +40,38 @@ impl Resident {
     }
 
     /// Runs rounds of all waves, from one barrier to the next, until one of them uses up its slice.
+    /// Unless `is_attended`, nothing looks at a wave before its turn.
+    #[inline]
     pub fn run(
         &mut self,
         dispatch: &Dispatch,
         surroundings: &mut Surroundings,
         code: &mut CodeCache,
-        observer: &dyn Observer,
+        (observer, is_attended): (&dyn Observer, bool),
         quantum_left: &mut i64,
     ) -> Turn {
         loop {
             while let Some(&index) = self.order.get(self.position) {
                 let index = usize::from(index);
-                let view =
-                    WaveView { dispatch, layout: &surroundings.layout, group: &self.group, index };
-                let pace = (surroundings.traps.as_ref())
-                    .filter(|_| *view.state() == WaveState::Ready)
-                    .map(|settings| settings.pace(&self.group.waves[index]));
-                let mut is_observed = true;
-                let exit = match view.state() {
-                    WaveState::Ready if pace == Some(Pace::Held) => {
-                        self.slice_left -= HELD_TURN;
-                        Exit::Paused
-                    }
-                    WaveState::Ready => {
-                        let mut flavour = Flavour::for_wave(view, observer);
-                        is_observed = flavour == Flavour::Watched;
-                        if pace == Some(Pace::Watched) {
-                            flavour = Flavour::Watched;
-                        }
-                        let mut inspector = inspector::following(observer, view);
-                        let machine = Machine::new(&mut self.group, index, surroundings)
-                            .inspected_by(inspector.as_deref_mut());
-                        match pace {
-                            Some(Pace::OneInstruction) => machine.step(code, observer),
-                            _ => machine.run(code, flavour, observer, &mut self.slice_left),
-                        }
-                    }
-                    WaveState::Faulted(fault) => return Turn::Faulted(fault.clone()),
-                    WaveState::AtBarrier { .. } | WaveState::Ended => Exit::Paused,
+                let state = &self.group.waves[index].state;
+                let exit = if matches!(state, WaveState::Ready) && !is_attended {
+                    let machine = Machine::new(&mut self.group, index, surroundings);
+                    machine.run_inline(code, Flavour::Plain, observer, &mut self.slice_left)
+                } else if let WaveState::Faulted(fault) = state {
+                    return Turn::Faulted(fault.clone());
+                } else if matches!(state, WaveState::Ready) {
+                    self.attended_turn(index, dispatch, surroundings, code, observer)
+                } else {
+                    Exit::Paused
                 };
-                if let Some(pace) = pace {
-                    traps::deliver(dispatch, &mut self.group, index, surroundings, (pace, exit));
-                }
-                let view =
-                    WaveView { dispatch, layout: &surroundings.layout, group: &self.group, index };
-                let verdict = match (exit, view.state()) {
-                    (Exit::Breakpoint, _) => observer.breakpoint(view),
-                    (Exit::Noticed, _) => inspector::report(observer, view),
-                    (Exit::Accessed(_), _) if !is_observed => Verdict::Continue,
-                    (Exit::Accessed(pc), _) => observer.accessed(view, pc, &surroundings.accesses),
-                    (_, WaveState::Faulted(fault)) => observer.fault(view, fault),
-                    _ => {
-                        self.slept |= exit == Exit::Slept;
-                        self.polled |= std::mem::take(&mut surroundings.polls) > 0;
-                        *quantum_left -= SLICE - std::mem::replace(&mut self.slice_left, SLICE);
-                        self.position += 1;
-                        Verdict::Continue
-                    }
-                };
-                if verdict == Verdict::Stop {
+                let has_faulted = matches!(self.group.waves[index].state, WaveState::Faulted(_));
+                if matches!(exit, Exit::Paused | Exit::Slept) && !has_faulted {
+                    self.slept |= exit == Exit::Slept;
+                    self.polled |= std::mem::take(&mut surroundings.polls) > 0;
+                    *quantum_left -= SLICE - std::mem::replace(&mut self.slice_left, SLICE);
+                    self.position += 1;
+                } else if self.tell(index, exit, dispatch, surroundings, observer) == Verdict::Stop
+                {
                     return Turn::Stopped;
                 }
             }
@@ -111,6 +84,63 @@ impl Resident {
             if !surroundings.release_barrier(&mut self.group) || *quantum_left <= 0 {
                 return Turn::Yielded { slept, polled };
             }
+        }
+    }
+
+    /// The turn of a wave that a debugger, an observer or an inspector may have a say in.
+    #[inline(never)]
+    fn attended_turn(
+        &mut self,
+        index: usize,
+        dispatch: &Dispatch,
+        surroundings: &mut Surroundings,
+        code: &mut CodeCache,
+        observer: &dyn Observer,
+    ) -> Exit {
+        let view = WaveView { dispatch, layout: &surroundings.layout, group: &self.group, index };
+        let pace = surroundings.traps.as_ref().map(|it| it.pace(&self.group.waves[index]));
+        let exit = if pace == Some(Pace::Held) {
+            self.slice_left -= HELD_TURN;
+            Exit::Paused
+        } else {
+            let flavour = match pace {
+                Some(Pace::Watched) => Flavour::Watched,
+                _ => Flavour::for_wave(view, observer),
+            };
+            let mut inspector = inspector::following(observer, view);
+            let machine = Machine::new(&mut self.group, index, surroundings)
+                .inspected_by(inspector.as_deref_mut());
+            match pace {
+                Some(Pace::OneInstruction) => machine.step(code, observer),
+                _ => machine.run(code, flavour, observer, &mut self.slice_left),
+            }
+        };
+        if let Some(pace) = pace {
+            traps::deliver(dispatch, &mut self.group, index, surroundings, (pace, exit));
+        }
+        exit
+    }
+
+    /// Tells the observer why a wave's turn was interrupted.
+    #[inline(never)]
+    fn tell(
+        &self,
+        index: usize,
+        exit: Exit,
+        dispatch: &Dispatch,
+        surroundings: &Surroundings,
+        observer: &dyn Observer,
+    ) -> Verdict {
+        let view = WaveView { dispatch, layout: &surroundings.layout, group: &self.group, index };
+        match (exit, view.state()) {
+            (Exit::Breakpoint, _) => observer.breakpoint(view),
+            (Exit::Noticed, _) => inspector::report(observer, view),
+            // A debugger's address watch has the wave watched too.
+            (Exit::Accessed(pc), _) if observer.watches_memory(view) => {
+                observer.accessed(view, pc, &surroundings.accesses)
+            }
+            (_, WaveState::Faulted(fault)) => observer.fault(view, fault),
+            _ => Verdict::Continue,
         }
     }
 }

@@ -94,6 +94,9 @@ impl Share {
     /// Call it after [`Self::can_run`].
     pub fn run(&mut self, code: &mut CodeCache, observer: &dyn Observer) -> Turn {
         let mut sleepers = 0;
+        let is_attended = self.surroundings.traps.is_some()
+            || observer.may_watch_memory()
+            || observer.inspector().is_some();
         loop {
             while self.residents.len() < self.least_residents && self.admit() {}
             let Some(resident) = self.residents.front_mut() else { return Turn::Finished };
@@ -102,7 +105,7 @@ impl Share {
                 dispatch,
                 &mut self.surroundings,
                 code,
-                observer,
+                (observer, is_attended),
                 &mut self.quantum_left,
             ) {
                 Turn::Finished => {

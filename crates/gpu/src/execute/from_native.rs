@@ -4,16 +4,14 @@ use wavebreak_lanes::Call;
 
 use super::{Machine, POLLS_PER_TURN};
 use crate::code::{Op, Step};
-use crate::native::{Arguments, NativeCode};
+use crate::native::{Arguments, Ending, NativeCode};
 
 impl Machine<'_> {
-    /// Runs the code of the block at the wave's PC. Returns the step from which to interpret.
+    /// Runs the code of the block at the wave's PC. It may go on to other blocks' code.
     #[inline(always)]
-    pub(super) fn run_native(&mut self, native: &NativeCode, slice: &mut i64) -> usize {
-        if self.is_about_to_give_way() {
-            return 0;
-        }
+    pub(super) fn run_native(&mut self, native: &NativeCode, slice: &mut i64) -> Ending {
         let mut arguments = Arguments {
+            pc: &raw mut self.wave.pc,
             scalars: self.wave.registers.scalars.as_mut_ptr(),
             vectors: self.wave.registers.vectors_mut().as_mut_ptr(),
             translations: &raw const self.around.memory.translations,
@@ -25,13 +23,14 @@ impl Machine<'_> {
             machine: self,
         };
         // SAFETY: a block keeps its boxed steps beside its code, and is found by the wave's layout.
-        let step = unsafe { native.run(&mut arguments) };
+        // The cache drops its links only with all its blocks, and changes one with its block's code.
+        let ending = unsafe { native.run(&mut arguments) };
         *slice = arguments.slice;
-        step
+        ending
     }
 
     /// Compiled jumps look only at the slice, so the last poll of a turn is left to the interpreter.
-    fn is_about_to_give_way(&self) -> bool {
+    pub(super) fn is_about_to_give_way(&self) -> bool {
         self.around.polls + 1 >= POLLS_PER_TURN
     }
 

@@ -40,7 +40,7 @@ impl Machine<'_> {
     }
 
     #[cold]
-    fn sample(&self, op: &MemoryOp, exec: u64) {
+    fn sample(&mut self, op: &MemoryOp, exec: u64) {
         let (registers, layout) = (&self.wave.registers, &self.around.layout);
         let (area, _) = op.address.area(registers, layout, exec.trailing_zeros() as usize);
         let segment = match (area, op.address.space) {
@@ -53,7 +53,9 @@ impl Machine<'_> {
             (Area::Interleaved { .. }, _) => Some(Segment::Private),
         };
         let addresses = registers.vector(op.address.vector);
-        op.habits.note(segment, (op.direction, op.element), addresses, exec);
+        if op.habits.note(segment, (op.direction, op.element), addresses, exec) {
+            self.outgrown = Some(self.wave.pc);
+        }
     }
 
     /// The host memory around the element of one lane.

@@ -24,6 +24,7 @@ pub(crate) use self::cross_lane::run as run_cross_lane;
 pub(crate) use self::scalar::{Comparison, ScalarCode, ScalarFunction};
 use crate::code::{Address, Block, CodeCache, CodeKey, Flavour, Op, Step, Trial};
 use crate::memory::TranslationCache;
+use crate::native::{Ending, Way};
 use crate::record::Outside;
 use crate::wave::layout::{self, Layout};
 use crate::wave::{Group, Wave};
@@ -123,6 +124,8 @@ pub(crate) struct Machine<'a> {
     inspector: Option<&'a mut (dyn Inspector + 'static)>,
     /// Compiled code has handed its block back at an inspection that calls for a report.
     has_noticed: bool,
+    /// The block in which an access has lain in a new way.
+    outgrown: Option<u64>,
 }
 
 impl<'a> Machine<'a> {
@@ -130,7 +133,7 @@ impl<'a> Machine<'a> {
     pub fn new(group: &'a mut Group, wave: usize, around: &'a mut Surroundings) -> Self {
         let seat = (group.slot, wave as u8);
         let (wave, lds) = (&mut group.waves[wave], &mut group.lds);
-        Self { wave, lds, around, seat, inspector: None, has_noticed: false }
+        Self { wave, lds, around, seat, inspector: None, has_noticed: false, outgrown: None }
     }
 
     pub fn inspected_by(self, inspector: Option<&'a mut (dyn Inspector + 'static)>) -> Self {
@@ -139,7 +142,20 @@ impl<'a> Machine<'a> {
 
     /// Runs until the wave cannot go on, or until it jumps with no instructions left in `slice`.
     /// Only jumps end a slice, so where blocks happen to end does not affect the order of waves.
+    #[inline(never)]
     pub fn run(
+        self,
+        code: &mut CodeCache,
+        flavour: Flavour,
+        observer: &dyn Observer,
+        slice: &mut i64,
+    ) -> Exit {
+        self.run_inline(code, flavour, observer, slice)
+    }
+
+    /// As [`Self::run`], for the scheduler's own loop: a turn between barriers may be very short.
+    #[inline(always)]
+    pub fn run_inline(
         mut self,
         code: &mut CodeCache,
         flavour: Flavour,
@@ -149,12 +165,20 @@ impl<'a> Machine<'a> {
         self.around.accesses.clear();
         let before = *slice;
         let exit = loop {
-            let block = code.block(self.code_key(flavour), observer);
+            let key = self.code_key(flavour);
+            let (block, mode) = (code.block(key, observer), key.mode);
             if self.wave.passes_breakpoint {
                 self.wave.passes_breakpoint =
                     matches!(*block.steps, [Step { op: Op::Breakpoint(_), offset: 0, .. }, ..]);
             }
-            match self.run_block(block, slice) {
+            let left = self.run_block(block, slice).unwrap_or_else(|step| {
+                let block = code.block(CodeKey { mode, ..self.code_key(flavour) }, observer);
+                self.interpret(&block.steps[step..], slice)
+            });
+            if let Some(pc) = self.outgrown.take() {
+                code.outgrow(CodeKey { pc, mode, ..self.code_key(flavour) });
+            }
+            match left {
                 Left::Jumped if *slice <= 0 || self.around.polls >= POLLS_PER_TURN => {
                     break Exit::Paused;
                 }
@@ -183,7 +207,7 @@ impl<'a> Machine<'a> {
     pub fn step(mut self, code: &mut CodeCache, observer: &dyn Observer) -> Exit {
         self.around.accesses.clear();
         let (block, mut slice) = (code.block(self.code_key(Flavour::SingleStep), observer), 0);
-        let left = self.run_block(block, &mut slice);
+        let left = self.interpret(&block.steps, &mut slice);
         self.note_turn(-slice, true);
         match left {
             Left::Jumped | Left::FellThrough => Exit::Paused,
@@ -217,11 +241,34 @@ impl<'a> Machine<'a> {
         self.wave.registers.read(&address.lanes)
     }
 
+    /// The error is the step from which to interpret the block at the wave's PC.
     #[inline(always)]
-    fn run_block(&mut self, block: &Block, slice: &mut i64) -> Left {
+    fn run_block(&mut self, block: &Block, slice: &mut i64) -> Result<Left, usize> {
+        let Some(native) = block.native.as_ref().filter(|_| !self.is_about_to_give_way()) else {
+            return Ok(self.interpret(&block.steps, slice));
+        };
+        let Ending { way, instructions, pc } = self.run_native(native, slice);
+        let left = match way {
+            Way::Interpret { step } => return Err(step as usize),
+            Way::Jump => Left::Jumped,
+            Way::FallThrough => Left::FellThrough,
+            Way::Barrier { size } => {
+                self.wave.state = WaveState::AtBarrier { resume_pc: pc + u64::from(size) };
+                Left::Exited(Exit::Paused)
+            }
+            Way::End => {
+                self.wave.state = WaveState::Ended;
+                Left::Exited(Exit::Paused)
+            }
+        };
+        (*slice, self.wave.pc) = (*slice - i64::from(instructions), pc);
+        Ok(left)
+    }
+
+    #[inline(never)]
+    fn interpret(&mut self, steps: &[Step], slice: &mut i64) -> Left {
         let start = self.wave.pc;
-        let first = block.native.as_ref().map_or(0, |native| self.run_native(native, slice));
-        for step in &block.steps[first..] {
+        for step in steps {
             let registers = &mut self.wave.registers;
             // So few cases compile to tests, which predict better than a jump table.
             let (pc, left) = match &step.op {
@@ -303,7 +350,9 @@ impl<'a> Machine<'a> {
     /// Whether a breakpoint lets the wave go on.
     fn passes(&mut self, trial: &Option<Box<Trial>>) -> bool {
         std::mem::take(&mut self.wave.passes_breakpoint)
-            || trial.as_ref().is_some_and(|trial| trial.run(&mut self.wave.registers) == Default::default())
+            || trial
+                .as_ref()
+                .is_some_and(|trial| trial.run(&mut self.wave.registers) == Default::default())
     }
 
     #[cold]

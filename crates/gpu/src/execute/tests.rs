@@ -353,10 +353,13 @@ fn outcome(
     // The first run fills the translations, so that the second can take the shortest paths.
     for _ in 0..2 {
         group.waves[0].pc = 0;
-        Machine::new(&mut group, 0, &mut surroundings).run_block(block, &mut slice);
-        // A wave that has faulted or ended need not have the masks that nothing would have read.
+        let mut machine = Machine::new(&mut group, 0, &mut surroundings);
+        if let Err(step) = machine.run_block(block, &mut slice) {
+            machine.interpret(&block.steps[step..], &mut slice);
+        }
+        // A wave that has faulted need not have the masks that nothing would have read.
         let wave = &mut group.waves[0];
-        if matches!(wave.state, WaveState::Faulted(_) | WaveState::Ended) {
+        if matches!(wave.state, WaveState::Faulted(_)) {
             for step in &block.steps {
                 if let Op::Lanes(_, op) = &step.op {
                     wave.registers.write(op.flags, 0);
@@ -391,13 +394,15 @@ fn compare_blocks(rounds: u64, make: impl Fn(&mut Generator, &Dispatch, u64) -> 
         generator.random.fill(&mut memory);
         let mut block = make(&mut generator, &dispatch, seed);
         // Code is compiled for the accesses that it has made, and must cope with any others.
+        let compile =
+            |block: &Block| native::compile(block, 0, layout, Simd::best(), false, &mut |_| None);
         let mut native = None;
         if generator.random.u8(..3) == 0 {
             outcome(&block, generator.group(&dispatch), &dispatch, &memory);
-            native = native::compile(&block, 0, layout, Simd::best(), false);
+            native = compile(&block);
         }
         let interpreted = outcome(&block, group.clone(), &dispatch, &memory);
-        block.native = native.or_else(|| native::compile(&block, 0, layout, Simd::best(), false));
+        block.native = native.or_else(|| compile(&block));
         assert_eq!(block.native.is_some(), Simd::best() != Simd::PORTABLE);
         let compiled = outcome(&block, group, &dispatch, &memory);
         assert!(compiled == interpreted, "seed {seed}: {:#?}", block.steps);

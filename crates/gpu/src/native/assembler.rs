@@ -4,10 +4,15 @@ use iced_x86::{Code, ConditionCode, Encoder, IcedError, Instruction, MemoryOpera
 use rustc_hash::FxHashMap;
 use wavebreak_lanes::{Half, Uniform, Vector};
 
-use super::{CONSTANTS, Constant, SCALARS, VECTORS};
+use super::{CONSTANTS, SCALARS, VECTORS};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Label(usize);
+
+const CONSTANT_POOL: Label = Label(0);
+pub const CACHE_LINE: usize = 64;
+
+type Constant = [u32; super::RUN];
 
 /// Adds an instruction with any number of operands.
 macro_rules! emit {
@@ -46,7 +51,7 @@ pub struct Assembler {
     encoder: Encoder,
     length: usize,
     labels: Vec<usize>,
-    /// Where each jump ends, and where it goes.
+    /// Where each instruction with a distance at its end ends, and where that leads.
     jumps: Vec<(usize, Label)>,
     constants: Vec<Constant>,
     constant_numbers: FxHashMap<Constant, usize>,
@@ -61,7 +66,7 @@ impl Assembler {
         Self {
             encoder: Encoder::new(64),
             length: 0,
-            labels: Vec::new(),
+            labels: vec![0],
             jumps: Vec::new(),
             constants: Vec::new(),
             constant_numbers: FxHashMap::default(),
@@ -108,9 +113,9 @@ impl Assembler {
         self.jumps.push((self.length, label));
     }
 
-    pub fn constant(&mut self, values: [u32; super::RUN]) -> MemoryOperand {
-        let number = *self.constant_numbers.entry(Constant(values)).or_insert_with(|| {
-            self.constants.push(Constant(values));
+    pub fn constant(&mut self, values: Constant) -> MemoryOperand {
+        let number = *self.constant_numbers.entry(values).or_insert_with(|| {
+            self.constants.push(values);
             self.constants.len() - 1
         });
         at(CONSTANTS, number * size_of::<Constant>())
@@ -161,12 +166,25 @@ impl Assembler {
         }
     }
 
-    pub fn finish(mut self) -> Result<(Vec<u8>, Box<[Constant]>), IcedError> {
+    pub fn position(&self) -> usize {
+        self.length
+    }
+
+    pub fn find_constants(&mut self) {
+        emit!(self, Lea_r64_m, CONSTANTS, at(Register::RIP, 0));
+        self.jumps.push((self.length, CONSTANT_POOL));
+    }
+
+    /// The constants follow the code.
+    pub fn finish(mut self) -> Result<Vec<u8>, IcedError> {
         let mut code = self.encoder.take_buffer();
+        code.resize(code.len().next_multiple_of(CACHE_LINE), 0);
+        self.labels[CONSTANT_POOL.0] = code.len();
+        code.extend(bytemuck::cast_slice(&self.constants));
         for (end, label) in self.jumps {
             let distance = self.labels[label.0].wrapping_sub(end) as u32;
             code[end - 4..end].copy_from_slice(&distance.to_le_bytes());
         }
-        self.error.map_or(Ok((code, self.constants.into())), Err)
+        self.error.map_or(Ok(code), Err)
     }
 }

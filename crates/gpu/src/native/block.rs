@@ -14,7 +14,9 @@ use super::frame::{self, OLD_STACK};
 use super::fused::Fused;
 use super::liveness::{Scalars, live_after};
 use super::memory::{Access, Findings};
-use super::{ARGUMENTS, Arguments, CONSTANTS, NativeCode, SCALARS, SLICE, TRANSLATIONS, VECTORS};
+use super::{
+    ARGUMENTS, Arguments, Ending, Link, NativeCode, SCALARS, SLICE, TRANSLATIONS, VECTORS, Way,
+};
 use crate::code::{Block, Habit, Op, Step};
 use crate::execute::Machine;
 use crate::wave::layout::Layout;
@@ -28,13 +30,18 @@ pub(crate) fn compile(
     layout: Layout,
     simd: Simd,
     is_guarded: bool,
+    link_to: &mut dyn FnMut(u64) -> Option<*const Link>,
 ) -> Option<NativeCode> {
     if simd == Simd::PORTABLE {
         return None;
     }
     let mut assembler = Assembler::new(layout.wave_size.lanes());
     assembler.is_guarded = is_guarded;
+    let endings = block.steps.iter().enumerate().map(|(it, step)| Ending::at(it, step, start));
+    let endings: Box<[_]> = endings.collect();
     let mut compiler = Compiler {
+        endings: &endings,
+        link_to,
         steps: &block.steps,
         offsets: &block.offsets,
         live_after: live_after(&block.steps),
@@ -49,13 +56,13 @@ pub(crate) fn compile(
         leave: assembler.label(),
         assembler,
     };
-    compiler.function();
-    let (bytes, constants) =
-        compiler.assembler.finish().expect("every instruction has an encoding");
+    let body = compiler.function();
+    let Compiler { assembler, calls, .. } = compiler;
+    let bytes = assembler.finish().expect("every instruction has an encoding");
     // Some systems forbid executable memory, and the interpreter then does all the work.
     let mut code = MmapMut::map_anon(bytes.len()).ok()?;
     code.copy_from_slice(&bytes);
-    Some(NativeCode { code: code.make_exec().ok()?, constants, _calls: compiler.calls })
+    Some(NativeCode { code: code.make_exec().ok()?, body, _endings: endings, _calls: calls })
 }
 
 /// It may name more registers than the operation writes.
@@ -96,6 +103,8 @@ struct Target {
 struct Compiler<'a> {
     steps: &'a [Step],
     offsets: &'a [u16],
+    endings: &'a [Ending],
+    link_to: &'a mut dyn FnMut(u64) -> Option<*const Link>,
     live_after: Vec<Scalars>,
     start: u64,
     layout: Layout,
@@ -113,13 +122,16 @@ struct Compiler<'a> {
 }
 
 impl<'a> Compiler<'a> {
-    fn function(&mut self) {
+    /// Gives the position at which other blocks' code comes in.
+    fn function(&mut self) -> usize {
         for index in 0..self.steps.len() {
             if let Some(target) = self.target_of(index) {
                 self.targets.insert(target.step, self.assembler.label());
             }
         }
         self.prologue();
+        let body = self.assembler.position();
+        self.assembler.find_constants();
         for index in 0..self.steps.len() {
             if let Some(&label) = self.targets.get(&index) {
                 self.flush(index);
@@ -133,6 +145,7 @@ impl<'a> Compiler<'a> {
             self.detour(detour);
         }
         self.epilogue();
+        body
     }
 
     /// Where a step jumps to, if that is an instruction of this block.
@@ -155,7 +168,6 @@ impl<'a> Compiler<'a> {
         emit!(assembler, And_rm64_imm8, RSP, -(frame::ALIGNMENT as i32));
         emit!(assembler, Mov_rm64_r64, at(RSP, OLD_STACK), RAX);
         emit!(assembler, Mov_r64_rm64, ARGUMENTS, RDI);
-        emit!(assembler, Mov_r64_rm64, CONSTANTS, RSI);
         for (register, offset) in [
             (SCALARS, offset_of!(Arguments, scalars)),
             (VECTORS, offset_of!(Arguments, vectors)),
@@ -287,6 +299,25 @@ impl<'a> Compiler<'a> {
         emit!(self.assembler, Call_rm64, RAX);
     }
 
+    /// Jumps to another block's code, if it has any and the wave has time left.
+    fn go_on_to(&mut self, &Ending { instructions, pc, .. }: &Ending) {
+        let Some(link) = (self.link_to)(pc) else { return };
+        let (assembler, done) = (&mut self.assembler, i32::from(instructions));
+        let stay = assembler.label();
+        emit!(assembler, Cmp_rm64_imm32, SLICE, done);
+        assembler.jump_if(ConditionCode::le, stay);
+        emit!(assembler, Mov_r64_imm64, RAX, link.expose_provenance() as u64);
+        emit!(assembler, Mov_r64_rm64, RAX, at(RAX, 0));
+        emit!(assembler, Test_rm64_r64, RAX, RAX);
+        assembler.jump_if(ConditionCode::e, stay);
+        emit!(assembler, Sub_rm64_imm32, SLICE, done);
+        emit!(assembler, Mov_r64_rm64, RDI, at(ARGUMENTS, offset_of!(Arguments, pc)));
+        emit!(assembler, Mov_r64_imm64, RSI, pc);
+        emit!(assembler, Mov_rm64_r64, at(RDI, 0), RSI);
+        emit!(assembler, Jmp_rm64, RAX);
+        assembler.bind(stay);
+    }
+
     fn detour(&mut self, detour: Detour<'a>) {
         match detour {
             Detour::Access { mut from, step, back, access, habits } => {
@@ -300,7 +331,12 @@ impl<'a> Compiler<'a> {
             }
             Detour::Leave { from, step } => {
                 self.assembler.bind(from);
-                emit!(self.assembler, Mov_r32_imm32, EAX, step as u32);
+                let ending = &self.endings[step];
+                if let Way::Jump = ending.way {
+                    self.go_on_to(ending);
+                }
+                let ending = std::ptr::from_ref(ending).expose_provenance();
+                emit!(self.assembler, Mov_r64_imm64, RAX, ending as u64);
                 self.assembler.jump(self.leave);
             }
             Detour::Interpret { from, step, back } => {

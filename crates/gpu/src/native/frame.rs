@@ -8,9 +8,10 @@ pub const ALIGNMENT: usize = 4 * RUN;
 pub const OLD_STACK: usize = 0;
 /// How many address registers can have something known about them.
 pub const FINDINGS: usize = 7;
-/// A dword for each lane of a scattered access.
+/// These two have a dword for each lane of a scattered access.
 pub const LANE_OFFSETS: usize = 8 * (1 + FINDINGS);
-const SPILLS: usize = LANE_OFFSETS + 4 * 64;
+pub const LANE_MASKS: usize = LANE_OFFSETS + 4 * 64;
+const SPILLS: usize = LANE_MASKS + 4 * 64;
 /// Runs are interleaved only while they need few registers, so no more values are live than this.
 pub const BYTES: usize = SPILLS + MAX_NODES * ALIGNMENT;
 

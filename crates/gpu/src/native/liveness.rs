@@ -1,7 +1,7 @@
 //! Finds the lane masks that nothing reads, such as the last carry of a 64-bit addition.
 //!
-//! Wherever a wave can stop and go on, all its registers count as read. So only a wave that has
-//! faulted or ended can show such a mask out of date.
+//! Wherever a wave can stop, all its registers count as read, except at a fault. So only a wave that
+//! has faulted can show such a mask out of date.
 
 use wavebreak_isa::sreg;
 use wavebreak_lanes::{Half, ScalarDst, Source, Uniform};
@@ -64,7 +64,6 @@ impl Scalars {
             }
             Op::Memory(op) => self.before_access(&op.address),
             Op::Atomic(op) => self.before_access(&op.address),
-            Op::End => self.0 = [0, u128::MAX],
             _ => *self = Self::ALL,
         }
         [sreg::EXEC, OTHER_EXEC].into_iter().for_each(|mask| self.read(Uniform::pair(mask)));

@@ -17,11 +17,14 @@ mod recipes;
 mod scalar;
 mod schedule;
 
+use std::cell::Cell;
+
 use iced_x86::Register;
 use memmap2::Mmap;
 use wavebreak_lanes::Call;
 
 pub(crate) use self::block::compile;
+use crate::code::{Op, Step};
 use crate::execute::Machine;
 use crate::memory::Translations;
 
@@ -40,6 +43,8 @@ const SLICE: Register = Register::R15;
 #[repr(C)]
 pub(crate) struct Arguments<'a> {
     pub machine: *mut Machine<'a>,
+    /// Kept at the start of the block that is running.
+    pub pc: *mut u64,
     pub scalars: *mut u32,
     pub vectors: *mut u32,
     pub translations: *const Translations,
@@ -51,32 +56,73 @@ pub(crate) struct Arguments<'a> {
     pub slice: i64,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-#[repr(C, align(32))]
-struct Constant([u32; RUN]);
+/// Where one block's code goes on to another's: the address of its body, or zero while it has none.
+pub(crate) type Link = Cell<usize>;
+
+/// What is left to do when compiled code stops at a step. It spares the commonest ends a turn
+/// through the interpreter.
+#[derive(Clone, Copy)]
+pub(crate) struct Ending {
+    pub way: Way,
+    /// How many the block has then run, and where the wave then is.
+    pub instructions: u16,
+    pub pc: u64,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Way {
+    Interpret { step: u32 },
+    Jump,
+    FallThrough,
+    Barrier { size: u8 },
+    End,
+}
+
+impl Ending {
+    fn at(number: usize, step: &Step, start: u64) -> Self {
+        let size = (step.next_offset - step.offset) as u8;
+        let here = start + u64::from(step.offset);
+        let (way, pc) = match &step.op {
+            // The code stops at a branch only to take it.
+            Op::Branch { target, .. } => (Way::Jump, *target),
+            Op::Jump { target } if let Some(target) = target.as_constant() => {
+                (Way::Jump, target & !3)
+            }
+            Op::FallThrough => (Way::FallThrough, here + u64::from(size)),
+            Op::Barrier => (Way::Barrier { size }, here),
+            Op::End => (Way::End, here),
+            _ => (Way::Interpret { step: number as u32 }, here),
+        };
+        Self { way, instructions: step.ordinal + u16::from(size != 0), pc }
+    }
+}
 
 pub(crate) struct NativeCode {
+    /// For each step. The code holds their addresses.
+    _endings: Box<[Ending]>,
     code: Mmap,
-    constants: Box<[Constant]>,
+    body: usize,
     /// The lane operations that the code calls. It holds their addresses.
     #[expect(clippy::vec_box, reason = "they must not move")]
     _calls: Vec<Box<Call>>,
 }
 
 impl NativeCode {
-    /// Returns the number of the step from which the interpreter must go on.
+    /// What a [`Link`] to it holds.
+    pub fn body(&self) -> usize {
+        self.code.as_ptr().expose_provenance() + self.body
+    }
+
+    /// The ending is that of the last block that ran, which starts at `arguments.pc`.
     ///
     /// # Safety
-    /// The steps that the code was compiled from must not have moved, and `arguments` must describe
-    /// a wave with the layout that it was compiled for.
+    /// `arguments` must describe a wave with the layout that the code was compiled for. Its steps and
+    /// links must still be where they were, as must those of all code that a link holds.
     #[inline(always)]
-    pub unsafe fn run(&self, arguments: &mut Arguments) -> usize {
-        type Entry = unsafe extern "sysv64" fn(*mut Arguments, *const Constant) -> u32;
+    pub unsafe fn run(&self, arguments: &mut Arguments) -> Ending {
+        type Entry = unsafe extern "sysv64" fn(*mut Arguments) -> *const Ending;
         // SAFETY: the mapping starts with a function of this type, which touches only the wave's
         // registers and LDS, and memory that it has found in the translations.
-        unsafe {
-            let entry = std::mem::transmute::<*const u8, Entry>(self.code.as_ptr());
-            entry(arguments, self.constants.as_ptr()) as usize
-        }
+        unsafe { *std::mem::transmute::<*const u8, Entry>(self.code.as_ptr())(arguments) }
     }
 }

@@ -12,7 +12,7 @@ use super::scratch::{self, ScratchState};
 use super::signal::Signal;
 use super::{Awaited, Comparison, Condition, QueueActivity, QueueError, Ring};
 use crate::dispatch::MAX_GROUP_ITEMS;
-use crate::{Fault, Launch, Poll, Queue, Standing, clock};
+use crate::{Fault, Launch, Poll, Queue, Signalling, Standing, clock};
 
 /// How long a packet must look complete before it runs without its doorbell. Of two threads that
 /// ring out of order, polling may see only the lower index.
@@ -34,8 +34,7 @@ pub struct AqlQueue {
     start_time: u64,
     scratch: ScratchState,
     failed: bool,
-    waits: u64,
-    signals: u64,
+    signalling: Signalling,
 }
 
 impl AqlQueue {
@@ -50,8 +49,7 @@ impl AqlQueue {
             start_time: 0,
             scratch: ScratchState::default(),
             failed: false,
-            waits: 0,
-            signals: 0,
+            signalling: Signalling::default(),
         }
     }
 
@@ -85,10 +83,11 @@ impl AqlQueue {
             match (packet.kind, packet.vendor_format) {
                 (packet::DISPATCH, _) => return self.dispatch(cast(packet)),
                 (packet::BARRIER_AND | packet::BARRIER_OR, _) => {
-                    self.waits += u64::from(cast::<_, packet::Barrier>(packet).signals != [0; 5]);
+                    self.signalling.note_wait(cast::<_, packet::Barrier>(packet).signals);
                 }
                 (packet::VENDOR, packet::BARRIER_VALUE) => {
-                    self.waits += u64::from(cast::<_, packet::BarrierValue>(packet).signal != 0);
+                    let signal = cast::<_, packet::BarrierValue>(packet).signal;
+                    self.signalling.note_wait([signal, 0, 0, 0, 0]);
                 }
                 (packet::VENDOR, packet::PM4_BUFFER) => self.pm4(cast(packet))?,
                 (packet::VENDOR, format) => return Err(QueueError::VendorFormat(format)),
@@ -227,7 +226,7 @@ impl AqlQueue {
         self.ring.space.store_u64(self.ring.read_pointer_address, self.index)?;
         self.scratch.release(&self.ring)?;
         if self.completion_signal != 0 {
-            self.signals += 1;
+            self.signalling.note_completion(self.completion_signal);
             Signal::new(&self.ring, self.completion_signal)
                 .complete(self.start_time, clock::nanoseconds())?;
         }
@@ -260,8 +259,8 @@ impl Queue for AqlQueue {
 
     fn standing(&self) -> Option<Standing> {
         let submitted = self.ring.owner.doorbell().map_or(0, |last| last.saturating_add(1));
-        let Self { index: head, waits, signals, .. } = *self;
-        Some(Standing { space: self.ring.space.id(), head, submitted, waits, signals })
+        let Self { index: head, signalling, .. } = *self;
+        Some(Standing { space: self.ring.space.id(), head, submitted, signalling })
     }
 
     fn dispatch_ended(&mut self, outcome: Result<(), &Fault>) {

@@ -2,8 +2,8 @@
 //!
 //! Packets are 32-bit words, laid out as in ROCr's `sdma_registers.h`.
 
-use super::{Awaited, Comparison, Condition, QueueActivity, QueueError, Ring};
-use crate::{DmaCopy, Extent, Fault, MemoryFault, Poll, Queue, Standing, clock};
+use super::{Awaited, Comparison, Condition, QueueActivity, QueueError, Ring, signal};
+use crate::{DmaCopy, Extent, Fault, MemoryFault, Poll, Queue, Signalling, Standing, clock};
 
 const NOP: u8 = 0;
 const COPY: u8 = 1;
@@ -33,13 +33,12 @@ pub struct SdmaQueue {
     /// How many bytes of packets are done.
     position: u64,
     failed: bool,
-    waits: u64,
-    signals: u64,
+    signalling: Signalling,
 }
 
 impl SdmaQueue {
     pub fn new(ring: Ring) -> Self {
-        Self { ring, position: 0, failed: false, waits: 0, signals: 0 }
+        Self { ring, position: 0, failed: false, signalling: Signalling::default() }
     }
 
     fn word(&self, index: usize) -> Result<u32, MemoryFault> {
@@ -82,8 +81,12 @@ impl SdmaQueue {
         } else if !self.execute(&words)? {
             return Ok(Poll::Idle);
         }
-        self.waits += u64::from(words[0] as u8 == POLL && words[0] >> 31 != 0);
-        self.signals += u64::from(matches!(words[0] as u8, FENCE | ATOMIC));
+        let handle = signal::holding(pair(&words, 1));
+        match words[0] as u8 {
+            POLL if words[0] >> 31 != 0 => self.signalling.note_wait([handle, 0, 0, 0, 0]),
+            FENCE | ATOMIC => self.signalling.note_completion(handle),
+            _ => {}
+        }
         self.position += 4 * length as u64;
         self.ring.space.store_u64(self.ring.read_pointer_address, self.position)?;
         Ok(copy.map_or(Poll::Progress, Poll::Copied))
@@ -230,8 +233,8 @@ impl Queue for SdmaQueue {
 
     fn standing(&self) -> Option<Standing> {
         let submitted = self.ring.owner.doorbell().unwrap_or(0);
-        let Self { position: head, waits, signals, .. } = *self;
-        Some(Standing { space: self.ring.space.id(), head, submitted, waits, signals })
+        let Self { position: head, signalling, .. } = *self;
+        Some(Standing { space: self.ring.space.id(), head, submitted, signalling })
     }
 
     fn dispatch_ended(&mut self, _: Result<(), &Fault>) {}

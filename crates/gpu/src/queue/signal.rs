@@ -10,6 +10,11 @@ const EVENT_ID: u64 = 24;
 const START_TIME: u64 = 32;
 const END_TIME: u64 = 40;
 
+/// The handle of the signal that an address would lie in.
+pub fn holding(address: u64) -> u64 {
+    address & !63
+}
+
 pub struct Signal<'a> {
     ring: &'a Ring,
     handle: u64,

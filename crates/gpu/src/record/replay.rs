@@ -3,7 +3,6 @@
 mod turn;
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
@@ -47,11 +46,14 @@ pub enum Pause {
 /// Something that no wave did. It took the last tick.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Occurrence {
-    DispatchBegan(u64),
+    DispatchBegan,
     Copied(DmaCopy),
     Altered(Alteration),
-    /// Device memory that nothing had written was mapped here.
-    Allocated(SpaceId, Range<u64>),
+    /// It is untouched if it is device memory that nothing had written.
+    Mapped {
+        buffer: crate::BufferId,
+        is_untouched: bool,
+    },
 }
 
 /// What changed registers or memory, where only the result was recorded.
@@ -281,7 +283,7 @@ impl Replay {
             }
             Entry::Shown { seat, wave } => {
                 let view = Self::running_in(&mut self.running, seat)?.show((seat, wave))?;
-                let view = view.filter(|_| attention == Attention::Everything);
+                let view = view.filter(|view| attention.includes(view.id()));
                 view.and_then(|view| stop(observer.breakpoint(view)))
             }
             Entry::Happened(number) => {
@@ -317,7 +319,10 @@ impl Replay {
         Ok(match happening {
             Happening::Mapped { mapping, is_untouched } => {
                 self.map(mapping)?;
-                is_untouched.then(|| Occurrence::Allocated(mapping.space.id(), mapping.addresses()))
+                Some(Occurrence::Mapped {
+                    buffer: mapping.buffer.live.id(),
+                    is_untouched: *is_untouched,
+                })
             }
             Happening::Unmapped(mapping, _) => {
                 self.unmap(mapping);
@@ -326,7 +331,7 @@ impl Replay {
             Happening::Began(recorded, code_version) => {
                 let space = self.space(&recorded.dispatch.launch.space);
                 self.running.push(Running::new(recorded, *code_version, space, &self.memory));
-                Some(Occurrence::DispatchBegan(recorded.dispatch.id))
+                Some(Occurrence::DispatchBegan)
             }
             Happening::Ended(id) => {
                 self.running.retain(|running| running.dispatch.id != *id);

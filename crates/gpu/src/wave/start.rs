@@ -30,10 +30,40 @@ pub(crate) struct GroupStarter {
     rsrc2: u32,
     mode: u32,
     user_scalars: [u32; MAX_USER_SCALARS],
+    places: Places,
     /// The group size that `work_item_ids` is for.
     ids_size: [u16; 3],
     /// For each register that holds ids, a value for each lane of each wave.
     work_item_ids: Vec<Vec<u32>>,
+}
+
+/// The scalars that get what differs from wave to wave. What a kernel does not want goes nowhere.
+struct Places {
+    group_id: [ScalarDst; 3],
+    group_info: ScalarDst,
+    scratch_offset: ScalarDst,
+    scratch_base: ScalarDst,
+    has_ids_in_trap_registers: bool,
+}
+
+impl Places {
+    /// The wanted values follow the user's scalars.
+    fn new(rsrc2: u32, layout: &Layout) -> Self {
+        let mut next = (rsrc2 >> 1 & 31) as u8;
+        let mut take = |wanted: u32| {
+            let place = if rsrc2 & wanted == 0 { ScalarDst::NOWHERE } else { ScalarDst::one(next) };
+            next += u8::from(rsrc2 & wanted != 0);
+            place
+        };
+        let group_id = [0, 1, 2].map(|axis| take(WANTS_GROUP_ID_X << axis));
+        let group_info = take(WANTS_GROUP_INFO);
+        let (scratch_offset, scratch_base) = match layout.target.has_architected_scratch() {
+            true => (ScalarDst::NOWHERE, ScalarDst::pair(layout.flat_scratch())),
+            false => (take(WANTS_SCRATCH), ScalarDst::NOWHERE),
+        };
+        let has_ids_in_trap_registers = layout.target.has_architected_group_ids();
+        Self { group_id, group_info, scratch_offset, scratch_base, has_ids_in_trap_registers }
+    }
 }
 
 impl GroupStarter {
@@ -57,6 +87,7 @@ impl GroupStarter {
             rsrc2: launch.descriptor.rsrc2,
             mode,
             user_scalars: user_scalars(dispatch),
+            places: Places::new(launch.descriptor.rsrc2, &layout),
             ids_size: [0; 3],
             work_item_ids: Vec::new(),
         }
@@ -105,7 +136,7 @@ impl GroupStarter {
 
             let info = u32::from(number == 0) << 31 | (number as u32) << 20 | wave_count as u32;
             self.set_scalars(wave, group.id, info, scratch_offset as u32);
-            if self.layout.target.has_architected_group_ids() {
+            if self.places.has_ids_in_trap_registers {
                 let [x, y, z] = group.id;
                 let ids = [z << 16 | y & 0xffff, (number as u32) << layout::WAVE_IN_GROUP.0, x];
                 wave.registers.scalars[usize::from(sreg::TTMP0 + 7)..][..3].copy_from_slice(&ids);
@@ -115,8 +146,13 @@ impl GroupStarter {
             wave.divergence.restart(active);
             wave.trap_state = None;
             for (axis, ids) in (0..).zip(&self.work_item_ids) {
-                let ids = &ids[number * lanes..][..lanes];
-                wave.registers.vector_mut(layout::V0.plus(axis)).copy_from_slice(ids);
+                // Copies of a known length need no call.
+                let (rows, _) = wave.registers.vector_mut(layout::V0.plus(axis)).as_chunks_mut();
+                let ids = ids[number * lanes..].as_chunks::<32>().0;
+                rows[0] = ids[0];
+                if let [_, second] = rows {
+                    *second = ids[1];
+                }
             }
         }
     }
@@ -128,24 +164,14 @@ impl GroupStarter {
         group_info: u32,
         scratch_offset: u32,
     ) {
-        let scalars = &mut wave.registers.scalars;
-        scalars[..MAX_USER_SCALARS].copy_from_slice(&self.user_scalars);
-        let mut next = (self.rsrc2 >> 1 & 31) as usize;
-        let mut push = |wanted: u32, value: u32| {
-            if self.rsrc2 & wanted != 0 {
-                scalars[next] = value;
-                next += 1;
-            }
-        };
-        for (axis, id) in group_id.into_iter().enumerate() {
-            push(WANTS_GROUP_ID_X << axis, id);
+        let (registers, places) = (&mut wave.registers, &self.places);
+        registers.scalars[..MAX_USER_SCALARS].copy_from_slice(&self.user_scalars);
+        for (place, id) in places.group_id.into_iter().zip(group_id) {
+            registers.write_dword(place, id);
         }
-        push(WANTS_GROUP_INFO, group_info);
-        if self.layout.target.has_architected_scratch() {
-            wave.registers.write(ScalarDst::pair(self.layout.flat_scratch()), wave.scratch_base);
-        } else {
-            push(WANTS_SCRATCH, scratch_offset);
-        }
+        registers.write_dword(places.group_info, group_info);
+        registers.write_dword(places.scratch_offset, scratch_offset);
+        registers.write(places.scratch_base, wave.scratch_base);
         for (scalar, value) in
             [(layout::MODE, self.mode), (layout::STATUS, STATUS_VALID), (layout::TRAPSTS, 0)]
         {

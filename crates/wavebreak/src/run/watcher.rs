@@ -96,7 +96,7 @@ impl Observer for Watcher {
         if must_stop { Verdict::Stop } else { Verdict::Continue }
     }
 
-    fn watches_memory(&self, _: WaveView) -> bool {
+    fn may_watch_memory(&self) -> bool {
         self.is_tracing.load(Ordering::Relaxed)
     }
 

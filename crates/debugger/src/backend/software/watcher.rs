@@ -139,6 +139,10 @@ impl Observer for Watcher {
         true
     }
 
+    fn may_watch_memory(&self) -> bool {
+        self.breakpoints.read().as_ref().is_some_and(|all| !all.watched().is_empty())
+    }
+
     fn watches_memory(&self, wave: WaveView) -> bool {
         let is_in_reach = |watched: &Watched| accesses::span_for(wave, watched).is_some();
         self.breakpoints.read().as_ref().is_some_and(|all| all.watched().iter().any(is_in_reach))

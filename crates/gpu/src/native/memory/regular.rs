@@ -18,13 +18,12 @@ use super::place::{Length, argument};
 use crate::Segment;
 use crate::code::Pattern;
 use crate::native::allocate::Lanes;
-use crate::native::assembler::{at, emit};
+use crate::native::assembler::{CACHE_LINE, at, emit};
 use crate::native::{Arguments, RUN, frame};
 use crate::wave::layout::ZEROS;
 
 /// How far ahead of a wave's own bytes the next waves' are fetched.
 const PREFETCH_DISTANCE: usize = 1024;
-const CACHE_LINE: usize = 64;
 
 /// The address registers whose pattern the code has already looked at. For each, the frame holds the
 /// least and the greatest address that a stretch of lanes starts at, or all ones if it did not fit.

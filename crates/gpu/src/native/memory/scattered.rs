@@ -25,6 +25,10 @@ fn offset_of_lane(lane: usize) -> MemoryOperand {
     at(RSP, frame::LANE_OFFSETS + 4 * lane)
 }
 
+fn mask_of_lane(lane: usize) -> MemoryOperand {
+    at(RSP, frame::LANE_MASKS + 4 * lane)
+}
+
 fn element() -> MemoryOperand {
     MemoryOperand { index: RCX, ..at(RAX, 0) }
 }
@@ -54,15 +58,15 @@ impl Code<'_> {
         let step = if is_interleaved { 4 * self.assembler.lanes } else { 4 };
         let loads = self.access.deed == Deed::Move(Direction::Load);
         match (self.access.element, self.habit.is_masked) {
-            (Element::Dwords(4), false) if !is_interleaved => {
+            (Element::Dwords(4), is_masked) if !is_interleaved && (loads || !is_masked) => {
                 for run in 0..self.assembler.lanes / RUN {
                     self.move_quads(run, |assembler, lane| {
                         assembler.find_element(run * RUN + lane)
                     });
                 }
             }
-            (Element::Dwords(_), false) if loads => self.gather_all(step),
-            (Element::Dwords(_), true) if loads && self.access.is_dense => self.gather_some(step),
+            (Element::Dwords(_), false) if loads => self.gather(step),
+            (Element::Dwords(_), true) if loads && self.access.is_dense => self.gather(step),
             (_, false) => self.each_lane(step),
             (_, true) => self.each_active_lane(step),
         }
@@ -149,11 +153,14 @@ impl Code<'_> {
                 emit!(assembler, VEX_Vpslld_ymm_ymm_imm8, YMM0, YMM0, assembler.lanes.ilog2());
                 emit!(assembler, VEX_Vpaddd_ymm_ymm_ymmm256, YMM0, YMM0, columns);
             }
-            emit!(assembler, (STORE), offset_of_lane(first), YMM0);
             if self.habit.is_masked {
                 let active = Self::mask_register(first / RUN);
                 emit!(assembler, VEX_Vpand_ymm_ymm_ymmm256, wrong, wrong, active);
+                // An inactive lane may then load the window's first element, and drop it.
+                emit!(assembler, VEX_Vpand_ymm_ymm_ymmm256, YMM0, YMM0, active);
+                emit!(assembler, (STORE), mask_of_lane(first), active);
             }
+            emit!(assembler, (STORE), offset_of_lane(first), YMM0);
             if first != 0 {
                 emit!(assembler, VEX_Vpor_ymm_ymm_ymmm256, YMM1, YMM1, YMM2);
             }
@@ -173,51 +180,34 @@ impl Code<'_> {
         self.assembler.jump_if(BELOW, again);
     }
 
-    /// Single loads are quicker than a gather on many CPUs, and little slower on any.
-    fn gather_all(&mut self, step: usize) {
+    /// Single loads are quicker than a gather instruction on many CPUs, and little slower on any.
+    fn gather(&mut self, step: usize) {
         self.for_each_run(|code| {
             let counted = |place| MemoryOperand { index: RSI, ..place };
             let gathered = &[YMM0, YMM1, YMM2, YMM3][..code.access.dwords()];
             for lane in 0..RUN {
                 emit!(code.assembler, Mov_r32_rm32, ECX, counted(offset_of_lane(lane)));
-                for (dword, &values) in gathered.iter().enumerate() {
-                    let (loaded, place) = (if lane == 0 { values } else { YMM4 }, element());
+                for (dword, &all) in gathered.iter().enumerate() {
+                    let (own, place) = (if lane == 0 { all } else { YMM4 }, element());
                     emit!(
                         code.assembler,
                         VEX_Vpbroadcastd_ymm_xmmm32,
-                        loaded,
+                        own,
                         past(place, dword * step)
                     );
                     if lane != 0 {
-                        emit!(
-                            code.assembler,
-                            VEX_Vpblendd_ymm_ymm_ymmm256_imm8,
-                            values,
-                            values,
-                            YMM4,
-                            1u32 << lane
-                        );
+                        let code = &mut *code.assembler;
+                        emit!(code, VEX_Vpblendd_ymm_ymm_ymmm256_imm8, all, all, own, 1u32 << lane);
                     }
                 }
             }
-            for (dword, &values) in gathered.iter().enumerate() {
-                emit!(code.assembler, (STORE), counted(code.data(0, dword)), values);
+            if code.habit.is_masked {
+                emit!(code.assembler, (LOAD), Self::mask_register(0), counted(mask_of_lane(0)));
+            }
+            for (dword, &all) in gathered.iter().enumerate() {
+                code.put(counted(code.data(0, dword)), all, 0);
             }
         });
-    }
-
-    fn gather_some(&mut self, step: usize) {
-        for run in 0..self.assembler.lanes / RUN {
-            emit!(self.assembler, (LOAD), YMM1, offset_of_lane(run * RUN));
-            for dword in 0..self.access.dwords() {
-                let (data, place) = (self.data(run, dword), at(RAX, dword * step));
-                emit!(self.assembler, (LOAD), YMM0, data);
-                emit!(self.assembler, (LOAD), YMM2, Self::mask_register(run));
-                let places = MemoryOperand { index: YMM1, ..place };
-                emit!(self.assembler, VEX_Vpgatherdd_ymm_vm32y_ymm, YMM0, places, YMM2);
-                emit!(self.assembler, (STORE), data, YMM0);
-            }
-        }
     }
 
     fn each_lane(&mut self, step: usize) {
