@@ -6,6 +6,7 @@ use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
 use std::process;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
 use signal_hook::consts::SIGQUIT;
@@ -45,6 +46,8 @@ pub struct Agent {
     /// None while the runtime is shut down.
     witness: Mutex<Option<Witness>>,
     worker: Mutex<Option<Worker>>,
+    /// Whether the program has run without us, so that no findings is not proof of none.
+    has_missed_some: AtomicBool,
 }
 
 impl Agent {
@@ -68,6 +71,7 @@ impl Agent {
             signals: UnixStream::pair()?,
             witness: Mutex::default(),
             worker: Mutex::default(),
+            has_missed_some: false.into(),
             options,
             output,
         })
@@ -84,10 +88,15 @@ impl Agent {
     /// If it cannot, it says why, and the program runs without it.
     pub fn start(&'static self) -> bool {
         let failed = |error: &SetupError| {
-            self.output.log(Level::Error, format!("the debug agent is off: {error}"));
+            self.give_up(error);
             self.witness.lock().take();
         };
         self.attach().inspect_err(failed).is_ok()
+    }
+
+    fn give_up(&self, reason: &dyn std::error::Error) {
+        self.has_missed_some.store(true, Ordering::Relaxed);
+        self.output.log(Level::Error, format!("the debug agent is off: {reason}"));
     }
 
     fn attach(&'static self) -> Result<(), SetupError> {
@@ -127,7 +136,7 @@ impl Agent {
     /// Waits for a report that is being written, and writes the JSON for the last time.
     pub fn conclude(&self) {
         let _witness = self.witness.lock();
-        if !self.journal.lock().report.complete {
+        if !self.journal.lock().report.complete && !self.has_missed_some.load(Ordering::Relaxed) {
             self.finish_journal();
         }
     }
@@ -159,7 +168,7 @@ impl Agent {
     fn with_witness(&self, act: impl FnOnce(&mut Witness) -> Result<(), Error>) -> bool {
         let mut witness = self.witness.lock();
         if let Some(Err(error)) = witness.as_mut().map(act) {
-            self.output.log(Level::Error, format!("the debug agent has stopped: {error}"));
+            self.give_up(&error);
             *witness = None;
         }
         witness.is_some()

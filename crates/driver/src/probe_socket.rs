@@ -16,7 +16,7 @@ use wavebreak_probe::{LIBRARY, Request, Ring, SOCKET_VARIABLE};
 
 use crate::device::{check_file_size, unshrinkable_file};
 use crate::intercept::file_holding;
-use crate::launch::with_words_first;
+use crate::launch::{PROBE_PATH, with_words_first};
 use crate::{LaunchError, ProbeLog, Program};
 
 pub struct ProbeSocket {
@@ -46,7 +46,12 @@ impl ProbeSocket {
         let (name, library) =
             (format!("wavebreak-{}-{now}", process::id()), file_holding(LIBRARY)?);
         let listener = UnixListener::bind_addr(&SocketAddr::from_abstract_name(&name)?)?;
-        let tools = with_words_first(&path_for_others(&library), std::env::var_os("HSA_TOOLS_LIB"));
+        // Beneath the virtual driver, its probe would call too.
+        let users = std::env::var_os("HSA_TOOLS_LIB").map(|list| {
+            let rest = list.as_bytes().strip_prefix(PROBE_PATH.as_bytes()).map(<[u8]>::trim_ascii);
+            rest.map_or(list.clone(), |rest| OsStr::from_bytes(rest).into())
+        });
+        let tools = with_words_first(&path_for_others(&library), users);
         program.environment.extend([
             ("HSA_TOOLS_LIB".into(), Some(tools)),
             (OsStr::from_bytes(SOCKET_VARIABLE.to_bytes()).into(), Some(name.into())),

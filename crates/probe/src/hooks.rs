@@ -6,7 +6,8 @@ use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use core::sync::atomic::{AtomicI32, AtomicPtr};
 
 use crate::guard::{self, PointerInfo};
-use crate::{DRAIN_REQUEST, Kind, RING_OFFSET, Record, Ring, Waiter, socket};
+use crate::sightings::{self, ANY_SIGNAL, Handler, seen};
+use crate::{CODE_REQUEST, DRAIN_REQUEST, Kind, RING_OFFSET, Record, Ring, Waiter, socket};
 
 #[link(name = "c")]
 unsafe extern "C" {
@@ -30,7 +31,7 @@ static DEVICE: AtomicI32 = AtomicI32::new(-1);
 static LISTENER: AtomicPtr<()> = AtomicPtr::new(null_mut());
 static RING: AtomicPtr<Ring> = AtomicPtr::new(null_mut());
 
-/// What the probe wants of whoever reads its ring, where that is not the virtual driver.
+/// What the probe wants of whoever reads its ring.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(u8)]
 pub enum Request {
@@ -40,7 +41,7 @@ pub enum Request {
     ReadCode,
 }
 
-/// Returns once it has done what was asked, or false if it cannot.
+/// Stands in for the virtual driver. Returns once it has done what was asked, or false if it cannot.
 pub type Listener = fn(Request) -> bool;
 
 /// `HsaApiTable`, up to the tables that we change.
@@ -145,10 +146,36 @@ hooks! {
         submitting(queue, reserve_release(queue, count))
     }
     core[360] fn wait_relaxed(signal: u64, test: u32, operand: i64, limit: u64, how: u32) -> i64 {
-        waiting(signal, test, operand, limit, || wait_relaxed(signal, test, operand, limit, how))
+        let wait = || wait_relaxed(signal, test, operand, limit, how);
+        seen(signal, waiting(signal, test, operand, limit, wait))
     }
     core[368] fn wait_acquire(signal: u64, test: u32, operand: i64, limit: u64, how: u32) -> i64 {
-        waiting(signal, test, operand, limit, || wait_acquire(signal, test, operand, limit, how))
+        let wait = || wait_acquire(signal, test, operand, limit, how);
+        seen(signal, waiting(signal, test, operand, limit, wait))
+    }
+    core[328] fn load_relaxed(signal: u64) -> i64 {
+        sightings::loaded(signal, load_relaxed(signal))
+    }
+    core[336] fn load_acquire(signal: u64) -> i64 {
+        sightings::loaded(signal, load_acquire(signal))
+    }
+    amd[72] fn subscribe(signal: u64, test: u32, operand: i64, handler: Option<Handler>, data: u64) -> u32 {
+        sightings::subscribe(signal, handler, data, |handler, data| subscribe(signal, test, operand, handler, data))
+    }
+    amd[88] fn wait_any(count: u32, all: u64, tests: u64, operands: u64, limit: u64, how: u32, out: u64) -> u32 {
+        seen(ANY_SIGNAL, wait_any(count, all, tests, operands, limit, how, out))
+    }
+    core[864] fn wait_group_acquire(group: u64, tests: u64, operands: u64, how: u32, which: u64, out: u64) -> u32 {
+        seen(ANY_SIGNAL, wait_group_acquire(group, tests, operands, how, which, out))
+    }
+    core[872] fn wait_group_relaxed(group: u64, tests: u64, operands: u64, how: u32, which: u64, out: u64) -> u32 {
+        seen(ANY_SIGNAL, wait_group_relaxed(group, tests, operands, how, which, out))
+    }
+    core[296] fn copy(to: u64, from: u64, size: u64) -> u32 {
+        seen(ANY_SIGNAL, copy(to, from, size))
+    }
+    amd_rest[192] fn fill(to: u64, value: u32, count: u64) -> u32 {
+        seen(ANY_SIGNAL, fill(to, value, count))
     }
 }
 
@@ -172,9 +199,7 @@ fn waiting(signal: u64, condition: u32, operand: i64, limit: u64, wait: impl Fn(
 }
 
 fn changing_code(status: u32) -> u32 {
-    if let Some(listener) = listener() {
-        listener(Request::ReadCode);
-    }
+    ask(Request::ReadCode);
     status
 }
 
@@ -190,6 +215,15 @@ pub fn report(kind: Kind, address: u64, value: u64) {
 /// The checkers must know of a change to memory before any kernel can meet it.
 pub fn report_memory(kind: Kind, address: u64, size: u64, detail: u64) {
     send_with_stack(Record { detail, ..Record::new(kind, address, size) });
+    flush_for_checkers();
+}
+
+pub fn send_at_once(record: &Record) {
+    send(record);
+    flush_for_checkers();
+}
+
+fn flush_for_checkers() {
     if let Some(ring) = ring().filter(|ring| ring.is_guarding()) {
         ring.flush(drain);
     }
@@ -216,8 +250,13 @@ fn listener() -> Option<Listener> {
     unsafe { core::mem::transmute(LISTENER.load(Acquire)) }
 }
 
+fn ask(request: Request) -> bool {
+    let ioctl = if request == Request::Drain { DRAIN_REQUEST } else { CODE_REQUEST };
+    listener().map_or_else(|| ask_driver(ioctl, 0).is_ok(), |listener| listener(request))
+}
+
 fn drain() -> bool {
-    listener().map_or_else(|| ask_driver(DRAIN_REQUEST, 0).is_ok(), |ask| ask(Request::Drain))
+    ask(Request::Drain)
 }
 
 /// Gives the answer, or else `errno`.

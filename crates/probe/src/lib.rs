@@ -12,14 +12,15 @@ mod guard;
 mod hooks;
 mod opencl;
 mod ring;
+mod sightings;
 mod socket;
 
 pub use guard::MARGIN;
 pub use hooks::{ApiTables, Listener, Request, on_load, start};
 pub use opencl::{get_layer_info, init_layer};
 pub use ring::{
-    DRAIN_REQUEST, Kind, RELEASE_REQUEST, RING_OFFSET, Record, Ring, SIZE_REQUEST, Waiter,
-    name_hash,
+    CODE_REQUEST, DRAIN_REQUEST, Kind, RELEASE_REQUEST, RING_OFFSET, Record, Ring, SIZE_REQUEST,
+    Waiter, name_hash,
 };
 pub use socket::SOCKET_VARIABLE;
 

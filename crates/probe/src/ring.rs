@@ -18,6 +18,8 @@ pub const SIZE_REQUEST: u32 = 0xc008_4bf1;
 /// `_IOWR('K', 0xf2, u64)`: from the address of a block that has just been retired, or zero, to
 /// that of one which the probe must now free. It fails if there is none.
 pub const RELEASE_REQUEST: u32 = 0xc008_4bf2;
+/// `_IOW('K', 0xf3, void)`: the list of code objects has changed, and is to be read now.
+pub const CODE_REQUEST: u32 = 0x4000_4bf3;
 
 const CAPACITY: u64 = 512;
 const MAX_FRAMES: usize = 28;
@@ -45,10 +47,12 @@ pub enum Kind {
     /// It has stopped waiting, with what it wanted or without.
     WaitSatisfied,
     WaitAbandoned,
+    /// A thread has looked at a signal, or with the address zero, perhaps at any.
+    Seen,
 }
 
 impl Kind {
-    const ALL: [Self; 13] = [
+    const ALL: [Self; 14] = [
         Self::Started,
         Self::Allocated,
         Self::Freed,
@@ -62,6 +66,7 @@ impl Kind {
         Self::EndlessWait,
         Self::WaitSatisfied,
         Self::WaitAbandoned,
+        Self::Seen,
     ];
 }
 

@@ -60,14 +60,19 @@ impl Report {
         }
     }
 
+    /// Adds those of a list, with commas between, that it does not name yet.
+    pub fn add_gpus(&mut self, list: &str) {
+            for gpu in list.split(',') {
+                if !self.gpu.split(',').any(|known| known == gpu) {
+                    self.gpu += &format!(",{gpu}");
+                }
+            }
+    }
+
     /// None if there are no reports.
     pub fn merge(reports: impl IntoIterator<Item = Self>) -> Option<Self> {
         let mut merged = reports.into_iter().reduce(|mut all, next| {
-            for gpu in next.gpu.split(',') {
-                if !all.gpu.split(',').any(|known| known == gpu) {
-                    all.gpu += &format!(",{gpu}");
-                }
-            }
+            all.add_gpus(&next.gpu);
             all.seed = all.seed.filter(|&seed| next.seed == Some(seed));
             all.dispatches = all.dispatches.zip(next.dispatches).map(|(a, b)| a.saturating_add(b));
             let sum =

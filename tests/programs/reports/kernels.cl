@@ -86,3 +86,8 @@ KERNEL void shared_then_trap(PARAMETERS) {
     }
     data[INDEX] = cells[0];
 }
+
+KERNEL void add_after_debug_trap(PARAMETERS) {
+    __asm__ volatile("s_trap 3");
+    data[INDEX] += INDEX + 7;
+}

@@ -1,12 +1,12 @@
 //! The requests that the probe makes, which Linux's driver does not have.
 
 use nix::errno::Errno;
-use wavebreak_probe::{DRAIN_REQUEST, RELEASE_REQUEST, SIZE_REQUEST};
+use wavebreak_probe::{CODE_REQUEST, DRAIN_REQUEST, RELEASE_REQUEST, SIZE_REQUEST};
 
 use super::Device;
 use super::ioctl::{Arguments, Refusal};
 
-pub const REQUESTS: [u32; 3] = [DRAIN_REQUEST, SIZE_REQUEST, RELEASE_REQUEST];
+pub const REQUESTS: [u32; 4] = [CODE_REQUEST, DRAIN_REQUEST, SIZE_REQUEST, RELEASE_REQUEST];
 
 /// A block in quarantine that is larger gives up its contents, which bounds what they all hold.
 const LARGEST_KEPT: u64 = 16 << 10;
@@ -17,6 +17,9 @@ impl Device {
         request: u32,
         arguments: Arguments,
     ) -> Result<(), Refusal> {
+        if request == CODE_REQUEST {
+            self.process.read_code_objects();
+        }
         let mut activity = self.process.activity();
         let allocations = &mut activity.allocations;
         match request {

@@ -1,6 +1,6 @@
 //! What the probe has reported: a process's allocations, where its packets came from, and its waits.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use wavebreak_probe::{Kind, Record, name_hash};
@@ -22,6 +22,8 @@ pub struct Activity {
     packets: HashMap<(u64, u64), (u64, Stack)>,
     enqueues: Enqueues,
     pub waits: Waits,
+    /// The signals that the host has looked at, since the checkers last asked.
+    pub seen_signals: BTreeSet<u64>,
 }
 
 impl Activity {
@@ -35,6 +37,7 @@ impl Activity {
             Kind::Retired => self.allocations.retire(address, stack),
             Kind::Registered => self.allocations.register(address, value, detail, stack),
             Kind::Unregistered => self.allocations.unregister(address, &stack),
+            Kind::Seen => _ = self.seen_signals.insert(address),
             Kind::Submitted => self.submitted(address, value, stack),
             Kind::Enqueued => self.enqueues.add(value, address, stack),
             Kind::Refused => self.enqueues.withdraw(value),

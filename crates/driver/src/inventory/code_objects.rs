@@ -76,9 +76,15 @@ pub struct CodeObjects {
     objects: Arc<[Arc<LoadedObject>]>,
     /// The count of loads then, and the address of the null pointer that ended the list.
     read_at: Option<(u64, u64)>,
+    /// Whether we hear of every change, so that an entry which looks the same is the same.
+    is_told_of_changes: bool,
 }
 
 impl CodeObjects {
+    pub fn note_change(&mut self) {
+        (self.read_at, self.is_told_of_changes) = (None, true);
+    }
+
     /// `loads` counts the times that the runtime has flushed the instruction caches.
     pub fn get(&mut self, process: Remote, r_debug: u64, loads: u64) -> Arc<[Arc<LoadedObject>]> {
         // An object joins the list a moment after its flush, so the list's end is watched too.
@@ -103,12 +109,12 @@ impl CodeObjects {
             let (load_bias, (bytes, kernels, layout)) = (entry.load_bias, Default::default());
             let new = LoadedObject { uri, load_bias, process, bytes, kernels, layout };
             // Memory is read now, since the program may free it or load other code from it.
-            let fresh =
-                matches!(new.uri.parse(), Ok(Uri::Memory { .. })).then(|| new.bytes()).flatten();
-            objects.push(match known.get(&new.load_bias) {
-                Some(&old) if old.uri == new.uri && (fresh.is_none() || fresh == old.bytes()) => {
-                    old.clone()
-                }
+            let old = known.get(&new.load_bias).filter(|old| old.uri == new.uri);
+            let is_in_doubt = old.is_none() || !self.is_told_of_changes;
+            let is_in_memory = matches!(new.uri.parse(), Ok(Uri::Memory { .. }));
+            let fresh = (is_in_doubt && is_in_memory).then(|| new.bytes()).flatten();
+            objects.push(match old {
+                Some(&old) if fresh.is_none() || fresh == old.bytes() => old.clone(),
                 _ => Arc::new(new),
             });
             (link, next) = (next.wrapping_add(L_NEXT_OFFSET), entry.next);

@@ -106,6 +106,12 @@ impl Process {
         self.code_objects.lock().get(Remote(self.pid), r_debug, loads)
     }
 
+    /// For the probe, which tells of each change before the program can free a new object's file.
+    pub(crate) fn read_code_objects(&self) {
+        self.code_objects.lock().note_change();
+        self.code_objects();
+    }
+
     /// The object that a GPU address would lie in: the last one loaded at or below it.
     pub fn code_object_below(&self, address: u64) -> Option<Arc<LoadedObject>> {
         let objects = self.code_objects();
@@ -125,6 +131,12 @@ impl Process {
     /// runtime's own buffers are among them, and only their stacks tell them apart.
     pub fn allocations_around(&self, address: u64) -> Vec<Allocation> {
         self.activity().allocations.around(address)
+    }
+
+    /// The signals that the host has looked at since the last call, while allocations are guarded.
+    /// Zero stands for any.
+    pub fn take_seen_signals(&self) -> Vec<u64> {
+        Vec::from_iter(std::mem::take(&mut self.activity().seen_signals))
     }
 
     pub fn queues(&self) -> Vec<QueueRecord> {

@@ -1,12 +1,13 @@
-//! `wavebreak run`: a program at full speed on the software GPU, with its crashes and hangs explained.
+//! `wavebreak run`: a program at full speed, with its crashes and hangs explained.
 //!
 //! The `supervisor` waits for the job, for signals and for the `watcher` to halt the GPU. It then has
-//! the `reporter` make findings of a `crash` or a `hang`.
+//! the `reporter` make findings of a `crash` or a `hang`. A real GPU is watched by `hardware`.
 
 mod core;
 mod crash;
 mod dump;
 mod hang;
+mod hardware;
 mod reporter;
 mod scene;
 mod supervisor;
@@ -47,6 +48,9 @@ pub struct Arguments {
     /// Write a core file at the first GPU fault, or at the timeout; %p and %r are as for --report
     #[arg(long, value_name = "FILE")]
     dump_core: Option<PathBuf>,
+    /// On hardware, stop a wave just after a bad access; kernels run slower
+    #[arg(long)]
+    precise_memory: bool,
     #[command(flatten)]
     dump: DumpOptions,
     #[command(flatten)]
@@ -59,7 +63,11 @@ fn parse_seconds(text: &str) -> Result<Duration, &'static str> {
 }
 
 pub fn main(arguments: Arguments) -> Result<ExitCode> {
-    on_software_gpu(&arguments, None)
+    let program = arguments.program.find()?;
+    match arguments.gpu.hardware_target(&program)? {
+        Some(target) => hardware::run(&arguments, program, target),
+        None => on_software_gpu(&arguments, None),
+    }
 }
 
 /// With a plan for the checkers, this is `check`.
@@ -68,11 +76,8 @@ pub fn on_software_gpu(arguments: &Arguments, plan: Option<check::Plan>) -> Resu
     let target = arguments.gpu.choose_target(&program)?;
     let (sender, messages) = channel();
     let teardowns = sender.clone();
-    let inventory = Arc::new(Inventory::with_teardown_hook(move || {
-        let (hold, released) = channel();
-        let _ = teardowns.send(Message::Teardown(hold));
-        let _ = released.recv();
-    }));
+    let inventory =
+        Arc::new(Inventory::with_teardown_hook(move || Message::hold_teardown(&teardowns)));
     let session = plan.map(|plan| check::Session::new(plan, inventory.clone()));
     let mut purpose = Purpose::Run;
     if session.is_some() {
@@ -93,8 +98,7 @@ pub fn on_software_gpu(arguments: &Arguments, plan: Option<check::Plan>) -> Resu
 
     let supervisor = Supervisor::new(&mut reporter, arguments.timeout);
     let ending = supervisor.follow(&job, sender, messages)?;
-    let report =
-        reporter.finish(!(ending.has_failed || ending.has_timed_out || ending.was_asked_to_end))?;
+    let report = reporter.finish(ending.is_complete())?;
     let (is_ours, status) = (ending.has_failed || ending.has_timed_out, conclude(ending, &report));
     let verdict = watcher.session.as_ref().and_then(|session| session.sum_up(&report));
     Ok(verdict.filter(|_| !is_ours).unwrap_or(status).into())

@@ -16,18 +16,11 @@ use super::core::CoreRequest;
 use super::crash::{self, Crash};
 use super::dump::DumpOptions;
 use super::scene::Scene;
-use super::supervisor::signal_name;
+use super::supervisor::{Occasion, Reporting};
 use super::watcher::Watcher;
 use super::{Arguments, hang};
 use crate::check::Session;
 use crate::notify;
-
-/// Why we look for a hang.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Occasion {
-    Timeout(Duration),
-    Signal(i32),
-}
 
 pub struct Reporter {
     gpu: Arc<Gpu>,
@@ -60,45 +53,6 @@ impl Reporter {
             reported_dispatches: HashSet::new(),
             has_met_unimplemented: false,
         })
-    }
-
-    /// Whether the program needs something that the software GPU lacks. The GPU then stays halted.
-    pub fn has_met_unimplemented(&self) -> bool {
-        self.has_met_unimplemented
-    }
-
-    pub fn is_overdue(&self, limit: Duration) -> bool {
-        self.watcher.greatest_age() >= limit || hang::has_long_wait(&self.scene.inventory, limit)
-    }
-
-    /// Explains the faults for which the GPU has halted, if any, and lets the runtime hear of them.
-    pub fn report_crashes(&mut self) {
-        if self.watcher.has_failed_dispatches() {
-            let gpu = self.gpu.clone();
-            let mut paused = gpu.pause();
-            self.explain_crashes(&mut paused);
-            self.resume(paused);
-        } else {
-            self.journal();
-        }
-    }
-
-    /// Returns false if there is nothing to report, or if a wave has failed, which is reported instead.
-    pub fn report_hang(&mut self, occasion: Occasion) -> bool {
-        let processes = self.scene.inventory.processes();
-        // A debugger beneath us holds waves as long as it likes, and Ctrl-C is meant for it.
-        let is_debugged = processes.iter().any(|process| process.has_debugger());
-        if is_debugged || processes.is_empty() && occasion != Occasion::Signal(SIGQUIT) {
-            return false;
-        }
-        let gpu = self.gpu.clone();
-        let (mut paused, progress) = hang::examine(&gpu, &self.watcher);
-        let failed = paused.waves().filter(|wave| matches!(wave.state(), WaveState::Faulted(_)));
-        failed.for_each(|wave| _ = self.watcher.blame(wave));
-        let is_reported =
-            !self.explain_crashes(&mut paused) && self.explain_hang(&paused, &progress, occasion);
-        self.resume(paused);
-        is_reported
     }
 
     fn resume(&self, paused: Paused) {
@@ -136,18 +90,10 @@ impl Reporter {
         progress: &hang::Progress,
         occasion: Occasion,
     ) -> bool {
-        let cause = match occasion {
-            Occasion::Timeout(limit) => format!("the timeout of {} s", limit.as_secs_f64()),
-            Occasion::Signal(signal) => signal_name(signal),
-        };
         let findings = hang::findings(&mut self.scene, &self.watcher, paused, progress);
-        if findings.is_empty() {
-            if let Occasion::Signal(_) = occasion {
-                notify(format_args!("at {cause}, the GPU is idle and nothing waits for it"));
-            }
+        if !occasion.announce(&findings) {
             return false;
         }
-        notify(format_args!("at {cause}:\n{}", screen(&findings)));
         self.dump.write(&mut self.scene, paused, None);
         if let Occasion::Timeout(_) = occasion {
             self.core.of_software_gpu(&self.scene.inventory, paused, None);
@@ -157,17 +103,6 @@ impl Reporter {
             self.journal().record_hang(findings);
         }
         true
-    }
-
-    /// The driver has already said what it was.
-    pub fn record_queue_error(&mut self, error: &QueueError) {
-        let is_memory = matches!(error, QueueError::Memory(_));
-        let kind = if is_memory { Kind::MEMORY_FAULT } else { Kind::QUEUE_ERROR };
-        self.journal().record(vec![Finding {
-            kind,
-            message: error.to_string(),
-            ..Finding::default()
-        }]);
     }
 
     /// With its count of dispatches and the checkers' findings up to date.
@@ -181,5 +116,60 @@ impl Reporter {
         self.watcher.session.iter().for_each(Session::settle);
         self.journal();
         Ok(self.journal.finish(is_complete)?)
+    }
+}
+
+impl Reporting for Reporter {
+    fn has_met_unimplemented(&self) -> bool {
+        self.has_met_unimplemented
+    }
+
+    fn is_overdue(&mut self, limit: Duration) -> bool {
+        self.watcher.greatest_age() >= limit
+            || self
+                .scene
+                .inventory
+                .processes()
+                .iter()
+                .any(|it| hang::has_long_wait(&**it, &it.waits(), limit))
+    }
+
+    fn report_crashes(&mut self) {
+        if self.watcher.has_failed_dispatches() {
+            let gpu = self.gpu.clone();
+            let mut paused = gpu.pause();
+            self.explain_crashes(&mut paused);
+            self.resume(paused);
+        } else {
+            self.journal();
+        }
+    }
+
+    fn report_hang(&mut self, occasion: Occasion) -> bool {
+        let processes = self.scene.inventory.processes();
+        // A debugger beneath us holds waves as long as it likes, and Ctrl-C is meant for it.
+        let is_debugged = processes.iter().any(|process| process.has_debugger());
+        if is_debugged || processes.is_empty() && occasion != Occasion::Signal(SIGQUIT) {
+            return false;
+        }
+        let gpu = self.gpu.clone();
+        let (mut paused, progress) = hang::examine(&gpu, &self.watcher);
+        let failed = paused.waves().filter(|wave| matches!(wave.state(), WaveState::Faulted(_)));
+        failed.for_each(|wave| _ = self.watcher.blame(wave));
+        let is_reported =
+            !self.explain_crashes(&mut paused) && self.explain_hang(&paused, &progress, occasion);
+        self.resume(paused);
+        is_reported
+    }
+
+    /// The driver has already said what it was.
+    fn record_queue_error(&mut self, error: &QueueError) {
+        let is_memory = matches!(error, QueueError::Memory(_));
+        let kind = if is_memory { Kind::MEMORY_FAULT } else { Kind::QUEUE_ERROR };
+        self.journal().record(vec![Finding {
+            kind,
+            message: error.to_string(),
+            ..Finding::default()
+        }]);
     }
 }

@@ -4,7 +4,7 @@ use std::io;
 use std::process::ExitStatus;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender};
+use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -12,11 +12,12 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
 use signal_hook::iterator::SignalsInfo;
 use signal_hook::iterator::exfiltrator::WithRawSiginfo;
 use wavebreak_driver::{Event, Job, Problem};
+use wavebreak_gpu::queue::QueueError;
+use wavebreak_report::{Finding, screen};
 
-use super::reporter::{Occasion, Reporter};
 use crate::notify;
 
-const REPORTING_SIGNALS: [i32; 3] = [SIGINT, SIGQUIT, SIGTERM];
+pub const REPORTING_SIGNALS: [i32; 3] = [SIGINT, SIGQUIT, SIGTERM];
 const OTHER_SIGNALS: [i32; 3] = [SIGHUP, SIGUSR1, SIGUSR2];
 
 /// How long the program's descendants may outlast it before we say what we are waiting for, or,
@@ -33,8 +34,54 @@ pub enum Message {
     },
     /// A wave has failed, or the checkers have new findings.
     Halted,
-    /// A process has ended. What it had on the GPU lasts until this is dropped.
+    /// A process has ended, or is about to. What it has on the GPU lasts until this is dropped.
     Teardown(Sender<()>),
+}
+
+impl Message {
+    /// Returns once the supervisor has made whatever report is due.
+    pub fn hold_teardown(supervisor: &Sender<Self>) {
+        let (hold, released) = channel();
+        let _ = supervisor.send(Self::Teardown(hold));
+        let _ = released.recv();
+    }
+}
+
+/// Why we look for a hang.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Occasion {
+    Timeout(Duration),
+    Signal(i32),
+}
+
+impl Occasion {
+    /// Shows what was found, and says whether that is anything.
+    pub fn announce(self, findings: &[Finding]) -> bool {
+        let cause = match self {
+            Self::Timeout(limit) => format!("the timeout of {} s", limit.as_secs_f64()),
+            Self::Signal(signal) => signal_name(signal),
+        };
+        match (findings, self) {
+            ([], Self::Timeout(_)) => {}
+            ([], _) => notify(format_args!("at {cause}, the GPU is idle and nothing waits for it")),
+            _ => notify(format_args!("at {cause}:\n{}", screen(findings))),
+        }
+        !findings.is_empty()
+    }
+}
+
+/// What the supervisor asks of whoever watches the GPU.
+pub trait Reporting {
+    fn is_overdue(&mut self, limit: Duration) -> bool;
+    /// Returns false if there is nothing to report, or if a wave has failed, which is reported instead.
+    fn report_hang(&mut self, occasion: Occasion) -> bool;
+    /// Explains the faults for which the software GPU has halted, if any, and lets the runtime hear of them.
+    fn report_crashes(&mut self) {}
+    fn record_queue_error(&mut self, _: &QueueError) {}
+    /// Whether the program needs something that the software GPU lacks. The GPU then stays halted.
+    fn has_met_unimplemented(&self) -> bool {
+        false
+    }
 }
 
 #[derive(Default)]
@@ -47,8 +94,14 @@ pub struct Ending {
     pub was_asked_to_end: bool,
 }
 
+impl Ending {
+    pub fn is_complete(&self) -> bool {
+        !(self.has_failed || self.has_timed_out || self.was_asked_to_end)
+    }
+}
+
 pub struct Supervisor<'a> {
-    reporter: &'a mut Reporter,
+    reporter: &'a mut dyn Reporting,
     timeout: Option<Duration>,
     /// A signal that asks for a report, or zero. Ctrl-C ends the program at once, and news of that
     /// may overtake the signal's message, but not its handler, which sets this.
@@ -63,7 +116,7 @@ pub fn signal_name(signal: i32) -> String {
 }
 
 impl<'a> Supervisor<'a> {
-    pub fn new(reporter: &'a mut Reporter, timeout: Option<Duration>) -> Self {
+    pub fn new(reporter: &'a mut dyn Reporting, timeout: Option<Duration>) -> Self {
         let (unreported_signal, ending) = Default::default();
         Self { reporter, timeout, unreported_signal, patience_ends: None, must_kill: false, ending }
     }

@@ -9,10 +9,10 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 use std::sync::Arc;
 
-use wavebreak_driver::{HostWait, ProbeLog};
+use wavebreak_driver::{HostMap, HostWait, ProbeLog};
 use wavebreak_hardware::{
-    CodeFiles, CodeObjectId, DispatchId, Error, Event, Exceptions, Kfd, Process, ProcessMemory,
-    QueueId, Restriction, Resume, RuntimeState, StopReasons, WaveState,
+    Carrier, CodeFiles, CodeObjectId, DispatchId, Error, Event, Exceptions, Kfd, Process,
+    ProcessMemory, QueueId, Restriction, Resume, RuntimeState, StopReasons, WaveState,
 };
 use wavebreak_object::Uri;
 use wavebreak_report::{Finding, Kind, WaveDump, counted};
@@ -22,6 +22,7 @@ use super::{
     Explainer, HostProcess, MAX_PLACES, StoppedWave, latecomers, save_code_objects, uncounted,
 };
 use crate::backend::hardware::devices::loaded_code;
+use crate::backend::hardware::{key_of, write_core};
 
 #[derive(Debug, thiserror::Error)]
 pub enum AttachError {
@@ -49,6 +50,8 @@ pub enum Reading {
 /// Dropping it detaches.
 pub struct Witness {
     pub process: Process,
+    /// Leads to the thread that traces the process, if one does.
+    pub escort: Option<Carrier>,
     pid: u32,
     log: Arc<ProbeLog>,
     files: CodeFiles,
@@ -71,7 +74,7 @@ impl Witness {
         }
         let (files, explainer) = (CodeFiles::new(pid), Explainer::new(|_, _| None));
         let (saved_files, reported) = Default::default();
-        Ok(Self { process, pid, log, files, saved_files, explainer, reported })
+        Ok(Self { process, escort: None, pid, log, files, saved_files, explainer, reported })
     }
 
     pub fn pid(&self) -> u32 {
@@ -210,16 +213,27 @@ impl Witness {
         self.process.queues().filter_map(describe).collect()
     }
 
-    /// The host's threads that wait for a signal, and what tells whose they are.
-    pub fn waits(&self) -> (Vec<HostWait>, impl HostProcess + use<>) {
-        let host = LiveProcess::new(self.pid, &self.process, self.log.clone());
-        (self.log.waits(|address| host.read_word(address).map(u64::from_le_bytes)), host)
+    pub fn host(&self) -> Arc<dyn HostProcess> {
+        Arc::new(LiveProcess::new(self.pid, &self.process, self.log.clone()))
+    }
+
+    /// The host's threads that are waiting for a signal.
+    pub fn waits(&self) -> Vec<HostWait> {
+        self.log.waits(|address| self.process.memory().read_pod(address).ok())
     }
 
     /// Of the waves that have failed, or of all. The GPUs must be suspended.
     pub fn dumps(&mut self, all: bool) -> impl Iterator<Item = WaveDump> {
         let (explainer, waves) = self.waves(|wave| all || has_failed(wave));
         explainer.dumps(waves)
+    }
+
+    /// It will open in the first wave that has failed, or else in the first. The GPUs must be suspended.
+    pub fn write_core(&mut self, path: &Path) -> Result<(), crate::Error> {
+        let first = self.process.waves().min_by_key(|wave| (!has_failed(*wave), key_of(*wave)));
+        let (wave, map) = (first.map(|wave| wave.id()), HostMap::parse(&self.host().memory_map()));
+        let subject = (self.pid, &mut self.process, &self.files);
+        write_core(subject, self.escort.as_ref(), wave, &|at| map.is_void(at), path)
     }
 
     /// Saves those that have been read and not yet saved, and gives their number.

@@ -9,7 +9,7 @@ use wavebreak_gpu::{Paused, Span, WaveState, WaveView};
 use wavebreak_report::{Finding, Kind};
 
 pub use self::progress::{Progress, examine};
-pub use self::waits::has_long_wait;
+pub use self::waits::{has_long_wait, of_host};
 use super::scene::Scene;
 use super::watcher::Watcher;
 
@@ -63,7 +63,8 @@ pub fn findings(
     let mut findings: Vec<_> =
         shown.filter_map(|waves| explain(scene, &groups, progress, waves)).collect();
 
-    let (threads, stacks) = waits::of_host(&scene.inventory);
+    let (threads, stacks) =
+        of_host(scene.inventory.processes().iter().map(|it| (&**it as _, it.waits())));
     let queues = waits::of_queues(&scene.inventory, watcher, paused);
     if findings.is_empty() && !(threads.is_empty() && queues.is_empty()) {
         let waiter = if threads.is_empty() { "a queue" } else { "the host" };

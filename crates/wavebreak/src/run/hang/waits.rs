@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use wavebreak_debugger::explain::Host;
+use wavebreak_debugger::explain::{Host, HostProcess};
 use wavebreak_driver::{HostWait, Inventory, Process, QueueRecord};
 use wavebreak_gpu::queue::QueueActivity;
 use wavebreak_gpu::{Paused, RunningDispatch};
@@ -11,22 +11,22 @@ use wavebreak_report::{Related, counted};
 use crate::run::watcher::Watcher;
 
 /// Leaves out the runtime's own threads, such as the one that stands ready to print for kernels.
-fn is_for_gpu(process: &Process, wait: &HostWait) -> bool {
+fn is_for_gpu(process: &dyn HostProcess, wait: &HostWait) -> bool {
     !wait.has_time_limit || Host::read(process).has_program_frame(&wait.stack)
 }
 
-pub fn has_long_wait(inventory: &Inventory, limit: Duration) -> bool {
-    inventory.processes().iter().any(|process| {
-        process.waits().iter().any(|wait| wait.duration >= limit && is_for_gpu(process, wait))
-    })
+pub fn has_long_wait(process: &dyn HostProcess, waits: &[HostWait], limit: Duration) -> bool {
+    waits.iter().any(|wait| wait.duration >= limit && is_for_gpu(process, wait))
 }
 
 /// A sentence for each waiting thread, and the stacks of those that are the program's.
-pub fn of_host(inventory: &Inventory) -> (Vec<String>, Vec<Related>) {
+pub fn of_host<'a>(
+    processes: impl IntoIterator<Item = (&'a dyn HostProcess, Vec<HostWait>)>,
+) -> (Vec<String>, Vec<Related>) {
     let (mut sentences, mut stacks) = (Vec::new(), Vec::new());
-    for process in inventory.processes() {
-        let host = Host::read(&*process);
-        for wait in process.waits().iter().filter(|wait| is_for_gpu(&process, wait)) {
+    for (process, waits) in processes {
+        let host = Host::read(process);
+        for wait in waits.iter().filter(|wait| is_for_gpu(process, wait)) {
             let HostWait { thread, condition, duration, stack, .. } = wait;
             let seconds = duration.as_secs_f64();
             sentences

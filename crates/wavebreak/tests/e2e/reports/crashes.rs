@@ -129,6 +129,15 @@ fn registers_and_lds_are_printed_on_request() -> Result<()> {
 }
 
 #[test]
+fn code_that_the_program_wipes_after_loading_it_is_still_known() -> Result<()> {
+    let mut subject = Subject::hsa(DEBUG)?;
+    subject.arguments.push("wiped".into());
+    let (done, report) = subject.report(&[], "trap", unattended)?;
+    assert_eq!(report["dispatches"], 1, "{done}");
+    says(&done, &["in kernel trap", "kernels.cl:"])
+}
+
+#[test]
 fn saved_code_objects_are_whole() -> Result<()> {
     let folder = tempfile::tempdir()?;
     let target = folder.path().join("new folder");

@@ -1,8 +1,10 @@
 //! Crash and hang reports, as text and as JSON.
 
+mod agent;
 mod crashes;
 mod files;
 mod hangs;
+mod hardware;
 mod matrix;
 
 use std::ffi::OsString;
@@ -14,7 +16,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 use wavebreak_testbed::{Finished, Program, Run, Running, Stack};
 
-use crate::support::{signal, wavebreak};
+use crate::support::{OPENCL_UNOPTIMIZED, signal, wavebreak};
 
 const DEBUG: &[&str] = &["-O0", "-g"];
 
@@ -37,11 +39,8 @@ impl Subject {
 
     fn opencl(flags: &[&str]) -> Result<Self> {
         let mut options = flags.join(" ");
-        // Without these, AMD's OpenCL crashes at the launch of any unoptimised kernel, and its
-        // compiler corrupts the lanes that skip a branch.
         if flags.contains(&"-O0") {
-            options += " -Wf,-Xclang -Wf,-default-function-attr -Wf,-Xclang \
-                -Wf,amdgpu-no-completion-action -Wf,-mllvm -Wf,-optimize-regalloc";
+            options = format!("{options} {OPENCL_UNOPTIMIZED}");
         }
         let arguments = vec![program("kernels.cl").source().into(), options.into()];
         Ok(Self { stack: Stack::B, host: program("with_opencl.c").flags(DEBUG), arguments })
@@ -75,6 +74,39 @@ impl Subject {
         ensure!(fs::read_dir(&folder)?.count() == 1, "more than the report was left");
         Ok((finished, read_json(&path)?))
     }
+}
+
+/// The kernels of `kernels.cl` that crash.
+const CRASHES: [&str; 5] = ["trap", "unmapped", "read_only_page", "wild_jump", "overflow"];
+
+/// Checks that a report made through the driver's debug interface tells what the software GPU does.
+/// Which waves had failed by the time that they were suspended is a matter of chance.
+fn check_against_software(subject: &Subject, kernel: &str, report: &Value) -> Result<()> {
+    let gist = |report: &Value| {
+        let finding = &report["findings"][0];
+        let places = |frames: &Value| {
+            let frames = frames.as_array().into_iter().flatten();
+            Vec::from_iter(frames.map(|it| format!("{} {}", it["function"], it["line"])))
+        };
+        let wording = |name: &str| {
+            let text = finding[name].to_string();
+            Vec::from_iter(
+                text.split(' ').filter(|word| !word.contains(char::is_numeric)).map(String::from),
+            )
+        };
+        let stacks =
+            [&finding["frames"], related(finding, "launched"), related(finding, "allocated")];
+        let count = report["findings"].as_array().map(Vec::len);
+        (count, ["kind", "kernel", "message", "notes"].map(wording), stacks.map(places))
+    };
+    let (ours, expected) = (gist(report), gist(&subject.report(&[], kernel, unattended)?.1));
+    ensure!(ours == expected, "{kernel}: {ours:?} is not {expected:?}");
+    Ok(())
+}
+
+/// The place in the grid of the work-item that a finding describes.
+fn grid_index(finding: &Value) -> Option<u64> {
+    Some(finding["workgroup"][0].as_u64()? * 256 + finding["work_item"][0].as_u64()?)
 }
 
 fn read_json(path: &Path) -> Result<Value> {
