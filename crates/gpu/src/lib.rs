@@ -26,7 +26,7 @@ mod wave;
 pub use code::NonFinite;
 pub use dispatch::{Dispatch, Interrupts, Launch, RESIDENT_WAVES, Scratch};
 pub use engine::{Config, Gpu, Paused, Poll, Queue, QueueId, RunningDispatch, Schedule, Step};
-pub use execute::{AccessKind, Span, WaveAccess};
+pub use execute::{SYNC_RESOURCES, AccessKind, Span, WaveAccess};
 pub use fault::{DEBUG_TRAP, Fault};
 pub use inspector::{Event, Inspector, Intent, Segment, Signalling, Standing, Touch};
 pub use memory::{

@@ -83,6 +83,7 @@ commands! {
     0x18 MapMemory "MAP_MEMORY_TO_GPU",
     0x19 UnmapMemory "UNMAP_MEMORY_FROM_GPU",
     0x1a SetCuMask "SET_CU_MASK",
+    0x1e AllocateQueueSync "ALLOC_QUEUE_GWS",
     0x20 Svm "SVM",
     0x21 SetXnackMode "SET_XNACK_MODE",
     0x23 AvailableMemory "AVAILABLE_MEMORY",

@@ -118,10 +118,10 @@ operations! {
         GreaterSigned(a: i32, b: i32) -> bool = a > b;
         Equal64(a: Split, b: Split) -> bool = (a.low ^ b.low) | (a.high ^ b.high) == 0;
 
-        AddF32(a: f32, b: f32) -> f32 = a + b;
+        AddF32(a: f32, b: f32) -> f32 = a + float::after(a, b);
         SubF32(a: f32, b: f32) -> f32 = a - b;
-        MulF32(a: f32, b: f32) -> f32 = a * b;
-        FmaF32(a: f32, b: f32, c: f32) -> f32 = a.mul_add(b, c);
+        MulF32(a: f32, b: f32) -> f32 = a * float::after(a, b);
+        FmaF32(a: f32, b: f32, c: f32) -> f32 = float::fused_mul_add(a, b, c);
         LessF32(a: f32, b: f32) -> bool = a < b;
         GreaterF32(a: f32, b: f32) -> bool = a > b;
     }
@@ -233,9 +233,9 @@ operations! {
         ClassF16(a: u32, classes: u32) -> bool = float::in_classes::<5>(a << 16, false, classes);
         FlushF16(a: u32) -> u32 = if a & 0x7c00 == 0 { a & 0x8000 } else { a };
 
-        AddF64(a: f64, b: f64) -> f64 = a + b;
-        MulF64(a: f64, b: f64) -> f64 = a * b;
-        FmaF64(a: f64, b: f64, c: f64) -> f64 = a.mul_add(b, c);
+        AddF64(a: f64, b: f64) -> f64 = a + float::after(a, b);
+        MulF64(a: f64, b: f64) -> f64 = a * float::after(a, b);
+        FmaF64(a: f64, b: f64, c: f64) -> f64 = float::fused_mul_add(a, b, c);
         MinF64(a: f64, b: f64) -> f64 = float::min(a, b);
         MaxF64(a: f64, b: f64) -> f64 = float::max(a, b);
         MinNumberF64(a: f64, b: f64) -> f64 = float::min_number(a, b);
@@ -279,6 +279,8 @@ operations! {
         F32ToF64(a: f32) -> f64 = f64::from(a);
         F64ToF32(a: f64) -> f32 = a as f32;
         F16ToF32(a: u32) -> f32 = convert::f16_to_f32(a);
+        /// Keeps a NaN signalling.
+        F16ToF32Exactly(a: u32) -> u32 = convert::f16_to_f32_exactly(a);
         F32ToF16(a: f32) -> u32 = convert::f32_to_f16(a);
         F32ToBf16(a: f32) -> u32 = convert::f32_to_bf16(a);
         F32ToF16TowardZero(a: f32) -> u32 = convert::f32_to_f16_toward_zero(a);

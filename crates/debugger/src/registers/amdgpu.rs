@@ -36,8 +36,21 @@ const GFX9_MODE: &[Field] = &[
     ("CSP", 29, 3),
 ];
 
-/// Gfx11 lacks the last three, which serve indexed registers and the branch stack.
-const GFX11_MODE: &[Field] = GFX9_MODE.split_at(GFX9_MODE.len() - 3).0;
+/// Later families lack the last three, which serve indexed registers and the branch stack.
+const GFX10_MODE: &[Field] = GFX9_MODE.split_at(GFX9_MODE.len() - 3).0;
+
+const GFX12_MODE: &[Field] =
+    &[GFX9_MODE[0], GFX9_MODE[1], GFX9_MODE[2], GFX9_MODE[3], ("FP16_OVFL", 23, 1)];
+
+const GFX12_STATUS: &[Field] = &[
+    ("PRIV", 5, 1),
+    ("TRAP_EN", 6, 1),
+    ("EXECZ", 9, 1),
+    ("VCCZ", 10, 1),
+    ("IN_WG", 11, 1),
+    ("TRAP", 14, 1),
+    ("VALID", 16, 1),
+];
 
 const STATUS_FIELDS: &[Field] = &[
     ("SCC", 0, 1),
@@ -113,11 +126,15 @@ fn catalogue(target: Target, lanes: usize) -> Vec<RegisterInfo> {
     all.extend(with_halves("exec", Group::General, sreg::EXEC, lanes / 32));
     all.extend(with_halves("vcc", Group::General, sreg::VCC, lanes / 32));
     all.push(dword("scc".into(), Group::System, &unsigned, SCC));
-    let mode = if is_gfx9 { GFX9_MODE } else { GFX11_MODE };
+    let (mode, status, exceptions) = match target.family() {
+        Family::Gfx9 => (GFX9_MODE, STATUS_FIELDS, ("trapsts", TRAPSTS_FIELDS)),
+        Family::Gfx10 | Family::Gfx11 => (GFX10_MODE, STATUS_FIELDS, ("trapsts", TRAPSTS_FIELDS)),
+        Family::Gfx12 => (GFX12_MODE, GFX12_STATUS, ("excp_flag_user", &TRAPSTS_FIELDS[..7])),
+    };
     all.extend([
         RegisterInfo::flags("mode", Group::System, MODE, mode),
-        RegisterInfo::flags("status", Group::System, STATUS, STATUS_FIELDS),
-        RegisterInfo::flags("trapsts", Group::System, TRAPSTS, TRAPSTS_FIELDS),
+        RegisterInfo::flags("status", Group::System, STATUS, status),
+        RegisterInfo::flags(exceptions.0, Group::System, TRAPSTS, exceptions.1),
     ]);
     if is_gfx9 {
         all.extend(with_halves("flat_scratch", Group::System, sreg::FLAT_SCRATCH, 2));

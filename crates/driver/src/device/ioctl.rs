@@ -163,6 +163,8 @@ impl Device {
             | Command::SetMemoryPolicy
             | Command::SetScratchBackingVa
             | Command::SetCuMask => Ok(()),
+            // Every queue can use all the resources, and runtimes count from the first anyway.
+            Command::AllocateQueueSync => Ok(()),
             Command::SetTrapHandler => arguments
                 .fill(|request: &mut SetTrapHandler| self.set_trap_handler(request.code_address)),
             Command::RuntimeEnable => arguments.with(|request: &mut RuntimeEnable| {

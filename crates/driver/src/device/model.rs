@@ -1,7 +1,7 @@
 //! The machine that the program is shown: this one's processors and memory, and one GPU.
 
-use wavebreak_gpu::RESIDENT_WAVES;
 use wavebreak_gpu::clock::WALL_CLOCK_HERTZ;
+use wavebreak_gpu::{RESIDENT_WAVES, SYNC_RESOURCES};
 use wavebreak_isa::{Family, Target};
 use wavebreak_kfd::drm;
 use wavebreak_kfd::memory::PAGE_SIZE;
@@ -97,6 +97,7 @@ impl Model {
                 ("num_sdma_engines", 2),
                 ("num_sdma_queues_per_engine", 8),
                 ("num_cp_queues", 24),
+                ("num_gws", SYNC_RESOURCES as u64),
                 ("max_engine_clk_fcompute", ENGINE_MEGAHERTZ),
                 ("capability", capabilities),
                 ("debug_prop", debugging.properties()),

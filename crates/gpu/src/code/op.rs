@@ -9,7 +9,7 @@ use wavebreak_lanes::{
 };
 
 use super::{Habits, Inspection};
-use crate::execute::{AtomicFunction, ScalarCode, ScalarFunction};
+use crate::execute::{AtomicFunction, ScalarCode, ScalarFunction, WaveSync};
 use crate::memory::Hint;
 use crate::wave::layout::Layout;
 use crate::{Fault, Intent};
@@ -66,6 +66,7 @@ pub enum Op {
     /// Ends a block that did not end in a jump.
     FallThrough,
     Barrier,
+    WaveSync(WaveSync),
     Sleep,
     Fence,
     Interrupt,

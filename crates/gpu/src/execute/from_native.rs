@@ -53,6 +53,8 @@ impl Machine<'_> {
                 !self.has_noticed
             }
             Op::Breakpoint(trial) => self.passes(trial),
+            // Only the interpreter gives way to the waves that this one waits for.
+            Op::WaveSync(_) => false,
             Op::Scalar(op, code) => {
                 code(op, &mut self.wave.registers);
                 true

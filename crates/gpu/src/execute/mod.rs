@@ -8,9 +8,12 @@ mod from_native;
 mod guarded;
 mod inspect;
 mod memory;
+#[cfg(test)]
+mod pseudocode;
 mod scalar;
 #[cfg(test)]
 mod tests;
+mod wave_sync;
 
 use std::sync::Arc;
 use std::sync::atomic::{Ordering, fence};
@@ -22,6 +25,8 @@ pub use self::access::{AccessKind, Span, WaveAccess};
 pub(crate) use self::atomic::AtomicFunction;
 pub(crate) use self::cross_lane::run as run_cross_lane;
 pub(crate) use self::scalar::{Comparison, ScalarCode, ScalarFunction};
+pub use self::wave_sync::SYNC_RESOURCES;
+pub(crate) use self::wave_sync::{SyncFunction, SyncResources, WaveSync};
 use crate::code::{Address, Block, CodeCache, CodeKey, Flavour, Op, Step, Trial};
 use crate::memory::TranslationCache;
 use crate::native::{Ending, Way};
@@ -375,10 +380,11 @@ impl<'a> Machine<'a> {
             Op::Record(recording) => self.record(recording),
             Op::Diverged(pc) => self.wave.divergence.note(exec, *pc, &registers.scalars),
             Op::Custom(code) => code.0(registers),
+            Op::WaveSync(op) => self.wave_sync(op),
             Op::Fence => fence(Ordering::SeqCst),
             Op::Interrupt => self.around.interrupts.raise(registers.scalars[usize::from(sreg::M0)]),
             Op::Clock { dst, nanoseconds_per_tick } => {
-                registers.write(*dst, self.around.outside.nanoseconds() / nanoseconds_per_tick)
+                registers.write(*dst, self.around.outside.input(crate::clock::nanoseconds) / nanoseconds_per_tick)
             }
             other => cross_lane::run(other, registers, exec),
         }

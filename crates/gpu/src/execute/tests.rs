@@ -32,14 +32,14 @@ const ADDRESSES: Vector = Vector(V0.0 + VECTORS);
 const BASE: u8 = 20;
 const DESCRIPTOR: u8 = 24;
 /// It straddles a multiple of 4 GiB, and a read-only page follows it.
-const MEMORY: u64 = (5 << 32) - 0x2000;
+pub(super) const MEMORY: u64 = (5 << 32) - 0x2000;
 const MEMORY_BYTES: u64 = 0x4000;
 
 impl Interrupts for () {
     fn raise(&self, _: u32) {}
 }
 
-fn dispatch(target: Target) -> Dispatch {
+pub(super) fn dispatch(target: Target) -> Dispatch {
     let space = AddressSpace::new(0);
     for (address, bytes, write) in
         [(MEMORY, MEMORY_BYTES, true), (MEMORY + MEMORY_BYTES, 0x1000, false)]
@@ -90,6 +90,7 @@ impl Generator {
             1 << 31,
             0x7f_ffff,
             0x7f80_0000,
+            0x7ff8_0001,
             0x7ff0_0000,
             0x4f00_0000,
             0xffff_fffe,
@@ -172,21 +173,12 @@ impl Generator {
         flags: ScalarDst,
     ) {
         let invert_flags =
-            operation.result_dwords() == 0 && flags != self.nan_mask() && self.random.bool();
+            operation.result_dwords() == 0 && self.random.bool();
         let op = LaneOp { operation, sources, dst, flags, invert_flags, exec: sreg::EXEC };
         self.ops.push(Op::Lanes(op.bind(Simd::best(), &self.layout), Box::new(op)));
     }
 
-    fn nan_mask(&self) -> ScalarDst {
-        if self.layout.wave_size.lanes() == 64 {
-            ScalarDst::pair(sreg::VCC)
-        } else {
-            ScalarDst::one(sreg::VCC)
-        }
-    }
-
     fn lane_op(&mut self, operations: &[Operation]) {
-        use Operation::*;
         let (operation, wave64) = (self.pick(operations), self.layout.wave_size.lanes() == 64);
         let source = |index| match operation.input_dwords(index) {
             0 => self.scalar_dst(wave64).read_back().into(),
@@ -196,17 +188,6 @@ impl Generator {
         let sources = (0..operation.input_count()).map(source).collect();
         let (dst, flags) = (self.vector(), self.scalar_dst(wave64));
         self.push_lanes(operation, sources, dst, flags);
-        // Which NaN comes out of two is the compiler's choice, so NaNs are made zero.
-        let test = match operation {
-            AddF32 | SubF32 | MulF32 | FmaF32 => UnorderedF32,
-            AddF64 | MulF64 | FmaF64 => UnorderedF64,
-            _ => return,
-        };
-        self.push_lanes(test, vec![dst.into(); 2], ZEROS, self.nan_mask());
-        for dst in (0..operation.result_dwords()).map(|dword| dst.plus(dword)) {
-            let sources = vec![dst.into(), Source::constant(0), self.nan_mask().read_back().into()];
-            self.push_lanes(Select, sources, dst, ScalarDst::NOWHERE);
-        }
     }
 
     fn scalar_op(&mut self) {

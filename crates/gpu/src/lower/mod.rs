@@ -17,7 +17,7 @@ mod packed;
 mod rounding;
 mod scalar;
 #[cfg(test)]
-mod tests;
+pub(crate) mod tests;
 mod vector;
 
 use wavebreak_isa::{Encoding, Instruction, sreg};

@@ -81,7 +81,7 @@ impl Lowering<'_> {
                 let (modifiers, ty) =
                     (half_modifiers(instruction, index, half), form.sources[index]);
                 let source = self.modify(source[usize::from(modifiers.high_half)], ty, modifiers);
-                self.widen(source, ty, false)
+                self.widen_for(&form, index, source)
             });
             let inputs = inputs.collect();
             self.compute(instruction, &form, inputs)

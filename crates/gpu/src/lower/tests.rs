@@ -11,7 +11,7 @@ use crate::wave::layout::Layout;
 const UNIMPLEMENTED: &[&str] = &[
     "image_",
     // GDS, of which no runtime gives a kernel any.
-    "ds_gws_", "ds_ordered_count",
+    "ds_ordered_count",
     // For trap handlers, which we stand in for.
     "s_rfe_", "s_endpgm_saved", "s_sethalt", "s_setkill", "s_sendmsghalt", "s_get_barrier_state",
     // Control flow that no compiler makes.
@@ -23,6 +23,10 @@ const UNIMPLEMENTED: &[&str] = &[
     // Illegal by definition, and the first half of a scaled product without the second.
     "s_code_end", "v_illegal", "v_mfma_ld_scale_",
 ];
+
+pub fn is_unimplemented(name: &str) -> bool {
+    UNIMPLEMENTED.iter().any(|part| name.contains(part))
+}
 
 #[test]
 fn every_opcode_lowers_or_is_known_not_to() {
@@ -52,7 +56,7 @@ fn every_opcode_lowers_or_is_known_not_to() {
                 }
             }
         }
-        missing.retain(|name| !UNIMPLEMENTED.iter().any(|part| name.contains(part)));
+        missing.retain(|name| !is_unimplemented(name));
         assert!(missing.is_empty(), "{target} refuses {missing:?}");
     }
 }

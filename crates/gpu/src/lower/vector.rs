@@ -117,7 +117,7 @@ impl Lowering<'_> {
         (0..count)
             .map(|index| {
                 let bits = self.source_bits(instruction, index, form.sources[index])?;
-                Ok(self.widen(bits, form.sources[index], form.sees_denormals))
+                Ok(self.widen_for(form, index, bits))
             })
             .collect()
     }
@@ -226,6 +226,18 @@ impl Lowering<'_> {
         }
     }
 
+    /// As [`Self::widen`], for one of a form's sources.
+    pub(super) fn widen_for(&mut self, form: &Form, index: usize, mut source: Source) -> Source {
+        let ty = form.sources[index];
+        if ty != Type::F16 || forms::without_signalling(form.operation) == form.operation {
+            return self.widen(source, ty, form.sees_denormals);
+        }
+        if let Some(flush) = self.flush(ty, 0) {
+            source = self.apply(flush, &[source]);
+        }
+        self.apply(Operation::F16ToF32Exactly, &[source])
+    }
+
     /// The operation that flushes denormal sources (side 0) or results (side 1), if MODE wants it.
     pub(super) fn flush(&self, ty: Type, side: u32) -> Option<Operation> {
         let (field, operation) = match ty {
@@ -275,8 +287,13 @@ impl Lowering<'_> {
         let mut value = Pending::new(in_mode(form.operation), first)
             .with_flags(self.scalar_dst(instruction.carry)?, false);
         if let Some(operation) = form.then {
-            if form.result == Type::F32 {
-                value = self.rounded(value, Type::F32)?;
+            // The product of an unfused sum is rounded too.
+            if operation == Operation::AddF32 {
+                value = self.rounded(value, form.result)?;
+                if form.result == Type::F16 {
+                    value = self.then(value, Operation::F32ToF16, &[]);
+                    value = self.then(value, Operation::F16ToF32, &[]);
+                }
             }
             value = self.then(value, in_mode(operation), rest);
         }

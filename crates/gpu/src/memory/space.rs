@@ -14,6 +14,7 @@ use super::page_table::{PageTable, Region, gone};
 use super::{Access, Buffer, BufferId, MemoryFault, Rights};
 use crate::TrapSettings;
 use crate::code::EarlyReloads;
+use crate::execute::SyncResources;
 use crate::record::{PAGE, Recorder};
 
 const ADDRESS_LIMIT: u64 = 1 << 47;
@@ -52,6 +53,7 @@ pub struct AddressSpace {
     code_buffers: Mutex<FxHashSet<BufferId>>,
     trap_settings: Mutex<TrapSettings>,
     pub(crate) early_reloads: Arc<EarlyReloads>,
+    pub(crate) sync_resources: SyncResources,
     follower: Mutex<Follower>,
 }
 
@@ -94,6 +96,7 @@ impl AddressSpace {
             code_buffers: Mutex::default(),
             trap_settings: Mutex::default(),
             early_reloads,
+            sync_resources: SyncResources::default(),
             follower: Mutex::default(),
         })
     }

@@ -26,12 +26,16 @@ pub(crate) struct TrapState {
 
 /// The controls that a wave keeps among its scalars: each with its first, and whether it is a pair.
 fn live_registers(layout: &Layout) -> impl Iterator<Item = (Register, u8, bool)> {
-    let is_gfx9 = layout.target.family() == Family::Gfx9;
+    let [is_gfx9, is_gfx12] = [Family::Gfx9, Family::Gfx12].map(|it| layout.target.family() == it);
     [
         (Register::M0, sreg::M0, false),
         (Register::Exec, sreg::EXEC, layout.wave_size.lanes() == 64),
         (Register::Mode, layout::MODE, false),
-        (Register::TrapStatus, layout::TRAPSTS, false),
+        (
+            if is_gfx12 { Register::ExceptionFlagsUser } else { Register::TrapStatus },
+            layout::TRAPSTS,
+            false,
+        ),
         (Register::FlatScratch, layout.flat_scratch(), true),
     ]
     .into_iter()

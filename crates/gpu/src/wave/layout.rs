@@ -16,6 +16,8 @@ const FLAT_SCRATCH: u8 = 132;
 pub const OTHER_EXEC: u8 = 134;
 /// Pairs that live only within one instruction.
 pub const SCALAR_TEMPORARIES: std::ops::Range<u8> = 136..200;
+/// Not zero while the wave waits for waves of other groups.
+pub const SYNC_TICKET: u8 = 200;
 
 /// The offset and width of a wave's number in its group, in gfx12's `ttmp8`.
 pub const WAVE_IN_GROUP: (u32, u32) = (25, 5);

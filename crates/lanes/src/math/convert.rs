@@ -36,6 +36,12 @@ pub fn f16_to_f32(half: u32) -> f32 {
 }
 
 #[inline(always)]
+pub fn f16_to_f32_exactly(half: u32) -> u32 {
+    let is_signalling = half & 0x7e00 == 0x7c00;
+    f16_to_f32(half).to_bits() & !(u32::from(is_signalling) << 22)
+}
+
+#[inline(always)]
 pub fn f32_to_f16(a: f32) -> u32 {
     let magnitude = a.abs().to_bits();
     let rounded = magnitude.wrapping_add(0xfff + (magnitude >> 13 & 1));

@@ -85,6 +85,18 @@ macro_rules! float {
 float!(f32, u32);
 float!(f64, u64);
 
+/// A later operand, which is zero after a NaN. Of two NaNs the first then comes out, whichever way
+/// round the compiler takes them. So it does in compiled blocks, and a replay may use either.
+#[inline(always)]
+pub fn after<F: Float>(earlier: F, later: F) -> F {
+    if earlier.is_nan() { F::ZERO } else { later }
+}
+
+#[inline(always)]
+pub fn fused_mul_add<F: Float>(a: F, b: F, c: F) -> F {
+    a.mul_add(after(a, b), if a.is_nan() | b.is_nan() { F::ZERO } else { c })
+}
+
 /// A denormal becomes a zero of the same sign.
 #[inline(always)]
 pub fn flush<F: Float>(a: F) -> F {

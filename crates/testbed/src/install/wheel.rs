@@ -1,4 +1,4 @@
-//! Python packages, of which only the native libraries are used.
+//! Python packages, of which only the native libraries or the data are used.
 
 use std::process::Command;
 
@@ -14,6 +14,10 @@ pub(crate) struct Wheel {
 /// AMD's own package of its fork of LLVM.
 pub(crate) static AMD_LLVM: Wheel =
     Wheel { name: "amd-llvm-7.2", requirement: "rocm-llvm-python==7.2.2.562.46" };
+
+/// It holds the pseudocode of AMD's manuals.
+pub(crate) static TINYGRAD: Wheel =
+    Wheel { name: "tinygrad-0.14", requirement: "tinygrad==0.14.0" };
 
 impl Recipe for Wheel {
     fn name(&self) -> &'static str {

@@ -8,6 +8,7 @@ use wavebreak_hardware::{
 use wavebreak_symbols::amdgpu::{WaveRegister, space};
 use wavebreak_symbols::lanes::{LaneMask, MAX_LANES, PerLane};
 use wavebreak_symbols::location::{AddressSpace, Register};
+use wavebreak_isa::Family;
 
 use crate::backend::{ProcessKey, Thread, ThreadKey, Wave, gather_by_lane};
 use crate::registers;
@@ -61,6 +62,9 @@ pub(super) fn saved_register(
     let saved = match register {
         registers::MODE => hardware::Register::Mode,
         registers::STATUS => hardware::Register::Status,
+        registers::TRAPSTS if wave.target().family() == Family::Gfx12 => {
+            hardware::Register::ExceptionFlagsUser
+        }
         registers::TRAPSTS => hardware::Register::TrapStatus,
         _ => match WaveRegister::from_dwarf(register)? {
             WaveRegister::Scalar(number) => return wave.scalar_operand(number),

@@ -5,14 +5,16 @@ use wavebreak_lanes::{Direction, Element, Operation, ScalarDst, Uniform};
 
 use super::{Shape, atomic_function, takes_two_values};
 use crate::code::{Address, AtomicOp, Op, Space};
-use crate::execute::AtomicFunction;
+use crate::execute::{AtomicFunction, SyncFunction, WaveSync};
 use crate::lower::emit::{Pending, constant};
 use crate::lower::{Lowered, Lowering, Refusal};
+use crate::wave::layout::{SYNC_TICKET, ZEROS};
 
 impl Lowering<'_> {
     pub(in crate::lower) fn lds(&mut self, instruction: &Instruction) -> Lowered {
         let (name, memory) = (instruction.name.trim_start_matches("ds_"), &instruction.memory);
         let address = match name {
+            _ if name.starts_with("gws_") => return self.wave_sync(instruction, name),
             _ if memory.gds => return Err(Refusal::Feature("gds")),
             "nop" => return Ok(()),
             "swizzle_b32" | "permute_b32" | "bpermute_b32" | "bpermute_fi_b32" => {
@@ -108,6 +110,24 @@ impl Lowering<'_> {
                 dst.plus(index * size),
             );
         }
+        Ok(())
+    }
+
+    fn wave_sync(&mut self, instruction: &Instruction, name: &str) -> Lowered {
+        let function = match name {
+            "gws_init" => SyncFunction::Init,
+            "gws_barrier" => SyncFunction::Barrier,
+            "gws_sema_v" => SyncFunction::ReleaseOne,
+            "gws_sema_br" => SyncFunction::ReleaseMany,
+            "gws_sema_release_all" => SyncFunction::ReleaseWaiting,
+            _ => SyncFunction::Acquire,
+        };
+        let (memory, target) = (&instruction.memory, self.next_pc - u64::from(instruction.size));
+        let value = memory.vaddr.map_or(Ok(ZEROS), |_| self.register(memory.vaddr, 1))?;
+        self.ops.extend([
+            Op::WaveSync(WaveSync { function, offset: memory.offset as u32, value }),
+            Op::Branch { tested: Uniform::one(SYNC_TICKET), when_zero: false, target },
+        ]);
         Ok(())
     }
 
