@@ -36,6 +36,7 @@ static long read_only_memory(void) {
 // A kernel's second argument.
 static long far_for(const char *kernel) {
     if (!strcmp(kernel, "read_only_page")) return read_only_memory();
+    if (!strcmp(kernel, "host_pointer")) return (long)mmap(NULL, 64 * BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     return strcmp(kernel, "wild_jump") ? 1L << 42 : 0x1230;
 }
 

@@ -91,3 +91,13 @@ KERNEL void add_after_debug_trap(PARAMETERS) {
     __asm__ volatile("s_trap 3");
     data[INDEX] += INDEX + 7;
 }
+
+// Each wave has a page of its own, and a driver names only one.
+KERNEL void host_pointer(PARAMETERS) {
+    ((GLOBAL int *)far)[INDEX / 64 * 4096 + INDEX % 64] = data[0];
+}
+
+KERNEL void stray_breakpoint(PARAMETERS) {
+    __asm__ volatile("s_trap 1");
+    data[INDEX] = 1;
+}

@@ -66,6 +66,9 @@ impl Explainer {
             }
             Cause::MemoryViolation { page } => {
                 finding.work_item = None;
+                finding
+                    .notes
+                    .push("its lanes are unknown, so each wave counts as one work-item".into());
                 if let Some(address) = page {
                     let (access, cause) = (Access::Read, FaultCause::Unmapped);
                     self.explain_address(

@@ -105,7 +105,9 @@ impl From<Cause> for Fault {
             }
             Cause::Memory(fault) => (Signal::SEGMENTATION, fault.to_string()),
             Cause::MemoryViolation { page } => {
-                let page = page.map_or(String::new(), |page| format!(" in the page at {page:#x}"));
+                let page = page.map_or(String::new(), |page| {
+                    format!("; the driver names the page at {page:#x}")
+                });
                 (Signal::SEGMENTATION, format!("a bad access{page}"))
             }
             Cause::Trap(number) => {

@@ -71,6 +71,10 @@ impl HostMap {
         self.mapping(address).is_none_or(|mapping| !mapping.has_rights && mapping.name.is_empty())
     }
 
+    pub fn in_one_mapping(&self, first: u64, second: u64) -> bool {
+        self.mapping(first).is_some_and(|mapping| mapping.addresses.contains(&second))
+    }
+
     /// False if a library was loaded after the map was read, and the stack passes through it.
     pub(super) fn knows_code_of(&self, stack: &[u64]) -> bool {
         stack.iter().all(|&address| self.mapping(address).is_some_and(|mapping| mapping.is_code))

@@ -11,11 +11,23 @@ use wavebreak_kfd::queue::READ_POINTER_OFFSET;
 use crate::backend::hardware::devices::{agent_number, loaded_code};
 use crate::backend::hardware::{WaveThread, failure_of, reason_names};
 use crate::backend::{LoadedCode, ProcessKey, Thread};
-use crate::explain::{Failure, HostProcess, Setting, StoppedWave};
+use crate::explain::{Cause, Culprit, Failure, HostProcess, Setting, StoppedWave};
 
 /// Without a debugger, a wave passes a debug trap by.
 pub(super) fn has_failed(wave: Wave) -> bool {
     !(wave.stop_reasons() - StopReasons::DEBUG_TRAP).is_empty()
+}
+
+fn find_failure(thread: &WaveThread<&Process>, map: &HostMap) -> Failure {
+    match failure_of(thread, &|address| map.is_void(address)) {
+        // The driver has named another wave's page. If that is the host's, so is the rest of its block.
+        Failure {
+            cause: Cause::MemoryViolation { page: Some(page) },
+            culprit: Culprit::Unknown,
+            ..
+        } if map.holds(page) => failure_of(thread, &|address| map.in_one_mapping(page, address)),
+        failure => failure,
+    }
 }
 
 #[derive(Clone)]
@@ -46,7 +58,7 @@ impl LiveProcess {
                 Arc::new(Self { code: code.collect(), ..self.clone() })
             });
             let thread = WaveThread::new(process, wave.id(), ProcessKey(0))?;
-            let failure = has_failed(wave).then(|| failure_of(&thread, &|at| map.is_void(at)));
+            let failure = has_failed(wave).then(|| find_failure(&thread, &map));
             let agent = agent_number(process, wave.agent().id);
             Some(SavedWave { thread, host: host.clone(), agent, failure })
         };

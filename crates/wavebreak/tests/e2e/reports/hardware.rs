@@ -70,6 +70,19 @@ fn each_crash_is_told_as_on_the_software_gpu() -> Result<()> {
 }
 
 #[test]
+fn waves_whose_pages_the_driver_does_not_name_and_a_stray_breakpoint_are_understood() -> Result<()>
+{
+    let subject = Subject::hsa(DEBUG)?;
+    let (done, report) = run(&subject, &[], "host_pointer", unattended)?;
+    check_against_software(&subject, "host_pointer", &report).with_context(|| done.to_string())?;
+    says(&done, &["the host's own memory"])?;
+    let (done, _) = run(&subject, &[], "stray_breakpoint", unattended)?;
+    let current = done.stderr.lines().find(|line| line.starts_with("  => 0x"));
+    assert!(current.is_some_and(|line| line.contains("s_trap 1")), "{done}");
+    done.exited_with(ABORTED).map(drop)
+}
+
+#[test]
 fn a_kernel_built_at_run_time_gets_its_line() -> Result<()> {
     let (done, report) = run(&Subject::opencl(&["-O3"])?, &[], "unmapped", unattended)?;
     let (done, finding) = (done.exited_with(ABORTED)?, &report["findings"][0]);

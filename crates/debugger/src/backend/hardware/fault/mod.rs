@@ -6,7 +6,7 @@
 
 use std::ops::{Deref, Range};
 
-use wavebreak_hardware::{Process, Space, StopReasons};
+use wavebreak_hardware::{BREAKPOINT_PC_ADJUST, Process, Space, StopReasons};
 use wavebreak_isa::{
     Access, FaultCause, Flow, Instruction, MAX_INSTRUCTION_BYTES, MemoryFault, Operand, Target,
     WaveSize, decode, sreg,
@@ -56,6 +56,10 @@ pub(crate) fn failure_of(
     let (cause, culprit) = match wave.trap_number() {
         _ if reasons.contains(StopReasons::ILLEGAL_INSTRUCTION) => {
             (Cause::IllegalInstruction, Culprit::AtPc)
+        }
+        // The thread is shown at any other trap, and after this one.
+        Some(number) if reasons.contains(StopReasons::BREAKPOINT) => {
+            (Cause::Trap(number), Culprit::Previous(thread.pc().wrapping_sub(BREAKPOINT_PC_ADJUST)))
         }
         Some(number) => (Cause::Trap(number), Culprit::AtPc),
         None => (Cause::Exception(reason_names(reasons)), Culprit::Unknown),
