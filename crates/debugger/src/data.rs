@@ -1,9 +1,11 @@
 //! The plain data that front ends get. Text in it may hold any character of the program's.
 
 mod breakpoints;
+mod history;
 mod inspection;
 
 pub use self::breakpoints::*;
+pub use self::history::*;
 pub use self::inspection::*;
 
 use std::process::ExitStatus;
@@ -70,6 +72,9 @@ pub enum StopReason {
     Breakpoint(Vec<Hit>),
     /// The wave is at a barrier, and scheduler locking holds the others.
     Held,
+    /// Going back has reached the oldest that is known, or the stepped wave's first instruction.
+    StartOfHistory,
+    StartOfWave,
     Stepped {
         changed_frame: bool,
     },

@@ -14,7 +14,6 @@ pub(crate) use self::x86_64::{
     PRESERVED_REGISTERS as HOST_PRESERVED_REGISTERS, result_register as host_result_register,
 };
 pub(crate) use self::x86_64::{STACK_POINTER as HOST_STACK_POINTER, X86_64, unwind_wild_call};
-use crate::backend::Thread;
 use crate::expression::{Bound, ExpressionError};
 use crate::frame::Frame;
 
@@ -60,8 +59,8 @@ pub(crate) trait Architecture: Send + Sync {
     fn is_statement(&self, row: &LineRow) -> bool;
     /// Where to stop for a statement that starts at `address`.
     fn stopping_point(&self, address: u64) -> u64;
-    /// The lanes for which a thread at `address` is running the program's own code.
-    fn running_lanes(&self, thread: &dyn Thread, address: u64) -> LaneMask;
+    /// Which of its `active` lanes a thread at `address` has running the program's own code.
+    fn running_lanes(&self, active: LaneMask, address: u64) -> LaneMask;
 
     /// The lanes that are known to have made the call which a frame is for. None if all did.
     fn calling_lanes(&self, frame: &Frame) -> Option<LaneMask>;

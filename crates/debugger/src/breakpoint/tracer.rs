@@ -11,7 +11,7 @@ use crate::backend::{Departure, Memory, ProcessKey, Thread, ThreadKey, Wave};
 
 /// Some bytes, named so that every thread means the same by them.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) struct Region {
+pub(crate) struct Region {
     pub memory: Memory,
     pub range: Range<u64>,
 }
@@ -40,6 +40,12 @@ impl Region {
             _ => return None,
         };
         Some(Self { memory, range: start..start.checked_add(size)? })
+    }
+
+    pub fn read(&self, thread: &dyn Thread) -> Option<Vec<u8>> {
+        let (space, lane) = self.seen_from(thread)?;
+        let mut bytes = vec![0; (self.range.end - self.range.start) as usize];
+        thread.read(space, self.range.start, lane, &mut bytes).then_some(bytes)
     }
 
     /// The space and lane in which a thread finds it, if it can.

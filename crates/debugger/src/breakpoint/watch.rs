@@ -162,8 +162,9 @@ impl Watch {
         self.origin.as_ref().is_some_and(|origin| !origin.thread.is_host())
     }
 
-    pub fn is_of_gpu_code(&self) -> bool {
-        !self.image.is_host()
+    pub fn is_global_in_gpu_code(&self) -> bool {
+        let cells = self.reading.cells.as_ref();
+        !self.image.is_host() && cells.is_none_or(|(_, region)| region.memory == Memory::Global)
     }
 
     pub fn lanes(&self) -> LaneMask {

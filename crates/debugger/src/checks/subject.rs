@@ -1,6 +1,6 @@
 //! The program, as the checkers ask about it.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::mpsc::Sender;
@@ -22,15 +22,17 @@ pub(super) struct State {
     narrator: Narrator,
     /// Whether each instruction that was asked about stands for several lines.
     merged: FxHashMap<(SpaceId, u64), bool>,
+    /// Some that the running dispatches have strayed into, by their ends.
+    gaps: BTreeMap<(u32, u64), u64>,
     debugger: Option<Sender<Report>>,
     pub caught: VecDeque<Caught>,
 }
 
 impl State {
     pub fn new(inventory: Arc<Inventory>, selection: Selection) -> Self {
-        let (ledger, merged, debugger, caught) = Default::default();
+        let (ledger, merged, gaps, debugger, caught) = Default::default();
         let (selector, narrator) = (Selector::new(selection), Narrator::new(inventory.clone()));
-        Self { inventory, selector, ledger, narrator, merged, debugger, caught }
+        Self { inventory, selector, ledger, narrator, merged, gaps, debugger, caught }
     }
 
     pub fn restart(&mut self, debugger: Option<Sender<Report>>) {
@@ -44,6 +46,9 @@ impl Program for Subject {
     fn changes(&mut self, space: SpaceId) -> Option<Vec<Change>> {
         let state = &mut *self.0.lock();
         let changes = state.inventory.process(space)?.take_memory_changes();
+        if !changes.regions.is_empty() {
+            state.gaps.clear();
+        }
         if changes.has_new_code {
             state.merged.clear();
             state.ledger.forget_addresses();
@@ -59,16 +64,27 @@ impl Program for Subject {
     }
 
     fn gap_at(&mut self, space: SpaceId, address: u64) -> (Range<u64>, bool) {
-        let Some(process) = self.0.lock().inventory.process(space) else {
-            return (0..u64::MAX, false);
-        };
+        let State { inventory, gaps, .. } = &mut *self.0.lock();
+        let mut known = gaps.range((space.0, address.saturating_add(1))..=(space.0, u64::MAX));
+        if let Some((&(_, end), &start)) = known.next().filter(|(_, start)| **start <= address) {
+            return (start..end, true);
+        }
+        let Some(process) = inventory.process(space) else { return (0..u64::MAX, false) };
         let Region { span, owner } = process.region_at(address);
-        (span, owner.is_some_and(|owner| !owner.range.contains(&address)))
+        let is_gap = owner.is_some_and(|owner| !owner.range.contains(&address));
+        gaps.extend(is_gap.then_some(((space.0, span.end), span.start)));
+        (span, is_gap)
+    }
+
+    fn seen_signals(&mut self, space: SpaceId) -> Vec<u64> {
+        let process = self.0.lock().inventory.process(space);
+        process.map_or(Vec::new(), |process| process.take_seen_signals())
     }
 
     fn role(&mut self, dispatch: &Dispatch) -> Role {
         let (state, launch) = (&mut *self.0.lock(), &dispatch.launch);
         state.narrator.note_dispatch(dispatch);
+        state.gaps.clear();
         let process = state.inventory.process(launch.space.id());
         match process.and_then(|process| process.program_kernel(launch.kernel_object)) {
             Some(kernel) => match state.selector.takes(kernel) {

@@ -216,6 +216,19 @@ impl Debugger {
         })
     }
 
+    /// Where a value is in memory.
+    pub(super) fn evaluate_place(&mut self, text: &str) -> Result<(AddressSpace, u64, Type)> {
+        let bound =
+            self.with_surroundings(true, |at| Ok(at.binder().expression(text)?.referent()?))?;
+        self.reduce(&bound, |viewer, location| match location {
+            Location::Memory { space, address } => {
+                Ok((space, address.get(viewer.lane), bound.ty.clone()))
+            }
+            Location::Unavailable(reason) => Err(reason.into()),
+            _ => Err(ExpressionError::NotInMemory),
+        })
+    }
+
     /// Carries out an expression's effects one by one, and gives its result's place to `finish`.
     fn reduce<T>(
         &mut self,
@@ -239,6 +252,9 @@ impl Debugger {
     }
 
     fn carry_out(&mut self, effect: Effect, outcome: &Outcome) -> Result<()> {
+        if !matches!(effect, Effect::Set { .. }) {
+            self.require_present()?;
+        }
         let result = match effect {
             Effect::Write { .. } | Effect::Call { .. } if self.core.is_some() => {
                 return Err(crate::Error::NeedsLiveProgram);

@@ -60,6 +60,7 @@ impl Debugger {
 
     /// Continues, with this signal in place of whichever the selected thread stopped for.
     pub fn continue_with(&mut self, signal: Option<Signal>) -> Result<()> {
+        self.require_present()?;
         let key = self.live_run()?.threads.selected.ok_or(Error::NoThread)?;
         match signal {
             _ if key.is_host() => self.backend.host().set_signal(key, signal),

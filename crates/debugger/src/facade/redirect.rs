@@ -88,6 +88,7 @@ impl Debugger {
     }
 
     fn movable_thread(&self) -> Result<ThreadKey> {
+        self.require_present()?;
         let key = self.live_run()?.threads.selected.ok_or(Error::NoThread)?;
         if key.is_host() { Ok(key) } else { Err(Error::MovesWave) }
     }

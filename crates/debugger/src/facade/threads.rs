@@ -22,6 +22,8 @@ pub(super) type ThreadNumbers = Arc<RwLock<BTreeMap<ThreadKey, u32>>>;
 #[derive(Default)]
 pub(super) struct Threads {
     known: BTreeMap<ThreadKey, Known>,
+    /// Waves keep their numbers when the debugger comes back to their time.
+    absent: BTreeMap<ThreadKey, Known>,
     last_number: u32,
     last_wave_number: u32,
     pub selected: Option<ThreadKey>,
@@ -41,11 +43,11 @@ struct Known {
 }
 
 impl Threads {
-    /// Numbers the new threads, and forgets those that have ended.
+    /// Numbers the new threads, and puts aside those that have ended.
     pub fn update(&mut self, keys: Vec<ThreadKey>) {
         let mut old = std::mem::take(&mut self.known);
         for key in keys {
-            let known = old.remove(&key).unwrap_or_else(|| {
+            let known = old.remove(&key).or_else(|| self.absent.remove(&key)).unwrap_or_else(|| {
                 self.last_number += 1;
                 self.last_wave_number += u32::from(!key.is_host());
                 Known {
@@ -57,6 +59,7 @@ impl Threads {
             });
             self.known.insert(key, known);
         }
+        self.absent.extend(old.into_iter().filter(|(key, _)| !key.is_host()));
     }
 
     pub fn stop_in(&mut self, focus: Option<(ThreadKey, usize)>, hidden: usize) {
@@ -90,6 +93,11 @@ impl Threads {
 
     pub fn key_of(&self, number: u32) -> Option<ThreadKey> {
         self.known.iter().find(|(_, known)| known.number == number).map(|(key, _)| *key)
+    }
+
+    /// The thread that the last stop was in.
+    pub fn stopped(&self) -> Option<ThreadKey> {
+        self.hidden.map(|(key, _)| key)
     }
 
     pub fn hidden_in(&self, key: ThreadKey) -> usize {
@@ -181,15 +189,7 @@ impl Debugger {
         let (threads, thread) = (&self.run()?.threads, halted.thread(key).ok_or(Error::NoThread)?);
         let lane = threads.lane_to_show(&*thread);
         let frame = Stack::new(&*thread, &self.images, threads.hidden_in(key)).nth(level);
-        let kernel = thread.wave().and_then(|wave| {
-            let code = self.images.at(thread.process(), wave.kernel_entry)?;
-            Some(
-                code.image
-                    .module
-                    .symbol_at(wave.kernel_entry.wrapping_sub(code.load_bias))?
-                    .short_name(),
-            )
-        });
+        let kernel = self.kernel_name(&*thread);
         let lane_info = thread.wave().map(|_| LaneInfo {
             number: lane,
             target_id: self.lane_target_id(&*thread, lane),
@@ -207,6 +207,12 @@ impl Debugger {
             lane: lane_info,
             frame: self.frame_info(&frame.ok_or(Error::UnknownFrame(level))?, lane),
         })
+    }
+
+    pub(super) fn kernel_name(&self, thread: &dyn Thread) -> Option<String> {
+        let entry = thread.wave()?.kernel_entry;
+        let code = self.images.at(thread.process(), entry)?;
+        Some(code.image.module.symbol_at(entry.wrapping_sub(code.load_bias))?.short_name())
     }
 
     /// The numbers of the agent, queue, dispatch and wave.

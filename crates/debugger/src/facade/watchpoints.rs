@@ -23,8 +23,8 @@ impl Debugger {
                 Watch::in_frame(inspector, (kind, text, request.fixes_location), frame, lane)
             }),
         })?;
-        if kind != WatchKind::Change && watch.is_of_gpu_code() {
-            self.require_software_gpu("Watching a kernel's reads")?;
+        if kind != WatchKind::Change && watch.is_global_in_gpu_code() {
+            self.require_software_gpu("Watching a kernel's reads of global memory")?;
         }
         Ok(watch)
     }

@@ -3,11 +3,13 @@
 //!
 //! Stepping follows one lane: where that lane is inactive there is nothing to stop for.
 
+mod backward;
 mod waypoints;
 
 use wavebreak_symbols::types::{Type, TypeKind};
 use wavebreak_symbols::{Position, Scope, SourceFrame};
 
+pub(crate) use self::backward::{Backward, Landing};
 pub(crate) use self::waypoints::{exits, instructions};
 use crate::architecture::{HOST_STACK_POINTER, Transfer, Unwound};
 use crate::data::Motion;
@@ -110,7 +112,7 @@ fn tail_call_return(frame: &Frame, depth: Option<u64>) -> Option<Destination> {
     Some(Destination { pc, stack_depth: depth?.checked_sub(1) })
 }
 
-fn is_users(frame: &SourceFrame) -> bool {
+pub(crate) fn is_users(frame: &SourceFrame) -> bool {
     frame.position.as_ref().is_some_and(|position| !is_language_header(&position.file))
 }
 

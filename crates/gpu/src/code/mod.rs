@@ -14,4 +14,5 @@ pub(crate) use habits::{Habit, Habits, Pattern};
 pub(crate) use inspection::Inspection;
 pub(crate) use op::*;
 pub(crate) use repair::EarlyReloads;
+pub use trial::NonFinite;
 pub(crate) use trial::Trial;

@@ -1,13 +1,20 @@
 //! Tries an instruction out, to see whether it makes a NaN or an infinity from finite operands.
 
 use wavebreak_isa::{Instruction, MAX_INSTRUCTION_BYTES};
-use wavebreak_lanes::{Operation, Registers, Simd, Source, Uniform, Vector};
+use wavebreak_lanes::{ActiveLanes, Operation, Registers, Simd, Source, Uniform, Vector};
 
 use super::{LaneOp, Op};
 use crate::WaveView;
 use crate::execute::run_cross_lane;
 use crate::lower::{Context, lower};
 use crate::wave::layout::MODE;
+
+/// The lanes in which an instruction makes each from finite operands.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct NonFinite {
+    pub nan: u64,
+    pub infinite: u64,
+}
 
 /// The operations of an instruction that could.
 #[derive(Debug)]
@@ -57,9 +64,9 @@ impl Trial {
         (ops.iter().any(is_judged) && ops.iter().all(can_be_undone)).then(|| Self(ops).into())
     }
 
-    /// The lanes in which it does. The registers are left as they were.
-    pub fn lanes(&self, registers: &mut Registers) -> u64 {
-        let (scalars, mut lanes) = (registers.scalars, 0);
+    /// The registers are left as they were.
+    pub fn run(&self, registers: &mut Registers) -> NonFinite {
+        let (scalars, mut made) = (registers.scalars, NonFinite::default());
         let mut saved: Vec<(Vector, [u32; 64])> = Vec::new();
         for op in &self.0 {
             let (first, count) = match op {
@@ -75,7 +82,10 @@ impl Trial {
                 Op::Lanes(call, op) => {
                     let finite = Self::with_finite_operands(registers, op);
                     call.run(registers);
-                    lanes |= finite & Self::with_non_finite_result(registers, op);
+                    for lane in ActiveLanes(finite & Self::with_non_finite_result(registers, op)) {
+                        let is_nan = Self::is_nan(registers, op, lane);
+                        *if is_nan { &mut made.nan } else { &mut made.infinite } |= 1 << lane;
+                    }
                 }
                 Op::Scalar(op, code) => code(op, registers),
                 other => {
@@ -89,7 +99,16 @@ impl Trial {
             own.copy_from_slice(&values[..own.len()]);
         }
         registers.scalars = scalars;
-        lanes
+        made
+    }
+
+    /// Narrowing a finite number never gives one.
+    fn is_nan(registers: &Registers, op: &LaneOp, lane: usize) -> bool {
+        let dword = |index| registers.vector(op.dst.plus(index))[lane];
+        match op.operation.result_dwords() {
+            1 => op.operation != Operation::F32ToF16 && f32::from_bits(dword(0)).is_nan(),
+            _ => f64::from_bits(u64::from(dword(1)) << 32 | u64::from(dword(0))).is_nan(),
+        }
     }
 
     /// None of the lanes, for an operation that is not judged.
@@ -112,8 +131,8 @@ impl Trial {
 }
 
 impl WaveView<'_> {
-    /// The lanes in which its next instruction will make a NaN or an infinity from finite operands.
-    pub fn non_finite_lanes(&self) -> u64 {
+    /// What its next instruction will make.
+    pub fn non_finite(&self) -> NonFinite {
         let try_out = || {
             let (layout, mut code) = (*self.layout, [0; MAX_INSTRUCTION_BYTES]);
             let length = self.dispatch.launch.space.fetch_code(self.pc(), &mut code).ok()?;
@@ -121,8 +140,8 @@ impl WaveView<'_> {
                 wavebreak_isa::decode(layout.target, layout.wave_size, &code[..length]);
             let context = Context { layout, mode: self.scalar(MODE), simd: Simd::PORTABLE };
             let trial = Trial::of(&context, &instruction.ok()?, self.pc())?;
-            Some(trial.lanes(&mut self.group.waves[self.index].registers.clone()))
+            Some(trial.run(&mut self.group.waves[self.index].registers.clone()))
         };
-        try_out().unwrap_or(0)
+        try_out().unwrap_or_default()
     }
 }

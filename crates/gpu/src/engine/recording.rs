@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::Paused;
 use super::core::Core;
 use super::share::Share;
-use crate::record::{Archive, Live, Outside, Present, Recorder};
+use crate::record::{Archive, Live, Outside, Present, Progress, Recorder};
 use crate::{Schedule, WaveId};
 
 impl Core {
@@ -33,8 +33,10 @@ impl Paused<'_> {
         matches!(self.engine.config.schedule, Schedule::Ordered { .. })
     }
 
-    pub fn is_recording(&self) -> bool {
-        self.cores[0].recorder.is_some()
+    /// None if nothing is being recorded.
+    pub fn recorded(&mut self) -> Option<Progress> {
+        self.cores[0].keep_recorder_up();
+        Some(self.cores[0].recorder.as_ref()?.progress())
     }
 
     /// Ends any recording, and begins one from here into the archive if it can.

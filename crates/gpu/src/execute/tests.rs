@@ -172,8 +172,7 @@ impl Generator {
         dst: Vector,
         flags: ScalarDst,
     ) {
-        let invert_flags =
-            operation.result_dwords() == 0 && self.random.bool();
+        let invert_flags = operation.result_dwords() == 0 && self.random.bool();
         let op = LaneOp { operation, sources, dst, flags, invert_flags, exec: sreg::EXEC };
         self.ops.push(Op::Lanes(op.bind(Simd::best(), &self.layout), Box::new(op)));
     }

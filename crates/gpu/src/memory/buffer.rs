@@ -63,14 +63,18 @@ impl Buffer {
         Ok(Self::new(size, Backing::Mapped(mapping), Some(storage)))
     }
 
-    /// For device memory, it shows the same bytes until they are written. For any other, zeros.
+    /// It has the same id. Device memory shows the same bytes until they are written, and any
+    /// other starts as zeros.
     pub(crate) fn private_copy(&self) -> io::Result<Arc<Self>> {
-        let Some(storage) = &self.storage else { return Self::anonymous(self.size) };
-        let mut options = MmapOptions::new();
-        options.offset(storage.offset()).len(self.size as usize).no_reserve_swap();
-        // SAFETY: the file cannot shrink, and no reference to the bytes is ever made.
-        let mapping = unsafe { options.map_copy(storage.file()) }?;
-        Ok(Self::new(self.size, Backing::Mapped(mapping.into()), Some(storage.clone())))
+        let (Self { id, size, .. }, mut options) = (self, MmapOptions::new());
+        options.len(*size as usize).no_reserve_swap();
+        let mapping = match &self.storage {
+            // SAFETY: the file cannot shrink, and no reference to the bytes is ever made.
+            Some(storage) => unsafe { options.offset(storage.offset()).map_copy(storage.file()) },
+            None => options.map_anon(),
+        };
+        let (backing, storage) = (Backing::Mapped(mapping?.into()), self.storage.clone());
+        Ok(Arc::new(Self { id: *id, size: *size, backing, storage }))
     }
 
     /// It has the id of the buffer that it stands for.
@@ -80,8 +84,9 @@ impl Buffer {
     }
 
     /// Zeroed memory that only the GPU has.
+    #[cfg(test)]
     pub(crate) fn anonymous(size: u64) -> io::Result<Arc<Self>> {
-        let mapping = MmapOptions::new().len(size as usize).no_reserve_swap().map_anon()?;
+        let mapping = MmapOptions::new().len(size as usize).map_anon()?;
         Ok(Self::new(size, Backing::Mapped(mapping.into()), None))
     }
 

@@ -40,7 +40,7 @@ impl Tape {
             _ if !self.is_logged => return Some(live.clone()),
             (false, Some(mirror)) => (mirror.clone(), Role::Shared(recorder)),
             (false, None) => {
-                let mirror = Buffer::anonymous(live.size()).ok()?;
+                let mirror = live.private_copy().ok()?;
                 (tracked.mirror.get_or_init(|| mirror).clone(), Role::Shared(recorder))
             }
         };

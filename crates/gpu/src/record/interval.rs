@@ -8,7 +8,7 @@ use super::journal::Mapping;
 use super::ledger::Charge;
 use super::page::{Saved, pages_of};
 use super::replay::Alteration;
-use crate::wave::Group;
+use crate::wave::{Group, PackedRegisters};
 use crate::{BufferId, Dispatch, DmaCopy, WaveId, WaveState};
 
 /// A dispatch's place for a resident work-group.
@@ -138,6 +138,15 @@ impl Log {
             + size_of_val(&*self.results)
     }
 
+    pub fn dispatches<'a>(&'a self, start: &'a Snapshot) -> impl Iterator<Item = u64> + use<'a> {
+        let running = start.dispatches.iter().map(|standing| &standing.recorded);
+        let begun = self.happenings.iter().filter_map(|happening| match happening {
+            Happening::Began(recorded, _) => Some(recorded),
+            _ => None,
+        });
+        running.chain(begun).map(|recorded| recorded.dispatch.id)
+    }
+
     pub fn shrink_to_fit(&mut self) {
         self.entries.shrink_to_fit();
         self.happenings.shrink_to_fit();
@@ -157,7 +166,7 @@ pub(super) struct Recorded {
 
 /// A copy of a work-group, which snapshots share until it runs again.
 pub(super) struct Kept {
-    pub group: Group,
+    pub group: Group<PackedRegisters>,
     pub _charge: Charge,
 }
 
@@ -174,7 +183,7 @@ pub(super) struct Standing {
 }
 
 impl Snapshot {
-    fn group_of(&self, wave: WaveId) -> Option<&Group> {
+    fn group_of(&self, wave: WaveId) -> Option<&Group<PackedRegisters>> {
         let own = self.dispatches.iter().find(|it| it.recorded.dispatch.id == wave.dispatch)?;
         let mut groups = own.groups.iter().map(|kept| &kept.group);
         groups.find(|group| group.index == wave.group && !group.has_ended())
@@ -202,12 +211,7 @@ impl Interval {
 
     /// The ids of the recorded dispatches that ran in it.
     pub fn dispatches(&self) -> impl Iterator<Item = u64> {
-        let running = self.start.dispatches.iter().map(|standing| &standing.recorded);
-        let begun = self.log.happenings.iter().filter_map(|happening| match happening {
-            Happening::Began(recorded, _) => Some(recorded),
-            _ => None,
-        });
-        running.chain(begun).map(|recorded| recorded.dispatch.id)
+        self.log.dispatches(&self.start)
     }
 
     /// Whether the wave's work-group had started before the interval did, and not ended.

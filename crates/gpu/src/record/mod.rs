@@ -53,7 +53,16 @@ pub struct Present {
     mappings: Arc<[journal::Mapping]>,
     simd: Simd,
     pub tick: u64,
-    /// What the recording takes.
+}
+
+/// How far a recording has come.
+#[derive(Clone, Debug)]
+pub struct Progress {
+    /// Those of the interval that is being recorded. They end in the present.
+    pub ticks: std::ops::Range<u64>,
+    /// The id of the first dispatch in that interval.
+    pub oldest_dispatch: Option<u64>,
+    /// What it takes, with all that the archive holds.
     pub bytes: usize,
 }
 
@@ -72,13 +81,14 @@ impl Outside {
         if let Self::Recorded(tape) = self { Some(tape) } else { None }
     }
 
-    pub fn nanoseconds(&self) -> u64 {
-        let mut time = crate::clock::nanoseconds().to_le_bytes();
+    /// A value that a replay could not work out again, such as the time.
+    pub fn input(&self, live: impl FnOnce() -> u64) -> u64 {
+        let mut bytes = if let Self::Replayed(_) = self { [0; 8] } else { live().to_le_bytes() };
         match self {
             Self::Live => {}
-            Self::Recorded(tape) => tape.note_input(&time),
-            Self::Replayed(past) => past.take_input(&mut time),
+            Self::Recorded(tape) => tape.note_input(&bytes),
+            Self::Replayed(past) => past.take_input(&mut bytes),
         }
-        u64::from_le_bytes(time)
+        u64::from_le_bytes(bytes)
     }
 }

@@ -11,7 +11,7 @@ use super::interval::{
 };
 use super::journal::Journal;
 use super::ledger::{Charge, Ledger};
-use super::{Archive, PAGE, Present};
+use super::{Archive, PAGE, Present, Progress};
 use crate::wave::{Group, Wave};
 use crate::{Access, Dispatch, Fault, Interrupts, Launch, WaveId, WaveState};
 
@@ -77,7 +77,7 @@ struct Slot {
 impl Slot {
     fn keep(&mut self, group: &Group, ledger: &Ledger) -> Arc<Kept> {
         let copy = || {
-            let mut group = group.clone();
+            let mut group = group.pack();
             for (index, wave) in group.waves.iter_mut().enumerate() {
                 wave.passes_breakpoint = self.shown >> index & 1 != 0;
             }
@@ -132,8 +132,16 @@ impl Recorder {
         let mut recording = self.0.lock();
         recording.keep_up(running);
         recording.close(running);
-        let (tick, bytes) = (recording.tick, recording.ledger.total());
-        Present { mappings: recording.journal.mappings(), simd, tick, bytes }
+        Present { mappings: recording.journal.mappings(), simd, tick: recording.tick }
+    }
+
+    pub fn progress(&self) -> Progress {
+        let Recording { draft, tick, ledger, .. } = &*self.0.lock();
+        Progress {
+            ticks: draft.as_ref().map_or(*tick, |draft| draft.start.tick)..*tick,
+            oldest_dispatch: draft.as_ref().and_then(|it| it.log.dispatches(&it.start).min()),
+            bytes: ledger.total(),
+        }
     }
 
     /// For a dispatch that [`Self::keep_up`] has been told of.
@@ -202,7 +210,9 @@ impl Recording {
     fn begin(&mut self, dispatch: &Dispatch) {
         let space = self.follow(&dispatch.launch.space);
         let code_version = dispatch.launch.space.code_version();
-        let recorded = self.archive.wants(dispatch).then(|| {
+        // A debugger that comes through the driver changes waves behind the recorder's back.
+        let is_debugged = dispatch.launch.space.trap_settings().is_debugged;
+        let recorded = (!is_debugged && self.archive.wants(dispatch)).then(|| {
             self.end_gap();
             self.note_results();
             let launch = Launch { space, interrupts: Arc::new(Muted), ..dispatch.launch.clone() };

@@ -3,6 +3,7 @@
 mod divergence;
 mod editor;
 pub(crate) mod layout;
+mod packed;
 mod start;
 mod view;
 
@@ -11,6 +12,7 @@ use wavebreak_lanes::Registers;
 pub use divergence::Departure;
 pub use editor::WaveEditor;
 pub use layout::HardwareRegister;
+pub(crate) use packed::PackedRegisters;
 pub(crate) use start::GroupStarter;
 pub use view::{WaveId, WaveView};
 
@@ -29,9 +31,9 @@ pub enum WaveState {
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Wave {
+pub(crate) struct Wave<R = Registers> {
     /// Laid out as [`layout`] says, with MODE, STATUS and the like among the scalars.
-    pub registers: Registers,
+    pub registers: R,
     pub pc: u64,
     pub state: WaveState,
     /// The observer has already seen the wave at this PC.
@@ -46,7 +48,7 @@ pub(crate) struct Wave {
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Group {
+pub(crate) struct Group<R = Registers> {
     /// Its number in the grid, counting along x first.
     pub index: u64,
     pub id: [u32; 3],
@@ -54,15 +56,15 @@ pub(crate) struct Group {
     pub size: [u16; 3],
     /// Which of the dispatch's places for resident groups it has.
     pub slot: u32,
-    pub waves: Vec<Wave>,
+    pub waves: Vec<Wave<R>>,
     pub lds: Vec<u8>,
 }
 
-impl Group {
+impl<R> Group<R> {
     /// Lets the waves at a barrier go on, if all that are left have arrived.
     pub fn release_barrier(&mut self) -> bool {
         let has_arrived =
-            |wave: &Wave| matches!(wave.state, WaveState::AtBarrier { .. } | WaveState::Ended);
+            |wave: &Wave<R>| matches!(wave.state, WaveState::AtBarrier { .. } | WaveState::Ended);
         if !self.waves.iter().all(has_arrived) {
             return false;
         }
@@ -73,26 +75,6 @@ impl Group {
             }
         }
         released
-    }
-
-    /// About what a copy of it takes.
-    pub fn bytes(&self) -> usize {
-        let of_wave =
-            |wave: &Wave| 4 * wave.registers.lanes() * (wave.registers.vector_count() + 16);
-        self.lds.len() + self.waves.iter().map(of_wave).sum::<usize>()
-    }
-
-    /// Whether a program could not tell the two apart.
-    pub fn is_like(&self, other: &Self) -> bool {
-        let is_like = |(own, other): (&Wave, &Wave)| {
-            let ([a, b], lasting) = ([&own.registers, &other.registers], layout::OTHER_EXEC.into());
-            let mut vectors = (layout::V0.0..a.vector_count() as u16).map(wavebreak_lanes::Vector);
-            (own.pc, &own.state) == (other.pc, &other.state)
-                && a.scalars[..lasting] == b.scalars[..lasting]
-                && vectors.all(|register| a.vector(register) == b.vector(register))
-        };
-        (self.index, &self.lds) == (other.index, &other.lds)
-            && self.waves.iter().zip(&other.waves).all(is_like)
     }
 
     pub fn has_ended(&self) -> bool {

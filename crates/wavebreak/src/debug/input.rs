@@ -92,7 +92,7 @@ impl Console {
     pub fn converse(&mut self) -> Result<()> {
         let mut repeat = String::new();
         while self.exit_code.is_none() {
-            let text = match self.ask(&self.settings.prompt.clone()) {
+            let text = match self.ask(&self.prompt()) {
                 Ok(Some(text)) => text,
                 Ok(None) => {
                     self.say("quit");
@@ -118,6 +118,11 @@ impl Console {
     }
 
     /// Reads from standard input. Text that was pasted may hold several lines.
+    fn prompt(&self) -> String {
+        let mark = if self.debugger.is_in_past() { "[past] " } else { "" };
+        format!("{mark}{}", self.settings.prompt)
+    }
+
     fn ask(&mut self, prompt: &str) -> Result<Option<String>> {
         if self.input.terminal.is_none() && io::stdin().is_terminal() {
             self.input.terminal = Some(Terminal::open()?);

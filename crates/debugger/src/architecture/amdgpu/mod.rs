@@ -174,8 +174,8 @@ impl Architecture for Amdgpu {
         self.code.after_reconvergence(address)
     }
 
-    fn running_lanes(&self, thread: &dyn Thread, address: u64) -> LaneMask {
-        if self.code.is_in_whole_wave_code(address) { 0 } else { thread.active_lanes() }
+    fn running_lanes(&self, active: LaneMask, address: u64) -> LaneMask {
+        if self.code.is_in_whole_wave_code(address) { 0 } else { active }
     }
 
     fn calling_lanes(&self, frame: &Frame) -> Option<LaneMask> {

@@ -14,7 +14,6 @@ use wavebreak_symbols::{HostCaller, HostFrame, LineRow, Module};
 
 pub(crate) use self::convention::{PRESERVED_REGISTERS, result_register};
 use super::{Architecture, Builtin, CallArgument, Disassembled, SavedRegisters, Transfer, Unwound};
-use crate::backend::Thread;
 use crate::expression::{Bound, ExpressionError};
 use crate::frame::Frame;
 use crate::registers::PC;
@@ -221,7 +220,7 @@ impl Architecture for X86_64 {
         address
     }
 
-    fn running_lanes(&self, _: &dyn Thread, _: u64) -> LaneMask {
+    fn running_lanes(&self, _: LaneMask, _: u64) -> LaneMask {
         1
     }
 

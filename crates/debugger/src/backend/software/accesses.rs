@@ -3,7 +3,7 @@
 use wavebreak_gpu::{AccessKind, DmaCopy, Span, WaveAccess, WaveView};
 
 use super::wave::key_of;
-use crate::backend::{Access, Memory, Touch, Watched};
+use crate::backend::{Access, Breakpoints, Memory, Touch, Watched};
 
 /// None if the memory is out of the wave's reach.
 pub(super) fn span_for(wave: WaveView, watched: &Watched) -> Option<Span> {
@@ -19,7 +19,22 @@ pub(super) fn span_for(wave: WaveView, watched: &Watched) -> Option<Span> {
     }
 }
 
-pub(super) fn by_wave(
+/// `find` says how an access touched each of the watched ranges. False if it touched none.
+pub(super) fn tell(all: &dyn Breakpoints, find: impl Fn(&Watched) -> Option<Touch>) -> bool {
+    all.watched().iter().filter_map(find).map(|touch| all.touched(touch)).count() > 0
+}
+
+pub(super) fn by_instruction(
+    wave: WaveView,
+    pc: u64,
+    made: &[WaveAccess],
+    watched: &Watched,
+) -> Option<Touch> {
+    let touches = made.iter().filter_map(|one| by_wave(wave, pc, one, watched));
+    touches.reduce(|first, other| Touch { lanes: first.lanes | other.lanes, ..first })
+}
+
+fn by_wave(
     wave: WaveView,
     pc: u64,
     made: &WaveAccess,

@@ -1,7 +1,8 @@
 //! The software GPU, its queues and its dispatches.
 
 use wavebreak_driver::{Inventory, Process, QueueRecord};
-use wavebreak_gpu::{Paused, RunningDispatch};
+use wavebreak_gpu::Paused;
+use wavebreak_gpu::record::Replay;
 use wavebreak_isa::Target;
 
 use crate::backend::ProcessKey;
@@ -50,8 +51,21 @@ pub(super) fn queues(inventory: &Inventory) -> Vec<Queue> {
 }
 
 pub(super) fn dispatches(paused: &Paused, inventory: &Inventory) -> Vec<Dispatch> {
-    let describe = |running: &RunningDispatch| {
-        let (dispatch, launch) = (running.dispatch(), &running.dispatch().launch);
+    let running = paused.dispatches().into_iter();
+    running.map(|it| describe(it.dispatch(), it.waiting_groups.clone(), inventory)).collect()
+}
+
+pub(super) fn past_dispatches(replay: &Replay, inventory: &Inventory) -> Vec<Dispatch> {
+    let waiting = |dispatch: &wavebreak_gpu::Dispatch, started| [started..dispatch.group_count()];
+    replay.dispatches().map(|(it, started)| describe(it, waiting(it, started).into(), inventory)).collect()
+}
+
+fn describe(
+    dispatch: &wavebreak_gpu::Dispatch,
+    waiting_groups: Vec<std::ops::Range<u64>>,
+    inventory: &Inventory,
+) -> Dispatch {
+        let launch = &dispatch.launch;
         let stack = (inventory.process(launch.space.id()))
             .and_then(|process| process.launch_stack(launch.queue_address, launch.packet_index));
         let signal_address = launch.packet_address.wrapping_add(COMPLETION_SIGNAL_OFFSET);
@@ -71,9 +85,7 @@ pub(super) fn dispatches(paused: &Paused, inventory: &Inventory) -> Vec<Dispatch
             entry: dispatch.entry,
             arguments: launch.kernarg_address,
             completion_signal: launch.space.read_pod(signal_address).ok(),
-            waiting_groups: running.waiting_groups.clone(),
+            waiting_groups,
             launched_by: stack.map_or(Vec::new(), |stack| stack.to_vec()),
         }
-    };
-    paused.dispatches().iter().map(describe).collect()
 }

@@ -179,6 +179,10 @@ impl Thread for WaveThread<'_> {
         self.0.left_off(lane)
     }
 
+    fn non_finite(&self) -> wavebreak_gpu::NonFinite {
+        self.0.non_finite()
+    }
+
     fn register(&self, register: Register) -> Option<PerLane> {
         let Some(register) = WaveRegister::from_dwarf(register) else {
             let hardware = hardware_register(register).map(|name| self.0.hardware(name).into());

@@ -7,7 +7,7 @@ use crate::code::{CodeCache, Flavour, MAX_INSTRUCTIONS};
 use crate::execute::{Exit, Machine, Surroundings};
 use crate::record::interval::{Recorded, Seat, Standing, check_of};
 use crate::record::{Outside, PastMemory};
-use crate::wave::{Group, GroupStarter, Wave};
+use crate::wave::{Group, GroupStarter, PackedRegisters, Wave};
 use crate::{AddressSpace, Dispatch, Launch, Observer, Verdict, WaveId, WaveState, WaveView};
 
 pub(super) struct Running {
@@ -93,8 +93,8 @@ impl Running {
         Ok(&mut Self::group_mut(&mut self.groups, seat)?.waves[usize::from(wave)])
     }
 
-    pub fn replace(&mut self, group: &Group) {
-        *self.slot(group.slot as usize) = Some(group.clone());
+    pub fn replace(&mut self, group: &Group<PackedRegisters>) {
+        *self.slot(group.slot as usize) = Some(group.unpack());
     }
 
     pub fn start(&mut self, seat: Seat, index: u64) {
@@ -129,7 +129,7 @@ impl Running {
     pub fn is_like(&self, standing: &Standing) -> bool {
         standing.groups.iter().map(|kept| &kept.group).all(|expected| {
             let own = self.groups.get(expected.slot as usize).and_then(Option::as_ref);
-            own.is_some_and(|own| own.is_like(expected))
+            own.is_some_and(|own| own.pack().is_like(expected))
         })
     }
 

@@ -47,6 +47,10 @@ fn stop(Stop { reason, focus, switched }: &Stop) -> Vec<String> {
                 place,
             ]
         }
+        StopReason::StartOfHistory => {
+            vec![Some("\nNo more reverse-execution history.".into()), switch, place]
+        }
+        StopReason::StartOfWave => vec![Some("The wave begins here.".into()), place],
         StopReason::Stepped { changed_frame } => {
             let frame = focus.as_ref().filter(|_| !changed_frame).map(|focus| &focus.frame);
             let line = frame.and_then(|frame| match source_line(frame)? {

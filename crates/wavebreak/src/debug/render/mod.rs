@@ -6,6 +6,7 @@ mod cores;
 mod devices;
 mod events;
 mod frames;
+mod history;
 mod hits;
 mod style;
 mod table;
@@ -23,6 +24,7 @@ pub use self::events::event;
 pub use self::frames::{
     focus, frame_details, numbered_frame, selected_frame, switch, thread_table,
 };
+pub use self::history::{history_status, mebibytes, origin};
 pub use self::style::{Style, finished};
 pub use self::table::{lane_list, table, triple};
 pub use self::threads::{calls, lane_table, left_off, stack_group};
