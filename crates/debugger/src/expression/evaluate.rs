@@ -125,8 +125,11 @@ impl<'a> Evaluation<'a> {
             && !matches!(location, Location::Memory { space, .. } if !architecture.is_private(*space))
             && let Some(calling) = architecture.calling_lanes(frame)
         {
-            let reason = Unavailable::InDoubt("this lane did not make this call");
-            self.fail(inactive & !calling, |_| reason.into());
+            let reason = |lane| match frame.thread.left_off(lane) {
+                Some(_) => "this lane did not make this call",
+                None => "this lane is inactive, and may not have made this call",
+            };
+            self.fail(inactive & !calling, |lane| Unavailable::InDoubt(reason(lane)).into());
         }
     }
 

@@ -4,6 +4,7 @@
 //! process, `session` keeps one for each process, and `schedule` chooses the stop to report. `alone`
 //! moves a single wave, `watches` watches memory, and `sources` catches kernels built at run time.
 
+mod accesses;
 mod alone;
 mod debuggee;
 pub mod devices;

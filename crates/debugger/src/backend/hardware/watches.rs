@@ -1,8 +1,8 @@
-//! Watching memory for the writes of waves.
+//! Watching memory for the accesses of waves.
 //!
-//! The GPU's few address watches cover global memory, each an aligned block that may hold several
+//! The GPU's few address watches see writes to global memory, each an aligned block that may hold several
 //! watchpoints and much else. For LDS and private memory, the waves that can reach it are stepped.
-//! Either way we only say what may have been written; the debugger compares the values.
+//! Where we can only say what may have been written, the debugger compares the values.
 
 use std::ops::Range;
 use std::sync::atomic::Ordering;
@@ -10,14 +10,12 @@ use std::sync::atomic::Ordering;
 use wavebreak_hardware::{
     self as hardware, Error, Process, Result, RuntimeState, Space, WatchKind,
 };
-use wavebreak_isa::{Encoding, Instruction, Operand};
-use wavebreak_symbols::amdgpu::{WaveRegister, space};
-use wavebreak_symbols::lanes::{LaneMask, PerLane};
+use wavebreak_symbols::lanes::LaneMask;
 
+use super::accesses::{Accesses, overlap};
 use super::debuggee::Debuggee;
 use super::session::Context;
-use super::wave::{WaveThread, saved_space};
-use crate::architecture::addresses;
+use super::wave::WaveThread;
 use crate::backend::{Access, Memory, Report, Thread, Touch, Watched};
 
 type Saved<'a> = WaveThread<&'a Process>;
@@ -48,10 +46,6 @@ fn cover(
             _ => return blocks,
         }
     }
-}
-
-fn overlap(one: &Range<u64>, other: &Range<u64>) -> bool {
-    one.start < other.end && other.start < one.end
 }
 
 impl Debuggee {
@@ -92,68 +86,6 @@ impl Debuggee {
     }
 }
 
-/// What an instruction that writes memory does, if it is one.
-struct Write {
-    access: Access,
-    /// Where it starts in each lane, and how many bytes follow.
-    place: Option<(Space, PerLane, u64)>,
-}
-
-impl Write {
-    fn of(thread: &Saved, instruction: &Instruction) -> Option<Self> {
-        use Encoding::*;
-        let (name, data) = (instruction.name, instruction.src[0]);
-        let has = |parts: &[&str]| parts.iter().any(|part| name.contains(part));
-        let access = match instruction.encoding {
-            Flat | Global | Scratch | Mubuf | Mtbuf | Mimg | Smem | Ds
-                if has(&["_store", "ds_write"]) =>
-            {
-                Access::Write
-            }
-            Flat | Global | Mubuf | Mimg | Smem if has(&["_atomic"]) => Access::Update,
-            Ds if !has(&["ds_read", "ds_load", "permute", "swizzle"]) => Access::Update,
-            // Some loads fill LDS instead of a register.
-            _ if instruction.memory.lds => {
-                return Some(Self { access: Access::Write, place: None });
-            }
-            _ => return None,
-        };
-        let size = match data {
-            _ if has(&["byte", "b8"]) => Some(1),
-            _ if has(&["short", "b16"]) => Some(2),
-            // These take a second value, to compare with.
-            Some(Operand::Vector { count, .. }) if has(&["cmpswap"]) => Some(2 * u64::from(count)),
-            Some(Operand::Vector { count, .. } | Operand::Accumulator { count, .. }) => {
-                Some(4 * u64::from(count))
-            }
-            _ => None,
-        };
-        let start = match (instruction.encoding, instruction.memory.vaddr) {
-            (Ds, Some(Operand::Vector { first, .. })) if !has(&["write2", "xchg2", "2addr"]) => {
-                let offset = u64::from(instruction.memory.offset as u16);
-                let own = thread.register(WaveRegister::Vector(first).to_dwarf());
-                own.map(|own| (space::LOCAL, own.map(|address| address + offset)))
-            }
-            _ => addresses(thread, instruction),
-        };
-        let place = || {
-            let (space, addresses) = start?;
-            Some((saved_space(space)?, addresses, size?))
-        };
-        Some(Self { access, place: place() })
-    }
-
-    /// None if that cannot be told.
-    fn lanes_in(&self, thread: &Saved, wanted: Space, range: &Range<u64>) -> Option<LaneMask> {
-        let (space, addresses, size) = self.place.as_ref()?;
-        let touches = |address| {
-            let (space, start) = space.lower(address);
-            space == wanted && overlap(&(start..start.saturating_add(*size)), range)
-        };
-        Some(addresses.mask_where(touches) & thread.active_lanes())
-    }
-}
-
 /// A touch of which only the wave is known.
 fn vague(thread: &Saved, watched: &Watched) -> Touch {
     let (by, lanes) = (Some((thread.key(), thread.pc())), thread.active_lanes());
@@ -166,20 +98,16 @@ pub(super) fn trapped(thread: &Saved, watched: &[Watched]) -> Vec<Touch> {
     let writes = STORE_SIZES.into_iter().filter_map(|size| {
         let pc = wave.pc().wrapping_sub(size);
         let instruction = wave.instruction_at(pc).filter(|it| u64::from(it.size) == size)?;
-        Some((pc, Write::of(thread, &instruction)?))
+        Some((pc, Accesses::of(thread, &instruction).filter(|it| it.kind != Access::Read)?))
     });
     let writes: Vec<_> = writes.collect();
     let touch = |one: &Watched| {
         let exact = writes.iter().find_map(|(pc, write)| {
-            let lanes = write.lanes_in(thread, Space::Global, &one.range).filter(|it| *it != 0)?;
-            Some(Touch {
-                by: Some((thread.key(), *pc)),
-                lanes,
-                access: write.access,
-                ..vague(thread, one)
-            })
+            let lanes = write.lanes_in(Space::Global, &one.range) & thread.active_lanes();
+            let by = Some((thread.key(), *pc));
+            (lanes != 0).then(|| Touch { by, lanes, access: write.kind, ..vague(thread, one) })
         });
-        exact.unwrap_or_else(|| vague(thread, one))
+        exact.unwrap_or_else(|| vague(thread, &Watched { reads: false, ..one.clone() }))
     };
     let blocks: Vec<_> =
         wave.watchpoints().into_iter().filter_map(|id| thread.owner().watchpoint(id)).collect();
@@ -212,13 +140,12 @@ pub(super) fn needs_stepping(thread: &Saved, context: &Context) -> bool {
 
 /// What the instruction at a wave's PC will do to watched LDS and private memory.
 pub(super) fn of_next_instruction(thread: &Saved, context: &Context) -> Vec<Touch> {
-    let write = thread.saved().instruction().and_then(|it| Write::of(thread, &it));
+    let accesses = thread.saved().instruction().and_then(|it| Accesses::of(thread, &it));
     let touch = |(one, space, own): (&Watched, Space, LaneMask)| {
-        let write = write.as_ref()?;
-        match write.lanes_in(thread, space, &one.range).map(|lanes| lanes & own) {
-            Some(0) => None,
-            Some(lanes) => Some(Touch { lanes, access: write.access, ..vague(thread, one) }),
-            None => Some(vague(thread, one)),
+        let accesses = accesses.as_ref().filter(|it| one.reads || it.kind != Access::Read)?;
+        match accesses.lanes_in(space, &one.range) & own & thread.active_lanes() {
+            0 => (accesses.is_unclear && space == Space::Local).then(|| vague(thread, one)),
+            lanes => Some(Touch { lanes, access: accesses.kind, ..vague(thread, one) }),
         }
     };
     within_reach(thread, context).filter_map(touch).collect()
@@ -226,15 +153,17 @@ pub(super) fn of_next_instruction(thread: &Saved, context: &Context) -> Vec<Touc
 
 /// The touches that are certain go first, since a change is put down to the first.
 pub(super) fn report(mut touches: Vec<Touch>, context: &Context) {
+    let Some(breakpoints) = &context.breakpoints else { return };
     touches.sort_by_key(|touch| (touch.access == Access::Unknown, touch.by));
     let exact: Vec<_> = touches
         .iter()
         .filter(|it| it.access != Access::Unknown)
-        .map(|it| it.watched.clone())
+        .map(|it| it.watched.number)
         .collect();
-    touches.retain(|touch| touch.access != Access::Unknown || !exact.contains(&touch.watched));
+    touches
+        .retain(|touch| touch.access != Access::Unknown || !exact.contains(&touch.watched.number));
     for touch in touches {
-        context.breakpoints.iter().zip([touch]).for_each(|(all, touch)| all.touched(touch));
+        breakpoints.touched(touch);
         context.touches.fetch_add(1, Ordering::Relaxed);
         context.report(Report::Watched);
     }

@@ -5,10 +5,10 @@ use std::ops::Deref;
 use wavebreak_hardware::{
     self as hardware, BREAKPOINT_PC_ADJUST, Process, Space, StopReasons, WaveId,
 };
+use wavebreak_isa::Family;
 use wavebreak_symbols::amdgpu::{WaveRegister, space};
 use wavebreak_symbols::lanes::{LaneMask, MAX_LANES, PerLane};
 use wavebreak_symbols::location::{AddressSpace, Register};
-use wavebreak_isa::Family;
 
 use crate::backend::{ProcessKey, Thread, ThreadKey, Wave, gather_by_lane};
 use crate::registers;
