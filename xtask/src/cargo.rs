@@ -8,8 +8,16 @@ use wavebreak_testbed::{checkout, target_folder};
 
 /// Runs Cargo with `arguments`, which are split at spaces.
 pub fn run(arguments: &str) -> Result<()> {
-    eprintln!("$ cargo {arguments}");
+    run_with(&[], arguments)
+}
+
+/// The same, with more environment variables.
+pub fn run_with(variables: &[(&str, &str)], arguments: &str) -> Result<()> {
+    let settings: String =
+        variables.iter().map(|(name, value)| format!("{name}={value} ")).collect();
+    eprintln!("$ {settings}cargo {arguments}");
     let mut cargo = Command::new(env!("CARGO"));
+    cargo.envs(variables.iter().copied());
     // Build scripts that watch the variables of `cargo run` would otherwise run again.
     for (name, _) in std::env::vars_os() {
         if name.to_str().is_some_and(|name| {

@@ -5,6 +5,7 @@ mod cargo;
 mod conformance;
 mod demo;
 mod dist;
+mod hardware;
 mod isa_tables;
 mod on;
 mod test;
@@ -22,7 +23,11 @@ enum Task {
     /// Open the debugger in the kernel of a sample program with a bug
     Demo,
     /// Install what is missing, then run the linters and every test
-    Test,
+    Test {
+        /// Only run the debugger's tests, on this machine's own GPU and ROCm
+        #[arg(long, value_parser = ["hardware"])]
+        gpu: Option<String>,
+    },
     /// Time the workloads beside PoCL and Oclgrind
     Bench(bench::Arguments),
     /// Run other projects' test suites
@@ -44,7 +49,8 @@ enum Task {
 fn main() -> Result<()> {
     match Task::parse() {
         Task::Demo => demo::run(),
-        Task::Test => test::run(),
+        Task::Test { gpu: None } => test::run(),
+        Task::Test { gpu: Some(_) } => hardware::test_on_card(),
         Task::Bench(arguments) => bench::run(arguments),
         Task::Conformance(arguments) => conformance::run(&arguments),
         Task::Dist(build) => dist::run(&build),

@@ -18,7 +18,8 @@ pub fn run() -> Result<()> {
     for workload in Workload::all()? {
         Program::new(workload.source).flags(&["-Wno-unused-parameter"]).build(Stack::C)?;
     }
-    cargo::run("test --workspace --no-fail-fast")
+    cargo::run("test --workspace --no-fail-fast")?;
+    crate::hardware::test_on_virtual_driver()
 }
 
 /// Formats the Rust, C, HIP and OpenCL sources.

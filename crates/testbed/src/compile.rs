@@ -11,7 +11,7 @@ use std::process::Command;
 use anyhow::{Context, Result, bail};
 
 use crate::install::{ROCM_57, ROCM_63, Recipe};
-use crate::{Run, Stack, folders};
+use crate::{Run, Stack, TestGpu, folders};
 
 const DEFAULT_TARGET: &str = "gfx90a";
 /// GPU code compares the unsigned `threadIdx` with `int` everywhere.
@@ -104,6 +104,9 @@ impl Program {
             targets.push(DEFAULT_TARGET);
         }
         let language = self.source.extension().and_then(OsStr::to_str);
+        if let Some(card) = TestGpu::card() {
+            return Ok(self.machines_compiler(&card, targets[0]));
+        }
         let (mut command, libraries) = match (language, stack, &targets[..]) {
             (Some("c"), ..) => (c_compiler(stack)?, c_libraries(stack)),
             (Some("cpp"), Stack::C, _) => (stack.command("clang++-22")?, &[][..]),
@@ -124,6 +127,30 @@ impl Program {
         }
         command.args(WARNINGS).args(&self.flags).arg(&self.source).args(libraries);
         Ok(command)
+    }
+
+    /// Its warnings are no errors, as nobody has tried that compiler.
+    fn machines_compiler(&self, card: &str, written_for: &str) -> Command {
+        let language = self.source.extension().and_then(OsStr::to_str);
+        let mut command = Command::new(match language {
+            Some("hip") => "hipcc",
+            Some("cpp") => "c++",
+            _ => "cc",
+        });
+        command.args(&self.flags).arg(&self.source);
+        if language == Some("hip") {
+            command.arg(format!("--offload-arch={card}"));
+            if TestGpu::lanes(written_for) != TestGpu::lanes(card) {
+                // HIP's headers refuse waves that are wider than the GPU's usual ones.
+                command.args(["-mwavefrontsize64", "-w", "-D__AMDGCN_WAVEFRONT_SIZE=32"]);
+            }
+        } else if fs::read_to_string(&self.source).is_ok_and(|text| text.contains("<CL/")) {
+            let rocm = PathBuf::from(std::env::var_os("ROCM_PATH").unwrap_or("/opt/rocm".into()));
+            command.arg("-I").arg(rocm.join("include")).arg("-L").arg(rocm.join("lib"));
+            command.arg("-lOpenCL");
+        }
+        command.args(["-pthread", "-lm"]);
+        command
     }
 }
 

@@ -6,12 +6,12 @@ use std::process::Command;
 
 use anyhow::{Result, ensure};
 
-use crate::folders;
 use crate::install::{
     AMD_DBGAPI, AMD_LLVM, GDB, GROMACS, OPEN_MPI, POCL_7, ROCM_52, ROCM_57, ROCM_63, Recipe,
-    System, TOOLS,
+    System, TINYGRAD, TOOLS,
 };
 use crate::view::{self, User};
+use crate::{TestGpu, folders};
 
 /// A compiler and the runtime that goes with it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -44,6 +44,9 @@ impl Stack {
     }
 
     fn command_as(self, user: User, program: &OsStr) -> Result<Command> {
+        if TestGpu::card().is_some() {
+            return Ok(Command::new(program));
+        }
         self.recipes().into_iter().try_for_each(require)?;
         let mut command = view::command(self.system(), user, program)?;
         if self == Self::Pocl {
@@ -66,7 +69,7 @@ impl Stack {
     pub(crate) fn extras(self) -> Vec<&'static dyn Recipe> {
         match self {
             Self::B => vec![&GROMACS, &AMD_DBGAPI],
-            Self::C => vec![&AMD_LLVM],
+            Self::C => vec![&AMD_LLVM, &TINYGRAD],
             _ => Vec::new(),
         }
     }
@@ -101,6 +104,11 @@ pub fn gromacs() -> Result<PathBuf> {
 /// The shared library of AMD's fork of LLVM, which reads what stack C's clang emits.
 pub fn amd_llvm() -> Result<PathBuf> {
     require(&AMD_LLVM).and(Ok(AMD_LLVM.folder()?.join("rocm/llvm/librocmllvm.so")))
+}
+
+/// A folder for each of three of AMD's manuals, with its pseudocode.
+pub fn amd_pseudocode() -> Result<PathBuf> {
+    require(&TINYGRAD).and(Ok(TINYGRAD.folder()?.join("tinygrad/runtime/autogen/amd")))
 }
 
 /// The `usr` folder of AMD's own debugger library, for stack B.

@@ -1,7 +1,10 @@
 //! `wavebreak debug`, driven as a user drives it. Expected values follow from the programs' source.
 
+mod cores;
 mod expressions;
 mod faults;
+mod hardware;
+mod history;
 mod host;
 mod input;
 mod looking;
@@ -10,6 +13,6 @@ mod optimized;
 mod running;
 mod shared_memory;
 mod stepping;
-mod transcript;
+pub mod transcript;
 mod values;
 mod variables;

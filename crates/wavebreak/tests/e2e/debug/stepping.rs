@@ -1,6 +1,7 @@
 //! `next`, `step` and `finish`.
 
 use anyhow::Result;
+use wavebreak_testbed::TestGpu;
 
 use super::transcript::{Debuggee, EXITED, SETUPS};
 
@@ -37,7 +38,7 @@ fn next_follows_one_lane_through_branches_barriers_and_printf() -> Result<()> {
 #[test]
 fn a_breakpoint_after_a_branch_has_all_lanes_and_does_not_derail_a_step() -> Result<()> {
     for setup in SETUPS {
-        let lanes = if setup.1 == "gfx1100" { "[0-31]" } else { "[0-63]" };
+        let lanes = format!("[0-{}]", TestGpu::lanes(setup.1) - 1);
         Debuggee::case(setup, "-O0", "branches")?.check(&[
             ("break @JOIN", "Breakpoint 1 …"),
             ("run", &format!("…hit Breakpoint 1, with lanes {lanes}, branches (…")),
@@ -113,11 +114,12 @@ fn step_passes_over_the_hip_headers() -> Result<()> {
 #[test]
 fn next_lets_other_work_groups_run_when_it_waits_for_them() -> Result<()> {
     Debuggee::case(SETUPS[0], "-O0", "relay")?.check(&[
-        ("break @WAIT if blockIdx.x == 0 && *flag == 0", "Breakpoint 1 …"),
-        ("run", "…hit Breakpoint 1, …"),
-        ("delete", ""),
+        ("tbreak relay", "Temporary breakpoint 1 …"),
+        ("run", "…(0,0,0)[0,0,0])]…hit Temporary breakpoint 1, …"),
+        ("next", "@WAIT\t…"),
+        ("print *flag", "$1 = 0"),
         ("next", "@WOKEN\t…"),
-        ("print *flag", "$1 = 42"),
+        ("print *flag", "$2 = 42"),
         ("continue", EXITED),
     ])
 }

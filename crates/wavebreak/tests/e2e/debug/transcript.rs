@@ -3,7 +3,7 @@
 use std::process::Command;
 
 use anyhow::{Result, ensure};
-use wavebreak_testbed::{Program, Run, Stack};
+use wavebreak_testbed::{Program, Run, Stack, TestGpu};
 
 use crate::support::WAVEBREAK;
 
@@ -25,13 +25,22 @@ pub struct Debuggee {
     pub options: Vec<String>,
     /// Its markers can be written `@MARKER` for their line numbers.
     source: Program,
+    gpu: TestGpu,
 }
 
 impl Debuggee {
     pub fn new(stack: Stack, target: &str, program: &Program, argument: &str) -> Result<Self> {
         let path = program.build(stack)?.display().to_string();
         let options = ["--gpu", target, &path, argument].map(String::from).into();
-        Ok(Self { stack, options, source: program.clone() })
+        Ok(Self::with_options(stack, options, program.clone()))
+    }
+
+    pub fn with_options(stack: Stack, options: Vec<String>, source: Program) -> Self {
+        Self { stack, options, source, gpu: TestGpu::chosen() }
+    }
+
+    pub fn on(self, gpu: TestGpu) -> Self {
+        Self { gpu, ..self }
     }
 
     /// One case of `cases.hip`.
@@ -46,9 +55,17 @@ impl Debuggee {
 
     /// The debugger, with its errors in order among its output.
     pub fn command<'a>(&self, options: impl IntoIterator<Item = &'a str>) -> Result<Command> {
-        let mut command = self.stack.command("sh")?;
-        command.args(["-c", "exec \"$@\" 2>&1", "sh", WAVEBREAK, "debug"]);
-        command.args(options).args(&self.options);
+        let own = self.options.iter().map(String::as_str);
+        let mut words: Vec<_> = options.into_iter().map(|word| word as &str).chain(own).collect();
+        let gpu = self.gpu.clone();
+        let mut target = "gfx90a";
+        if gpu != TestGpu::Software {
+            let at = words.iter().position(|word| *word == "--gpu");
+            target = at.and_then(|at| words.drain(at..at + 2).next_back()).unwrap_or(target);
+            words.splice(..0, ["--gpu", "hardware"]);
+        }
+        let mut command = shell(self.stack, target, gpu)?;
+        command.args(["exec \"$@\" 2>&1", "sh", WAVEBREAK, "debug"]).args(words);
         Ok(command)
     }
 
@@ -94,6 +111,30 @@ impl Debuggee {
         }
         Ok(())
     }
+}
+
+/// A shell that is yet to be given its script, on a machine that has `gpu`.
+pub fn shell(stack: Stack, target: &str, gpu: TestGpu) -> Result<Command> {
+    let is_beneath_run = gpu == TestGpu::VirtualDriver;
+    let mut command = stack.command(if is_beneath_run { WAVEBREAK } else { "sh" })?;
+    if is_beneath_run {
+        command.args(["run", "--gpu", target, "--", "sh"]);
+    } else if gpu != TestGpu::Software && TestGpu::lanes(target) == 64 {
+        // For the kernels that OpenCL builds.
+        command.env("GPU_ENABLE_WAVE32_MODE", "0");
+    }
+    command.arg("-c");
+    Ok(command)
+}
+
+/// For the part of a test that the hardware back end has no counterpart of.
+pub fn is_on_software_gpu() -> bool {
+    TestGpu::chosen() == TestGpu::Software
+}
+
+/// The pattern for the GPU that the tests run on.
+pub fn either<'a>(on_software: &'a str, on_hardware: &'a str) -> &'a str {
+    if is_on_software_gpu() { on_software } else { on_hardware }
 }
 
 pub fn matches(pattern: &str, text: &str) -> bool {

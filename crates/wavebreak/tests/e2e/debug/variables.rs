@@ -1,6 +1,7 @@
 //! Variables of every kind, lane by lane.
 
 use anyhow::Result;
+use wavebreak_testbed::TestGpu;
 
 use super::transcript::{Debuggee, EXITED, SETUPS};
 
@@ -35,7 +36,7 @@ label = 0x… \"hello\"";
 #[test]
 fn each_lane_has_its_own_values() -> Result<()> {
     for setup in SETUPS {
-        let lane = if setup.1 == "gfx1100" { 11 } else { 43 };
+        let lane = 43 % TestGpu::lanes(setup.1);
         let stop = format!(
             "Starting program: …\n[Switching to thread …, lane {lane} (AMDGPU Lane …/{lane} (2,0,0)[11,1,0])]\n\n\
              Thread … \"variables\" hit Breakpoint 1, with lane {lane}, \
@@ -110,7 +111,7 @@ fn waves_at_a_barrier_show_their_own_frames() -> Result<()> {
 }
 
 #[test]
-fn a_lane_has_no_variables_in_a_call_that_it_did_not_make() -> Result<()> {
+fn on_the_software_gpu_a_lane_has_no_variables_in_a_call_that_it_did_not_make() -> Result<()> {
     for setup in [SETUPS[0], SETUPS[5]] {
         // Lane 7 recurses three times, and lane 5 only once.
         Debuggee::case(setup, "-O0", "calls")?.check(&[

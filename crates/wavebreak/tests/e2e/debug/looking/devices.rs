@@ -3,6 +3,7 @@
 use anyhow::Result;
 
 use super::grid;
+use crate::debug::transcript::either;
 
 #[test]
 fn the_lists_describe_the_running_kernel_and_are_empty_without_one() -> Result<()> {
@@ -13,12 +14,12 @@ fn the_lists_describe_the_running_kernel_and_are_empty_without_one() -> Result<(
         ("info sharedlibrary", "No shared libraries loaded at this time."),
         ("break @LATE", "…"),
         ("run", "…"),
-        ("info agents", "  Id   State Target Id …Architecture Device Name …Cores Threads Location\n* 1    A     AMDGPU Agent (GPUID …) gfx90a …"),
+        ("info agents", &format!("  Id   State Target Id …Architecture Device Name …Cores Threads Location\n* 1    A     AMDGPU Agent (GPUID …) {} …", either("gfx90a", "gfx…"))),
         ("info agents 2-5", "No active agents match '2-5'."),
         ("info queues", "  Id   Target Id …Type Read Write Size …Address\n…* … AMDGPU Queue 1:… (QID …) HSA …"),
         ("info dispatches", "  Id   Target Id …Grid …Workgroup Fence …Kernel Function\n* … AMDGPU Dispatch 1:… (PKID …) [640,600,1] [16,12,1] B|A…|R… plane(int*)"),
         ("info dispatches -full", "…Address Spaces …Kernel Descriptor …Kernel Args …Completion Signal …\n…Shared(4), Private(…) 0x… plane(int*)"),
-        ("info dispatches -launch", "…was launched from:\n#0 …launch at …grid.hip:@LAUNCH\n#… main at …grid.hip:@MAIN…"),
+        ("info dispatches -launch", either("…was launched from:\n#0 …launch at …grid.hip:@LAUNCH\n#… main at …grid.hip:@MAIN…", "…from an unknown place.")),
         ("info dispatches 999", "No active dispatches match '999'."),
         ("dispatch find pla.e", "Dispatch … has kernel function 'plane(int*)'"),
         ("queue find nothing", "No queues match 'nothing'"),

@@ -1,26 +1,29 @@
 //! Many lanes and waves at once.
 
 use anyhow::Result;
+use wavebreak_testbed::TestGpu;
 
-use super::{BOTH_WAVE_SIZES, case, grid};
+use super::{BOTH_WAVE_SIZES, SETUPS, case, grid};
+use crate::debug::transcript::{either, is_on_software_gpu};
 
 #[test]
 fn lanes_are_listed_with_their_state_and_where_they_left_off() -> Result<()> {
+    let place = either("left off in branches at …cases.hip:…", "inactive");
+    let left = either("It left off in branches at …\n", "");
     case("branches")?.check(&[
         ("break @ODD", "…"),
         ("run", "…"),
         (
             "info lanes 0-1",
-            "  Id   State Target Id …Frame\n  \
-             0    I     AMDGPU Lane …/0 (0,0,0)[0,0,0] (left off in branches at …cases.hip:…)\n\
-             * 1    A     AMDGPU Lane …/1 (0,0,0)[1,0,0] branches (out=0x…) at …cases.hip:@ODD",
+            &format!(
+                "  Id   State Target Id …Frame\n  \
+                 0    I     AMDGPU Lane …/0 (0,0,0)[0,0,0] ({place})\n\
+                 * 1    A     AMDGPU Lane …/1 (0,0,0)[1,0,0] branches (out=0x…) at …cases.hip:@ODD"
+            ),
         ),
         ("info lanes -active 2", "No lanes match '-active 2'."),
-        ("info lanes -inactive 2 3", "…Frame\n  2    I     …:…)"),
-        (
-            "lane 2",
-            "warning: Current lane is inactive.\nIt left off in branches at …\n[Switching to …",
-        ),
+        ("info lanes -inactive 2 3", &format!("…Frame\n  2    I     …({place})")),
+        ("lane 2", &format!("warning: Current lane is inactive.\n{left}[Switching to …")),
         ("thread 1", "…"),
         ("info lanes", "The selected thread is not a wave."),
     ])?;
@@ -71,10 +74,14 @@ fn commands_apply_to_lanes_and_threads_and_leave_the_selection() -> Result<()> {
 #[test]
 fn waves_are_grouped_by_backtrace() -> Result<()> {
     // The last wave of a work-group reaches this line once the others wait at the barrier.
-    for (setup, waiting) in BOTH_WAVE_SIZES.into_iter().zip([2, 5]) {
+    for setup in BOTH_WAVE_SIZES {
+        let waiting = 192 / TestGpu::lanes(SETUPS[setup].1) - 1;
+        // A real GPU has begun many more work-groups.
+        let waiting = if is_on_software_gpu() { waiting.to_string() } else { "…".into() };
+        let late = either("1 wave (thread", "… waves (threads");
         let groups = format!(
             "{waiting} waves (threads …):\n…__syncthreads at …\n#… meet at …:@MEET\n#… plane at …:@CALL\n\n\
-             1 wave (thread …):\n#0  plane at …grid.hip:@LATE…"
+             {late} …):\n#0  plane at …grid.hip:@LATE…"
         );
         grid(setup, &["-g", "-O0"])?.check(&[
             ("stacks", "No threads."),
@@ -104,7 +111,13 @@ fn work_items_are_selected_by_their_coordinates_even_before_they_start() -> Resu
             ),
             ("work-item (0)[16]", "No such work-item: …"),
             ("work-item 1,2,3,4", "A work-item has at most three coordinates."),
-            ("work-item 20", "Its wave has yet to start. Running until it has.\n…plane (out=0x…"),
+            (
+                "work-item 20",
+                either(
+                    "Its wave has yet to start. Running until it has.\n…plane (out=0x…",
+                    "…(1,0,0)[4,0,0])]\n…",
+                ),
+            ),
             ("work-item 601,590", "Its wave has yet to start. Running until it has.\n…"),
             ("work-item", "[Current work-item is 601,590,0, or (37,49,0)[9,2,0]]"),
             ("print blockIdx", "$2 = {x = 37, y = 49, z = 0}"),
@@ -125,7 +138,10 @@ fn global_ids_count_from_opencls_offset() -> Result<()> {
         ("work-item", "[Current work-item is 143,0,0, or (1,0,0)[63,0,0]]"),
         (
             "info dispatches -launch",
-            "…[128,1,1] [64,1,1] … scale\n\nDispatch … was launched from:\n#0 …main…",
+            &format!(
+                "…[128,1,1] [64,1,1] … scale\n\nDispatch … was launched from{}",
+                either(":\n#0 …main…", " an unknown place.")
+            ),
         ),
         ("complete list scale.", "list scale.cl"),
     ])

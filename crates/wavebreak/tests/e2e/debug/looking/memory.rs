@@ -1,6 +1,7 @@
 //! Memory, registers, formats and types.
 
 use anyhow::Result;
+use wavebreak_testbed::TestGpu;
 
 use super::{BOTH_WAVE_SIZES, Debuggee, SETUPS, case};
 
@@ -129,7 +130,8 @@ fn printf_converts_as_c_does() -> Result<()> {
 
 #[test]
 fn registers_show_by_group_and_name_and_can_be_changed() -> Result<()> {
-    for (setup, lanes) in BOTH_WAVE_SIZES.into_iter().zip([64, 32]) {
+    for setup in BOTH_WAVE_SIZES {
+        let lanes = TestGpu::lanes(SETUPS[setup].1);
         let rest = format!("v1             {{0x7, 0x7, 0x9, 0x7 <repeats {} times>}}", lanes - 3);
         let answers = Debuggee::case(SETUPS[setup], "-O0", "calls")?;
         answers.check(&[

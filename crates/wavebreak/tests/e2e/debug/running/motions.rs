@@ -3,7 +3,7 @@
 use anyhow::Result;
 use wavebreak_testbed::{Program, Stack};
 
-use super::super::transcript::{Debuggee, EXITED};
+use super::super::transcript::{Debuggee, EXITED, either};
 use super::{VARIED, case, case_on};
 
 #[test]
@@ -125,6 +125,8 @@ fn a_debug_trap_stops_and_can_be_continued() -> Result<()> {
 
 #[test]
 fn a_fault_that_is_dropped_never_reaches_the_runtime() -> Result<()> {
+    // It depends on the GPU.
+    let state = either("enabled", "…abled");
     case("debugtrap")?.check(&[
         ("break @BEFORE", "…"),
         ("run", "…"),
@@ -132,7 +134,7 @@ fn a_fault_that_is_dropped_never_reaches_the_runtime() -> Result<()> {
         ("set var out = 0", ""),
         ("delete", ""),
         ("set amdgpu precise-memory off", ""),
-        ("show amdgpu precise-memory", "… is on (currently enabled)."),
+        ("show amdgpu precise-memory", &format!("… is on (currently {state}).")),
         ("continue", "…received signal SIGSEGV, …@BEFORE\t…"),
         ("set var out = $saved", ""),
         ("signal 0", "…received signal SIGSEGV, …@BEFORE\t…"),

@@ -19,7 +19,7 @@ fn a_line_that_begins_in_the_branch_before_it_stops_all_its_lanes() -> Result<()
 }
 
 #[test]
-fn a_lane_left_off_at_its_test_though_a_barrier_lies_between() -> Result<()> {
+fn on_the_software_gpu_a_lane_left_off_at_its_test_though_a_barrier_lies_between() -> Result<()> {
     reordered()?.check(&[
         ("break @AFTER", "…"),
         ("run", "…"),

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::super::transcript::EXITED;
+use super::super::transcript::{EXITED, is_on_software_gpu};
 use super::{VARIED, case, case_on};
 
 fn left_scope(number: u32) -> String {
@@ -16,21 +16,26 @@ fn change(old: i32, new: i32, lane: usize, marker: &str) -> String {
 #[test]
 fn global_memory_is_watched_in_every_wave() -> Result<()> {
     for setup in VARIED {
-        case_on(setup, "loops")?.check(&[
+        let (stored, counted) = (change(0, 30, 5, "STORE"), change(0, 60, 6, "COUNT"));
+        let stored = format!("…[69,0,0])]{stored}");
+        let mut dialogue = vec![
             ("tbreak loops", "…"),
             ("run", "…"),
             ("watch -l out[69]", "Hardware watchpoint 2: -location out[69]"),
-            ("rwatch -l out[3]", "Hardware read watchpoint 3: -location out[3]"),
-            ("watch counter", "Hardware watchpoint 4: counter"),
-            ("continue", &format!("…[69,0,0])]{}", change(0, 30, 5, "STORE"))),
-            (
-                "continue",
-                "…read watchpoint 3: -location out[3]\n\nValue = 30\nAccessed by lane 6 …",
-            ),
-            ("continue", &change(0, 60, 6, "COUNT")),
-            ("info watchpoints 4", "…\n4       hw watchpoint  keep y   … counter\n\t…hit 1 time"),
+            ("watch counter", "Hardware watchpoint 3: counter"),
+            ("continue", &stored),
+        ];
+        if is_on_software_gpu() {
+            let read = "…read watchpoint 4: -location out[3]\n\nValue = 30\nAccessed by lane 6 …";
+            dialogue.push(("rwatch -l out[3]", "Hardware read watchpoint 4: -location out[3]"));
+            dialogue.push(("continue", read));
+        }
+        dialogue.extend([
+            ("continue", &counted[..]),
+            ("info watchpoints 3", "…\n3       hw watchpoint  keep y   … counter\n\t…hit 1 time"),
             ("continue", EXITED),
-        ])?;
+        ]);
+        case_on(setup, "loops")?.check(&dialogue)?;
     }
     Ok(())
 }
@@ -77,7 +82,7 @@ fn shared_memory_is_watched_in_its_work_group() -> Result<()> {
 }
 
 #[test]
-fn copies_and_fills_set_off_a_watchpoint_that_the_host_set() -> Result<()> {
+fn on_the_software_gpu_copies_and_fills_set_off_a_watchpoint_that_the_host_set() -> Result<()> {
     for setup in VARIED {
         let copied =
             |old, new| format!("…Old value = {old}\nNew value = {new}\nAccessed by …copy …");

@@ -1,8 +1,9 @@
 //! What the other waves and lanes do while one is stopped or stepped.
 
 use anyhow::Result;
+use wavebreak_testbed::TestGpu;
 
-use super::super::transcript::{EXITED, SETUPS, matches};
+use super::super::transcript::{EXITED, SETUPS, is_on_software_gpu, matches};
 use super::{VARIED, case, case_on};
 
 #[test]
@@ -10,13 +11,17 @@ fn the_mates_of_a_stopped_wave_wait_at_the_barrier() -> Result<()> {
     let cases = [("first", "0"), ("middle", "7"), ("last", "0"), ("last", "3")];
     for (setup, (name, seed)) in SETUPS.into_iter().flat_map(|setup| cases.map(|it| (setup, it))) {
         let mut debuggee = case_on(setup, name)?;
-        debuggee.options.splice(..0, ["--seed".into(), seed.into()]);
+        if is_on_software_gpu() {
+            debuggee.options.splice(..0, ["--seed".into(), seed.into()]);
+        } else if seed != "0" {
+            continue;
+        }
         let answers =
             debuggee.answers(&["break @LATE", "run", "thread apply all bt", "continue"])?;
         let waiting = debuggee.expand("…__syncthreads () at …gather (…running.hip:@BARRIER")?;
         let waves: Vec<_> = answers[2].split("\n\n").filter(|it| it.contains("AMDGPU")).collect();
         let mates = waves.iter().filter(|wave| matches(&waiting, wave.trim_end())).count();
-        let count = if setup.1 == "gfx1100" { 8 } else { 4 };
+        let count = 256 / TestGpu::lanes(setup.1);
         assert_eq!((waves.len(), mates), (count, count - 1), "{setup:?} {name}: {}", answers[2]);
         let end = "Continuing.\nout[0] is 256\n[Inferior 1 (process …) exited normally]";
         assert!(matches(end, &answers[3]), "{}", answers[3]);
@@ -24,20 +29,27 @@ fn the_mates_of_a_stopped_wave_wait_at_the_barrier() -> Result<()> {
     Ok(())
 }
 
+/// The first work-item of each wave, as they report their hits.
+fn order_of_hits(options: &[&str]) -> Result<[String; 4]> {
+    let mut debuggee = case("first")?;
+    debuggee.options.splice(..0, options.iter().map(|option| option.to_string()));
+    let visit = ["output id", "continue"];
+    let answers =
+        debuggee.answers(&[["break @FILL", "run"], visit, visit, visit, visit].concat())?;
+    assert!(matches(EXITED, &answers[9]), "{answers:?}");
+    Ok([2, 4, 6, 8].map(|at| answers[at].clone()))
+}
+
 #[test]
-fn each_wave_reports_its_own_hit_in_an_order_that_the_seed_fixes() -> Result<()> {
-    let order = |seed: &str| {
-        let mut debuggee = case("first")?;
-        debuggee.options.splice(..0, ["--seed".into(), seed.into()]);
-        let visit = ["output id", "continue"];
-        let answers =
-            debuggee.answers(&[["break @FILL", "run"], visit, visit, visit, visit].concat())?;
-        assert!(matches(EXITED, &answers[9]), "{answers:?}");
-        anyhow::Ok([2, 4, 6, 8].map(|at| answers[at].clone()))
-    };
-    assert_eq!(order("0")?, ["0", "64", "128", "192"]);
-    let mut shuffled = order("5")?;
-    assert_eq!(shuffled, order("5")?);
+fn each_wave_reports_its_own_hit_in_the_order_of_the_grid() -> Result<()> {
+    assert_eq!(order_of_hits(&[])?, ["0", "64", "128", "192"]);
+    Ok(())
+}
+
+#[test]
+fn a_seed_fixes_another_order_of_hits_on_the_software_gpu() -> Result<()> {
+    let mut shuffled = order_of_hits(&["--seed", "5"])?;
+    assert_eq!(shuffled, order_of_hits(&["--seed", "5"])?);
     shuffled.sort();
     assert_eq!(shuffled, ["0", "128", "192", "64"]);
     Ok(())
@@ -73,7 +85,7 @@ fn scheduler_locking_holds_the_other_waves() -> Result<()> {
 }
 
 #[test]
-fn an_inactive_lane_says_where_it_left_off() -> Result<()> {
+fn an_inactive_lane_says_where_it_left_off_on_the_software_gpu() -> Result<()> {
     let left = |function, line| format!("…It left off in {function} at …running.hip:@{line}.\n…");
     let absent = "value is unavailable: this lane did not make this call";
     for setup in VARIED {

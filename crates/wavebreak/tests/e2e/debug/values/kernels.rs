@@ -1,7 +1,7 @@
 //! Changing a kernel's state, address spaces, HIP's number types, and arguments after optimisation.
 
 use anyhow::Result;
-use wavebreak_testbed::{Program, Stack};
+use wavebreak_testbed::{Program, Stack, TestGpu};
 
 use crate::debug::transcript::{Debuggee, EXITED, SETUPS};
 
@@ -44,7 +44,8 @@ fn an_assignment_changes_one_lane_in_each_kind_of_memory() -> Result<()> {
 
 #[test]
 fn addresses_convert_between_spaces() -> Result<()> {
-    for (setup, lanes) in [(SETUPS[2], 64), (SETUPS[5], 32)] {
+    for setup in [SETUPS[2], SETUPS[5]] {
+        let lanes = TestGpu::lanes(setup.1);
         let in_wave =
             format!("print *(int *) private_wave#((int) private_lane#&id * {lanes} + 4 * 9)");
         Debuggee::case(setup, "-O0", "variables")?.check(&[
