@@ -17,6 +17,7 @@ pub struct Checker {
     #[expect(clippy::vec_box, reason = "they move to and from a dispatch's list")]
     spare_groups: Vec<Box<Group>>,
     turn: Turn,
+    has_avx2: bool,
 }
 
 /// What every check needs.
@@ -41,7 +42,8 @@ struct Turn {
 impl Checker {
     pub fn new(checks: Checks, program: Box<dyn Program>) -> Self {
         let context = Context { program, checks, now: 0, calls: Calls::default(), defects: vec![] };
-        Self { context, processes: Vec::new(), spare_groups: Vec::new(), turn: Turn::default() }
+        let has_avx2 = is_x86_feature_detected!("avx2") && is_x86_feature_detected!("bmi2");
+        Self { context, processes: vec![], spare_groups: vec![], turn: Turn::default(), has_avx2 }
     }
 
     fn process_index(&mut self, space: SpaceId) -> usize {
@@ -161,9 +163,12 @@ impl Inspector for Checker {
     }
 
     fn inspect(&mut self, pc: u64, event: Event) -> bool {
+        let has_avx2 = self.has_avx2;
         let Some(mut scene) = self.scene(pc) else { return false };
         match event {
-            Event::Access(touch) => scene.access(touch),
+            // SAFETY: the CPU has these.
+            Event::Access(touch) if has_avx2 => unsafe { scene.access_with_avx2(touch) },
+            Event::Access(touch) => scene.access_with_sse2(touch),
             Event::Barrier(lanes) => scene.barrier(lanes),
             Event::Fence => scene.fence(),
             Event::StoresDone => scene.stores_done(),

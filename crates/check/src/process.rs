@@ -57,19 +57,34 @@ pub struct Mark {
 pub struct SpinLoops {
     code_version: u32,
     by_pc: FxHashMap<u64, bool>,
+    /// Some that are not, by a few bits of the PC.
+    plain: [[u64; 16]; 16],
 }
 
 impl SpinLoops {
     pub fn note_version(&mut self, code_version: u32) {
         if std::mem::replace(&mut self.code_version, code_version) != code_version {
-            self.by_pc.clear();
+            *self = Self { code_version, ..Self::default() };
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn has(&mut self, work: &Work, pc: u64) -> bool {
+        *self.plain_place(pc) != pc && self.look_up(work, pc)
+    }
+
+    #[inline(always)]
+    fn plain_place(&mut self, pc: u64) -> &mut u64 {
+        &mut self.plain.as_flattened_mut()[usize::from((pc / 8) as u8)]
+    }
+
+    fn look_up(&mut self, work: &Work, pc: u64) -> bool {
         let examine = || work.dispatch.as_ref().is_some_and(|it| polling::is_in_spin_loop(it, pc));
-        *self.by_pc.entry(pc).or_insert_with(examine)
+        let spins = *self.by_pc.entry(pc).or_insert_with(examine);
+        if !spins {
+            *self.plain_place(pc) = pc;
+        }
+        spins
     }
 }
 
@@ -162,7 +177,7 @@ impl Process {
                     self.history.add(seen.record(0, class, 1, *now))
                 });
                 let run = Run { start: part.start, end: part.end, first_lane: 0, bytes: 0 };
-                self.history.remember(&run, (id, class), floor.record, |_, earlier| {
+                self.history.remember(&run, (|_: &mut _| id, class), floor.record, |_, earlier| {
                     if seen.disorder(earlier, class).is_none() {
                         Place::Instead
                     } else {

@@ -5,15 +5,16 @@ use std::ops::Range;
 use wavebreak_gpu::{Segment, Touch};
 use wavebreak_lanes::ActiveLanes;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Shape {
+    #[default]
     Uniform,
     /// Each lane's bytes follow those of the lane before.
     Consecutive,
     Scattered,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Spread {
     pub shape: Shape,
     pub lanes: u64,
@@ -43,7 +44,7 @@ impl Run {
 
 impl Spread {
     /// `lanes` are some of the access's own, and at least one.
-    #[inline]
+    #[inline(always)]
     pub fn of(touch: &Touch, lanes: u64) -> Self {
         let (base, bias) =
             if touch.segment == Segment::Global { (touch.base, 0) } else { (0, touch.base as u32) };
@@ -70,59 +71,69 @@ impl Spread {
 
     /// Of lanes in a row that have the same address, only the first is in a run. Only a scattered
     /// spread reads `offsets`.
-    #[inline]
+    #[inline(always)]
     pub fn for_each_run(&self, offsets: &[u32], mut visit: impl FnMut(Run)) {
         let Self { start, end, bytes, .. } = *self;
         let mut run = Run { start, end, first_lane: self.lanes.trailing_zeros(), bytes };
-        if self.shape == Shape::Scattered {
-            let size = u64::from(bytes);
-            let address =
-                |lane: usize| self.base.wrapping_add(offsets[lane].wrapping_add(self.bias).into());
-            let mut last_lane = run.first_lane as usize;
-            run.start = address(last_lane);
-            run.end = run.start + size;
-            for lane in ActiveLanes(self.lanes).skip(1) {
-                let start = address(lane);
-                if start + size == run.end {
-                    continue;
+        let size = u64::from(bytes);
+        let address =
+            |lane: usize| self.base.wrapping_add(offsets[lane].wrapping_add(self.bias).into());
+        let mut waiting = if self.shape == Shape::Scattered { self.lanes } else { 0 };
+        loop {
+            if let Some(first) = ActiveLanes(waiting).next() {
+                (run.start, run.first_lane) = (address(first), first as u32);
+                run.end = run.start + size;
+                let mut next_in_run = first + 1;
+                for lane in ActiveLanes(waiting) {
+                    if address(lane) == run.end && lane == next_in_run {
+                        (run.end, next_in_run) = (run.end + size, lane + 1);
+                    } else if address(lane) + size != run.end {
+                        break;
+                    }
+                    waiting &= waiting - 1;
                 }
-                if start != run.end || lane != last_lane + 1 {
-                    visit(run);
-                    (run.start, run.first_lane) = (start, lane as u32);
-                }
-                (run.end, last_lane) = (start + size, lane);
+            }
+            // It has one call, so that it can be compiled in place.
+            visit(run);
+            if waiting == 0 {
+                return;
             }
         }
-        visit(run);
     }
 }
 
 /// The least and the greatest of the biased offsets, and whether each is `bytes` past the last.
-#[inline]
+#[inline(always)]
 fn survey(offsets: &[u32], bias: u32, bytes: u32) -> (u32, u32, bool) {
-    #[target_feature(enable = "avx2")]
-    fn with_avx2(offsets: &[u32], bias: u32, bytes: u32) -> (u32, u32, bool) {
-        plain(offsets, bias, bytes)
+    // Loops of a known length need no remainder.
+    if let Ok(wave) = <&[u32; 64]>::try_from(offsets) {
+        survey_any(wave, bias, bytes)
+    } else if let Ok(wave) = <&[u32; 32]>::try_from(offsets) {
+        survey_any(wave, bias, bytes)
+    } else {
+        survey_any(offsets, bias, bytes)
     }
+}
 
-    #[inline(always)]
-    fn plain(offsets: &[u32], bias: u32, bytes: u32) -> (u32, u32, bool) {
-        let (mut least, mut most, mut strays, mut expected) = (u32::MAX, 0, 0, offsets[0]);
+#[inline(always)]
+fn survey_any(offsets: &[u32], bias: u32, bytes: u32) -> (u32, u32, bool) {
+    let (first, last) =
+        (offsets[0].wrapping_add(bias), offsets[offsets.len() - 1].wrapping_add(bias));
+    if last.checked_sub(first) == Some(bytes * (offsets.len() as u32 - 1)) {
+        let (mut strays, mut expected) = (0, offsets[0]);
         for &offset in offsets {
-            let biased = offset.wrapping_add(bias);
-            (least, most) = (least.min(biased), most.max(biased));
             strays |= offset ^ expected;
             expected = expected.wrapping_add(bytes);
         }
-        (least, most, strays == 0 && least == offsets[0].wrapping_add(bias))
+        if strays == 0 {
+            return (first, last, true);
+        }
     }
-
-    if is_x86_feature_detected!("avx2") {
-        // SAFETY: the CPU has AVX2.
-        unsafe { with_avx2(offsets, bias, bytes) }
-    } else {
-        plain(offsets, bias, bytes)
+    let (mut least, mut most) = (u32::MAX, 0);
+    for offset in offsets {
+        (least, most) = (least.min(offset.wrapping_add(bias)), most.max(offset.wrapping_add(bias)));
     }
+    (least, most, false)
 }
 
 /// Those of `lanes` that pass a test.

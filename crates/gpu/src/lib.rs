@@ -8,6 +8,7 @@
 
 pub mod clock;
 mod code;
+mod devices;
 mod dispatch;
 mod engine;
 mod execute;
@@ -24,9 +25,10 @@ mod traps;
 mod wave;
 
 pub use code::NonFinite;
-pub use dispatch::{Dispatch, Interrupts, Launch, RESIDENT_WAVES, Scratch};
+pub use devices::{Devices, GpuSet, MAX_GPUS, WAVES_PER_UNIT};
+pub use dispatch::{Dispatch, Interrupts, Launch, Scratch};
 pub use engine::{Config, Gpu, Paused, Poll, Queue, QueueId, RunningDispatch, Schedule, Step};
-pub use execute::{SYNC_RESOURCES, AccessKind, Span, WaveAccess};
+pub use execute::{AccessKind, SYNC_RESOURCES, Span, WaveAccess};
 pub use fault::{DEBUG_TRAP, Fault};
 pub use inspector::{Event, Inspector, Intent, Segment, Signalling, Standing, Touch};
 pub use memory::{

@@ -10,7 +10,7 @@ use crate::spread::{Shape, Spread, lanes_where};
 use crate::{Problem, Use};
 
 impl Scene<'_> {
-    #[inline]
+    #[inline(always)]
     pub(super) fn private(&mut self, touch: &Touch, spread: &Spread) {
         let dispatch = self.shared.work.dispatch.as_ref();
         let size = dispatch.map_or(0, |dispatch| dispatch.launch.private_segment_size).into();

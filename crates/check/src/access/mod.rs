@@ -30,8 +30,19 @@ pub struct Scene<'a> {
 }
 
 impl Scene<'_> {
-    #[inline]
-    pub fn access(&mut self, touch: &Touch) {
+    #[target_feature(enable = "avx2,bmi2")]
+    pub fn access_with_avx2(&mut self, touch: &Touch) {
+        self.access(touch);
+    }
+
+    #[inline(never)]
+    pub fn access_with_sse2(&mut self, touch: &Touch) {
+        self.access(touch);
+    }
+
+    /// It and the common paths below it are compiled once for each kind of CPU.
+    #[inline(always)]
+    fn access(&mut self, touch: &Touch) {
         let spread = Spread::of(touch, touch.lanes);
         match touch.segment {
             Segment::Private => return self.private(touch, &spread),
@@ -44,7 +55,7 @@ impl Scene<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn global(&mut self, touch: &Touch, spread: &Spread) {
         let id = self.regions.find_for(self.pc, spread.start);
         let region = &self.regions[id];
@@ -66,7 +77,7 @@ impl Scene<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn within_allocation(&mut self, touch: &Touch, spread: &Spread, id: RegionId) {
         let region = &mut self.regions[id];
         if self.context.checks.uninitialized && !region.written.is_complete() {
@@ -78,7 +89,7 @@ impl Scene<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn within_lds(&mut self, touch: &Touch, spread: &Spread) {
         let written = &mut self.group.lds.written;
         if self.context.checks.uninitialized && !written.is_complete() {

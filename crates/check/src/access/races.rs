@@ -43,7 +43,7 @@ macro_rules! history {
 
 impl Scene<'_> {
     /// Also says whether the access learns what the last writer knew.
-    #[inline]
+    #[inline(always)]
     fn classify(&mut self, touch: &Touch, spread: &Spread) -> (Class, bool) {
         let operand_is_zero =
             |lane| (0..touch.bytes as usize).all(|it| touch.stored_byte(lane, it) == 0);
@@ -73,7 +73,7 @@ impl Scene<'_> {
         (class, acquires)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn race_in_global(&mut self, touch: &Touch, spread: &Spread, region: RegionId) {
         let (mut class, acquires) = self.classify(touch, spread);
         if self.regions[region].recency.has_rival_after(class, self.shared.floor.time) {
@@ -85,8 +85,8 @@ impl Scene<'_> {
         if class == Class::Poll {
             return;
         }
-        let id = self.record(touch, class, acquires);
-        self.regions[region].recency.note(class, self.context.now);
+        let mut id = (class != Class::Read).then(|| self.record(touch, class, acquires));
+        let (since, now) = (self.group.waves[self.wave].since, &mut self.context.now);
 
         let (seen, shared, waves) = (observation!(self), &*self.shared, &self.group.waves);
         let finished = shared.start.record..shared.residents.first().map_or(0, |(_, it)| it.record);
@@ -101,16 +101,29 @@ impl Scene<'_> {
         let if_done = if class == Class::Read { Place::Nowhere } else { Place::Beside };
         let place = |id, earlier: &Record| match () {
             () if finished.contains(&id) => if_done,
+            () if class == Class::Read && seen.is_own(earlier) && earlier.time > since => {
+                Place::Nowhere
+            }
             () if seen.disorder(earlier, Class::Poll).is_none() => Place::Instead,
             () if can_go_on(earlier) => Place::Beside,
             () => if_done,
         };
-        spread.for_each_run(touch.offsets, |run| {
-            self.history.remember(&run, (id, class), shared.floor.record, place);
-        });
+        spread.for_each_run(
+            touch.offsets,
+            #[inline(always)]
+            |run| {
+                let id = |history: &mut History| {
+                    *id.get_or_insert_with(|| {
+                        history.record(&seen, (self.pc, class, touch.bytes), since, now)
+                    })
+                };
+                self.history.remember(&run, (id, class), shared.floor.record, place);
+            },
+        );
+        self.regions[region].recency.note(class, self.context.now);
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn race_in_lds(&mut self, touch: &Touch, spread: &Spread) {
         let (class, acquires) = self.classify(touch, spread);
         let planes = if acquires { Class::Write } else { class }.rival_planes();
@@ -138,7 +151,7 @@ impl Scene<'_> {
             let (id, seen) = (self.record(touch, class, acquires), observation!(self));
             spread.for_each_run(touch.offsets, |run| {
                 let place = |_, earlier: &Record| Lds::place(&seen, earlier);
-                self.group.lds.history.remember(&run, (id, class), 1, place);
+                self.group.lds.history.remember(&run, (|_: &mut _| id, class), 1, place);
             });
         }
     }

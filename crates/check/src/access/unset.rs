@@ -13,7 +13,7 @@ const SHORT_SPAN: u64 = 1 << 12;
 
 /// Notes what an access sets. Gives the lanes that read, and whose bytes are all unset: a structure
 /// is copied together with its padding.
-#[inline]
+#[inline(always)]
 pub(super) fn access(written: &mut Written, origin: u64, touch: &Touch, spread: &Spread) -> u64 {
     let is_short = spread.end - spread.start <= SHORT_SPAN;
     if is_short && written.has_all(spread.start - origin..spread.end - origin) {
@@ -32,7 +32,7 @@ pub(super) fn access(written: &mut Written, origin: u64, touch: &Touch, spread: 
 }
 
 impl Scene<'_> {
-    #[inline]
+    #[inline(always)]
     pub(super) fn report_unset(&mut self, touch: &Touch, lanes: u64) {
         let problem = |access| Problem::Uninitialized { access };
         self.report_access((touch, lanes), Repeat::Uninitialized, problem);

@@ -12,6 +12,7 @@ const LOG_LIMIT: usize = 1 << 9;
 /// For each plane, a bit for each 64th of the LDS.
 type Coarse = [u64; Plane::COUNT];
 
+#[derive(Default)]
 struct Logged {
     spread: Spread,
     /// Where a scattered access's offsets start.
@@ -32,7 +33,9 @@ pub struct Lds {
     by_wave: Vec<Coarse>,
     /// By all but the wave whose turn it is.
     by_others: Coarse,
+    /// Only the first `logged` count. The rest are kept to be filled in place, which is quicker.
     log: Vec<Logged>,
+    logged: usize,
     offsets: Vec<u32>,
 }
 
@@ -49,7 +52,7 @@ impl Lds {
         self.history.clear();
         self.by_wave.fill(Coarse::default());
         self.by_others = Coarse::default();
-        self.log.clear();
+        self.logged = 0;
         self.offsets.clear();
     }
 
@@ -65,7 +68,7 @@ impl Lds {
     }
 
     /// Notes where an access is. Returns whether another wave has one near it in these planes.
-    #[inline]
+    #[inline(always)]
     pub fn comes_near(
         &mut self,
         wave: usize,
@@ -82,7 +85,7 @@ impl Lds {
     }
 
     /// Returns whether the log is full.
-    #[inline]
+    #[inline(always)]
     pub fn log(
         &mut self,
         (spread, offsets): (&Spread, &[u32]),
@@ -90,22 +93,31 @@ impl Lds {
         stance: &Stance,
         (since, time): (Time, Time),
     ) -> bool {
-        let (spread, stance, start) = (*spread, stance.clone(), self.offsets.len());
-        self.log.push(Logged { spread, offsets: start, pc, class, stance, since, time });
+        if self.logged == self.log.len() {
+            self.log.push(Logged::default());
+        }
+        let entry = &mut self.log[self.logged];
+        self.logged += 1;
+        (entry.spread, entry.offsets, entry.pc, entry.class) =
+            (*spread, self.offsets.len(), pc, class);
+        (entry.since, entry.time) = (since, time);
+        entry.stance.clone_from(stance);
         if spread.shape == Shape::Scattered {
             self.offsets.extend_from_slice(offsets);
         }
-        self.log.len() >= LOG_LIMIT
+        self.logged >= LOG_LIMIT
     }
 
     /// `seen` is that of any wave of the group.
     pub fn write_out_log(&mut self, seen: &Observation) {
-        for Logged { spread, offsets, pc, class, stance, since, time } in self.log.drain(..) {
-            let seen = Observation { stance: &stance, ..*seen };
+        for entry in &self.log[..std::mem::take(&mut self.logged)] {
+            let Logged { spread, offsets, pc, class, ref stance, since, time } = *entry;
+            let seen = Observation { stance, ..*seen };
             let id = self.history.record(&seen, (pc, class, spread.bytes), since, &mut (time - 1));
             spread.for_each_run(&self.offsets[offsets..], |run| {
-                self.history
-                    .remember(&run, (id, class), 1, |_, earlier| Self::place(&seen, earlier));
+                self.history.remember(&run, (|_: &mut _| id, class), 1, |_, earlier| {
+                    Self::place(&seen, earlier)
+                });
             });
         }
         self.offsets.clear();

@@ -10,7 +10,7 @@ use crate::spread::Run;
 const RECENT: usize = 64;
 /// Records are collected when there are this many more, and one more for every so many cells.
 const LEAST_GARBAGE: usize = 1 << 14;
-const CELLS_PER_GARBAGE: usize = 64;
+const CELLS_PER_GARBAGE: usize = 32;
 /// More than a wave can make in one turn.
 const SPARE_RECORDS: usize = 1 << 20;
 
@@ -83,7 +83,7 @@ impl History {
     }
 
     /// The record for an access, which is the instruction's last one if that is later than `since`.
-    #[inline]
+    #[inline(always)]
     pub fn record(
         &mut self,
         seen: &Observation,
@@ -159,18 +159,20 @@ impl History {
         })
     }
 
-    /// `place` is asked about the records from `floor` on, by their number and when it needs more.
-    #[inline]
+    /// `place` is asked about the records from `floor` on. `id` is called for each stretch that is
+    /// stamped, as many reads need no record at all.
+    #[inline(always)]
     pub fn remember(
         &mut self,
         run: &Run,
-        (id, class): (RecordId, Class),
+        (mut id, class): (impl FnMut(&mut Self) -> RecordId, Class),
         floor: RecordId,
         mut place: impl FnMut(RecordId, &Record) -> Place,
     ) {
         let ((first, second), mut addresses) = (class.planes(), run.addresses());
         while let Some(mut piece) = self.shadow.next_piece(&mut addresses) {
             if first == second || self.shadow.newest(&piece, first) < floor {
+                let id = id(self);
                 self.shadow.stamp(&piece, first, run, id, floor);
                 continue;
             }
@@ -179,12 +181,12 @@ impl History {
                 let (old, stretch_end) = self.shadow.stretch(&piece, first);
                 piece.addresses.end = stretch_end;
                 let place = match old.record() {
-                    old if old == id => Place::Nowhere,
                     old if old < floor => Place::Instead,
                     old => place(old, &self.records[old as usize - 1]),
                 };
                 if place != Place::Nowhere {
                     let plane = if place == Place::Instead { first } else { second };
+                    let id = id(self);
                     self.shadow.stamp(&piece, plane, run, id, floor);
                 }
                 piece.addresses = stretch_end..end;

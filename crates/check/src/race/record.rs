@@ -8,8 +8,9 @@ use super::{Knowledge, Time};
 use crate::Work;
 use crate::calls::Stack;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Class {
+    #[default]
     Read,
     Write,
     /// A write of the value that a concurrent one has just left there. Each of those writers may

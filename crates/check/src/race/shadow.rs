@@ -88,7 +88,7 @@ impl Shadow {
     }
 
     /// Takes the first piece off a range.
-    #[inline]
+    #[inline(always)]
     pub fn next_piece(&mut self, addresses: &mut Range<u64>) -> Option<Piece> {
         let page = (addresses.start < addresses.end).then_some(addresses.start / PAGE_BYTES)?;
         let table = match self.last_table {
@@ -117,7 +117,7 @@ impl Shadow {
     }
 
     /// The stamp of the first byte, and where the bytes of its record end.
-    #[inline]
+    #[inline(always)]
     pub fn stretch(&self, piece: &Piece, plane: Plane) -> (Stamp, u64) {
         let Range { start, end } = piece.addresses;
         let Some(page) = self.planes[piece.planes].0[plane as usize].0.checked_sub(1) else {
@@ -140,7 +140,7 @@ impl Shadow {
     }
 
     /// Stamps a piece of a run. Planes with nothing from `floor` on may be dropped.
-    #[inline]
+    #[inline(always)]
     pub fn stamp(&mut self, piece: &Piece, plane: Plane, run: &Run, id: RecordId, floor: RecordId) {
         if self.planes[piece.planes].0[plane as usize].0 == 0 {
             self.add_plane(piece.planes, plane, floor);

@@ -64,7 +64,7 @@ fn operations(
     if space.early_reloads.examine(space, &context.layout, instruction, pc) {
         ops = for_all_lanes(ops, &context.layout);
     } else if matches!(&ops[..], [Op::Fault(fault)] if **fault == Fault::Trap(DEBUG_TRAP)) {
-        ops.retain(|_| observer.takes_debug_traps() || space.trap_settings().is_debugged);
+        ops.retain(|_| observer.takes_debug_traps() || space.is_debugged());
     } else if ops.iter().any(Op::changes_active_lanes) && observer.follows_divergence() {
         ops.push(Op::Diverged(pc));
     }
@@ -130,22 +130,26 @@ impl Block {
         Self::new(steps, offsets)
     }
 
+    #[inline(always)]
+    pub fn is_settled(&self) -> bool {
+        self.runs > RUNS_BEFORE_COMPILING
+    }
+
     /// Counts a run. True if the block is to be compiled before it.
     #[inline(always)]
     pub fn is_due(&mut self) -> bool {
-        if self.runs > RUNS_BEFORE_COMPILING {
+        if self.is_settled() {
             return false;
         }
         self.runs += 1;
-        self.compilations += u8::from(self.runs > RUNS_BEFORE_COMPILING);
-        self.runs > RUNS_BEFORE_COMPILING
+        self.compilations += u8::from(self.is_settled());
+        self.is_settled()
     }
 
     /// Its code lacks a way that its waves have since taken. True if it is to be compiled again,
     /// once they have had some runs to show more.
     pub fn outgrow_code(&mut self) -> bool {
-        let starts_again =
-            self.runs > RUNS_BEFORE_COMPILING && self.compilations < MAX_COMPILATIONS;
+        let starts_again = self.is_settled() && self.compilations < MAX_COMPILATIONS;
         if starts_again {
             self.runs = 0;
         }

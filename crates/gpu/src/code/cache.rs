@@ -5,7 +5,7 @@ use wavebreak_lanes::Simd;
 
 use super::block::{Block, Flavour};
 use crate::lower::Context;
-use crate::native::Link;
+use crate::native::{Link, NativeCode};
 use crate::wave::layout::{Layout, mode};
 use crate::{AddressSpace, Observer, native};
 
@@ -90,6 +90,17 @@ impl CodeCache {
             self.compile(number, key);
         }
         &self.blocks[number]
+    }
+
+    /// None unless it has lately been looked for, and is not to be compiled again.
+    #[inline(always)]
+    pub fn native(&self, key: CodeKey) -> Option<&NativeCode> {
+        let (recent, number) = self.recent[(key.pc / 4) as usize % RECENT];
+        self.blocks
+            .get(number)
+            .filter(|it| recent == key.pack() && it.is_settled())?
+            .native
+            .as_ref()
     }
 
     #[cold]

@@ -2,7 +2,7 @@
 
 use super::share::Turn;
 use crate::code::{CodeCache, Flavour};
-use crate::execute::{Exit, Machine, Surroundings};
+use crate::execute::{Exit, Machine, Round, Surroundings};
 use crate::traps::{self, Pace};
 use crate::wave::Group;
 use crate::{Dispatch, Observer, Verdict, WaveState, WaveView, inspector};
@@ -52,11 +52,20 @@ impl Resident {
     ) -> Turn {
         loop {
             while let Some(&index) = self.order.get(self.position) {
-                let index = usize::from(index);
+                let mut index = usize::from(index);
                 let state = &self.group.waves[index].state;
                 let exit = if matches!(state, WaveState::Ready) && !is_attended {
-                    let machine = Machine::new(&mut self.group, index, surroundings);
-                    machine.run_inline(code, Flavour::Plain, observer, &mut self.slice_left)
+                    let round = Round {
+                        order: &self.order[self.position..],
+                        slice_left: &mut self.slice_left,
+                        slice: SLICE,
+                        quantum_left,
+                    };
+                    let (done, exit) = round.run(&mut self.group, surroundings, code, observer);
+                    self.position += done;
+                    let Some(exit) = exit else { continue };
+                    index = self.order[self.position].into();
+                    exit
                 } else if let WaveState::Faulted(fault) = state {
                     return Turn::Faulted(fault.clone());
                 } else if matches!(state, WaveState::Ready) {

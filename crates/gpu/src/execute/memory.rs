@@ -54,7 +54,7 @@ impl Machine<'_> {
         };
         let addresses = registers.vector(op.address.vector);
         if op.habits.note(segment, (op.direction, op.element), addresses, exec) {
-            self.outgrown = Some(self.wave.pc);
+            self.around.outgrown = Some(self.wave.pc);
         }
     }
 

@@ -10,6 +10,7 @@ mod inspect;
 mod memory;
 #[cfg(test)]
 mod pseudocode;
+mod round;
 mod scalar;
 #[cfg(test)]
 mod tests;
@@ -24,6 +25,7 @@ use wavebreak_lanes::{ActiveLanes, Uniform};
 pub use self::access::{AccessKind, Span, WaveAccess};
 pub(crate) use self::atomic::AtomicFunction;
 pub(crate) use self::cross_lane::run as run_cross_lane;
+pub(crate) use self::round::Round;
 pub(crate) use self::scalar::{Comparison, ScalarCode, ScalarFunction};
 pub use self::wave_sync::SYNC_RESOURCES;
 pub(crate) use self::wave_sync::{SyncFunction, SyncResources, WaveSync};
@@ -44,6 +46,7 @@ pub(crate) struct Surroundings {
     layout_key: u16,
     exec: Uniform,
     space: Arc<AddressSpace>,
+    gpu: u8,
     code_version: u32,
     memory: TranslationCache,
     interrupts: Arc<dyn Interrupts>,
@@ -51,6 +54,8 @@ pub(crate) struct Surroundings {
     stack_bytes: u64,
     /// Counts, for one turn of a wave, the kinds of access with which it may wait for another.
     pub polls: u32,
+    /// The block in which an access has lain in a new way.
+    outgrown: Option<u64>,
     /// Those of the last instruction, if it was watched.
     pub accesses: Vec<WaveAccess>,
     /// From when a debugger first comes to the process through the driver.
@@ -66,19 +71,21 @@ impl Surroundings {
             layout_key: layout.key(),
             exec: layout.mask(sreg::EXEC),
             space: Arc::clone(space),
+            gpu: dispatch.launch.gpu,
             code_version: space.code_version(),
-            memory: TranslationCache::new(Arc::clone(space), None),
+            memory: TranslationCache::new(Arc::clone(space), dispatch.launch.gpu, None),
             outside: Outside::Live,
             interrupts: Arc::clone(&dispatch.launch.interrupts),
             stack_bytes: dispatch.launch.scratch.bytes_per_wave.into(),
             polls: 0,
+            outgrown: None,
             accesses: Vec::new(),
             traps: None,
         }
     }
 
     pub fn connect(&mut self, outside: Outside) {
-        self.memory = TranslationCache::new(Arc::clone(&self.space), outside.tape().cloned());
+        self.memory = TranslationCache::new(Arc::clone(&self.space), self.gpu, outside.tape().cloned());
         self.outside = outside;
     }
 
@@ -95,7 +102,7 @@ impl Surroundings {
         self.memory.refresh();
         self.code_version = self.space.code_version();
         self.outside.tape().inspect(|tape| tape.attend(self.code_version));
-        let settings = self.space.trap_settings();
+        let settings = self.space.trap_settings(self.gpu);
         self.traps = (settings.is_debugged || self.traps.is_some()).then_some(settings);
     }
 }
@@ -129,8 +136,6 @@ pub(crate) struct Machine<'a> {
     inspector: Option<&'a mut (dyn Inspector + 'static)>,
     /// Compiled code has handed its block back at an inspection that calls for a report.
     has_noticed: bool,
-    /// The block in which an access has lain in a new way.
-    outgrown: Option<u64>,
 }
 
 impl<'a> Machine<'a> {
@@ -138,7 +143,7 @@ impl<'a> Machine<'a> {
     pub fn new(group: &'a mut Group, wave: usize, around: &'a mut Surroundings) -> Self {
         let seat = (group.slot, wave as u8);
         let (wave, lds) = (&mut group.waves[wave], &mut group.lds);
-        Self { wave, lds, around, seat, inspector: None, has_noticed: false, outgrown: None }
+        Self { wave, lds, around, seat, inspector: None, has_noticed: false }
     }
 
     pub fn inspected_by(self, inspector: Option<&'a mut (dyn Inspector + 'static)>) -> Self {
@@ -147,7 +152,6 @@ impl<'a> Machine<'a> {
 
     /// Runs until the wave cannot go on, or until it jumps with no instructions left in `slice`.
     /// Only jumps end a slice, so where blocks happen to end does not affect the order of waves.
-    #[inline(never)]
     pub fn run(
         self,
         code: &mut CodeCache,
@@ -155,32 +159,39 @@ impl<'a> Machine<'a> {
         observer: &dyn Observer,
         slice: &mut i64,
     ) -> Exit {
-        self.run_inline(code, flavour, observer, slice)
+        self.go_on(None, code, flavour, observer, slice)
     }
 
-    /// As [`Self::run`], for the scheduler's own loop: a turn between barriers may be very short.
-    #[inline(always)]
-    pub fn run_inline(
+    /// `begun` has the ending of compiled code that the wave has already run in this turn, the MODE
+    /// that it was for, and how many instructions have been taken from `slice`.
+    #[inline(never)]
+    fn go_on(
         mut self,
+        mut begun: Option<(Ending, u32, i64)>,
         code: &mut CodeCache,
         flavour: Flavour,
         observer: &dyn Observer,
         slice: &mut i64,
     ) -> Exit {
         self.around.accesses.clear();
-        let before = *slice;
+        let before = *slice + begun.map_or(0, |(_, _, taken)| taken);
         let exit = loop {
-            let key = self.code_key(flavour);
-            let (block, mode) = (code.block(key, observer), key.mode);
-            if self.wave.passes_breakpoint {
-                self.wave.passes_breakpoint =
-                    matches!(*block.steps, [Step { op: Op::Breakpoint(_), offset: 0, .. }, ..]);
-            }
-            let left = self.run_block(block, slice).unwrap_or_else(|step| {
+            let (left, mode) = if let Some((ending, mode, _)) = begun.take() {
+                (self.conclude(ending, slice), mode)
+            } else {
+                let key = self.code_key(flavour);
+                let (block, mode) = (code.block(key, observer), key.mode);
+                if self.wave.passes_breakpoint {
+                    self.wave.passes_breakpoint =
+                        matches!(*block.steps, [Step { op: Op::Breakpoint(_), offset: 0, .. }, ..]);
+                }
+                (self.run_block(block, slice), mode)
+            };
+            let left = left.unwrap_or_else(|step| {
                 let block = code.block(CodeKey { mode, ..self.code_key(flavour) }, observer);
                 self.interpret(&block.steps[step..], slice)
             });
-            if let Some(pc) = self.outgrown.take() {
+            if let Some(pc) = self.around.outgrown.take() {
                 code.outgrow(CodeKey { pc, mode, ..self.code_key(flavour) });
             }
             match left {
@@ -252,7 +263,13 @@ impl<'a> Machine<'a> {
         let Some(native) = block.native.as_ref().filter(|_| !self.is_about_to_give_way()) else {
             return Ok(self.interpret(&block.steps, slice));
         };
-        let Ending { way, instructions, pc } = self.run_native(native, slice);
+        let ending = self.run_native(native, slice);
+        self.conclude(ending, slice)
+    }
+
+    #[inline(always)]
+    fn conclude(&mut self, ending: Ending, slice: &mut i64) -> Result<Left, usize> {
+        let Ending { way, instructions, pc } = ending;
         let left = match way {
             Way::Interpret { step } => return Err(step as usize),
             Way::Jump => Left::Jumped,
@@ -383,9 +400,10 @@ impl<'a> Machine<'a> {
             Op::WaveSync(op) => self.wave_sync(op),
             Op::Fence => fence(Ordering::SeqCst),
             Op::Interrupt => self.around.interrupts.raise(registers.scalars[usize::from(sreg::M0)]),
-            Op::Clock { dst, nanoseconds_per_tick } => {
-                registers.write(*dst, self.around.outside.input(crate::clock::nanoseconds) / nanoseconds_per_tick)
-            }
+            Op::Clock { dst, nanoseconds_per_tick } => registers.write(
+                *dst,
+                self.around.outside.input(crate::clock::nanoseconds) / nanoseconds_per_tick,
+            ),
             other => cross_lane::run(other, registers, exec),
         }
     }

@@ -45,13 +45,15 @@ pub(super) fn dispatch(target: Target) -> Dispatch {
         [(MEMORY, MEMORY_BYTES, true), (MEMORY + MEMORY_BYTES, 0x1000, false)]
     {
         space
-            .map(address, Buffer::anonymous(bytes).unwrap(), Rights { write, execute: false })
+            .map(address, Buffer::anonymous(bytes).unwrap(), Rights { write, execute: false, gpus: 1 })
             .unwrap();
     }
     let mut descriptor = KernelDescriptor::zeroed();
     (descriptor.rsrc1, descriptor.properties) = (15, 1 << 10);
     let launch = Launch {
         space,
+        gpu: 0,
+        compute_units: 8,
         interrupts: Arc::new(()),
         packet_address: 0,
         packet_slot: 0,
@@ -244,13 +246,32 @@ impl Generator {
         self.ops.push(op);
     }
 
+    /// Loads that could share one check.
+    fn loads_in_a_row(&mut self) {
+        let seed = self.random.u64(..);
+        for _ in 0..self.random.u8(2..5) {
+            let mut random = std::mem::replace(&mut self.random, Rng::with_seed(seed));
+            self.memory_op(random.u16(..4));
+            match self.ops.last_mut() {
+                Some(Op::Memory(op)) => op.address.offset += 4 * random.i32(0..40),
+                Some(Op::ScalarLoad(op)) => {
+                    op.address.offset += 4 * random.i32(0..4);
+                    op.first = random.u8(..BASE + 2);
+                }
+                _ => {}
+            }
+            self.random = random;
+        }
+    }
+
     fn element(&mut self) -> Element {
         let (signed, dwords) = (self.random.bool(), Element::Dwords(self.random.u8(1..=4)));
         let narrow = self.pick(&[Element::Byte { signed }, Element::Word { signed }]);
         self.pick(&[Element::Dwords(1), dwords, dwords, narrow])
     }
 
-    fn memory_op(&mut self) {
+    /// `shift` is added to the number of the data's register.
+    fn memory_op(&mut self, shift: u16) {
         let (offset, scalar_offset) =
             (self.pick(&[0, 0, 4, 16, -4]), Uniform::constant(self.pick(&[0, 4, 256])));
         let (base, narrow, wide) =
@@ -281,6 +302,7 @@ impl Generator {
         if self.random.u8(..10) == 0 {
             data = ADDRESSES.plus(self.random.u16(..4));
         }
+        data = data.plus(shift);
         let (direction, element) =
             (self.pick(&[Direction::Load, Direction::Store]), self.element());
         if matches!(space, Space::Lds) && self.random.u8(..4) == 0 {
@@ -418,7 +440,7 @@ fn random_machine_code() {
         }
         let space = &dispatch.launch.space;
         space
-            .map(0, Buffer::anonymous(0x1000).unwrap(), Rights { write: true, execute: true })
+            .map(0, Buffer::anonymous(0x1000).unwrap(), Rights { write: true, execute: true, gpus: 1 })
             .unwrap();
         space.write(0, &[&code[..], &[0xff; 8]].concat()).unwrap();
         let block = Block::build(space, &context, 0, Flavour::Plain, false, &());
@@ -468,5 +490,10 @@ fn scalar_operations() {
 
 #[test]
 fn loads_and_stores_with_their_faults() {
-    compare(30_000, 4, |generator, _| generator.memory_op());
+    compare(30_000, 4, |generator, _| generator.memory_op(0));
+}
+
+#[test]
+fn loads_that_differ_only_in_their_offsets() {
+    compare(10_000, 2, |generator, _| generator.loads_in_a_row());
 }

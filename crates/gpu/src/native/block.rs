@@ -13,7 +13,7 @@ use super::assembler::{Assembler, Label, at, emit};
 use super::frame::{self, OLD_STACK};
 use super::fused::Fused;
 use super::liveness::{Scalars, live_after};
-use super::memory::{Access, Findings};
+use super::memory::{Access, Batch, Findings};
 use super::{
     ARGUMENTS, Arguments, Ending, Link, NativeCode, SCALARS, SLICE, TRANSLATIONS, VECTORS, Way,
 };
@@ -132,14 +132,20 @@ impl<'a> Compiler<'a> {
         self.prologue();
         let body = self.assembler.position();
         self.assembler.find_constants();
-        for index in 0..self.steps.len() {
+        let mut index = 0;
+        while index < self.steps.len() {
             if let Some(&label) = self.targets.get(&index) {
                 self.flush(index);
                 self.assembler.bind(label);
                 self.findings = Findings::default();
             }
-            self.step(index);
-            self.findings.forget(vectors_written(&self.steps[index].op));
+            let end = self.batch(index).unwrap_or_else(|| {
+                self.step(index);
+                index + 1
+            });
+            for step in &self.steps[std::mem::replace(&mut index, end)..end] {
+                self.findings.forget(vectors_written(&step.op));
+            }
         }
         while let Some(detour) = self.detours.pop() {
             self.detour(detour);
@@ -200,6 +206,26 @@ impl<'a> Compiler<'a> {
         }
     }
 
+    /// Emits loads in a row that differ only in their offsets, with one check for all. Gives the
+    /// step after them.
+    fn batch(&mut self, first: usize) -> Option<usize> {
+        let steps: &'a [Step] = self.steps;
+        let in_line = (first + 1..steps.len()).take_while(|step| !self.targets.contains_key(step));
+        let ops = [first].into_iter().chain(in_line).map(|step| &steps[step].op);
+        let batch = Batch::starting(ops)?;
+        self.flush(first);
+        let (mut from, back, end) =
+            (self.assembler.label(), self.assembler.label(), first + batch.len());
+        batch.emit(&mut self.assembler, self.layout, &mut self.findings, [back, from]);
+        self.assembler.bind(back);
+        for step in first..end {
+            let next = if step + 1 == end { back } else { self.assembler.label() };
+            self.detours.push(Detour::Interpret { from, step, back: next });
+            from = next;
+        }
+        Some(end)
+    }
+
     fn step(&mut self, index: usize) {
         let op: &'a Op = &self.steps[index].op;
         match op {
@@ -211,8 +237,8 @@ impl<'a> Compiler<'a> {
             }
             _ => self.flush(index),
         }
-        let (aside, back) = (self.assembler.label(), self.assembler.label());
-        let is_inline = match op {
+        let aside = self.assembler.label();
+        match op {
             Op::Lanes(_, op) => {
                 if !self.fused.add(op) {
                     // Not the step's own call, which may count on one before it having been made.
@@ -223,38 +249,30 @@ impl<'a> Compiler<'a> {
                     );
                     self.calls.push(call);
                 }
-                return;
             }
-            Op::Scalar(op, _) if self.assembler.scalar_op(op) => return,
+            Op::Scalar(op, _) if self.assembler.scalar_op(op) => {}
             // At -O0, scalars are forever being spilled to single lanes.
             Op::ReadLane { dst, src: Source::Vector(src), lane: Some(lane) }
                 if let Some(place) = self.lane_of(*src, *lane) =>
             {
                 emit!(self.assembler, Mov_r32_rm32, EAX, place);
-                return self.assembler.store(dst.read_back(), RAX);
+                self.assembler.store(dst.read_back(), RAX);
             }
             Op::WriteLane { dst, value, lane } if let Some(place) = self.lane_of(*dst, *lane) => {
                 self.assembler.load(RAX, *value);
-                return emit!(self.assembler, Mov_rm32_r32, place, EAX);
+                emit!(self.assembler, Mov_rm32_r32, place, EAX);
             }
             Op::Branch { tested, when_zero, .. } => {
                 self.assembler.load(RAX, *tested);
                 emit!(self.assembler, Test_rm64_r64, RAX, RAX);
                 self.assembler
                     .jump_if(if *when_zero { ConditionCode::e } else { ConditionCode::ne }, aside);
-                return self.detours.push(self.jump(aside, index));
+                self.detours.push(self.jump(aside, index));
             }
-            _ if op.ends_block() => return self.detour(self.jump(aside, index)),
-            Op::ScalarLoad(op) => self.assembler.scalar_load(op, aside),
-            Op::Memory(op) => return self.access(index, Access::of_move(op, self.layout)),
-            Op::Atomic(op) => return self.access(index, Access::of_atomic(op, self.layout)),
-            _ => false,
-        };
-        if is_inline {
-            self.assembler.bind(back);
-            self.detours.push(Detour::Interpret { from: aside, step: index, back });
-        } else {
-            self.interpret(index);
+            _ if op.ends_block() => self.detour(self.jump(aside, index)),
+            Op::Memory(op) => self.access(index, Access::of_move(op, self.layout)),
+            Op::Atomic(op) => self.access(index, Access::of_atomic(op, self.layout)),
+            _ => self.interpret(index),
         }
     }
 
@@ -263,7 +281,8 @@ impl<'a> Compiler<'a> {
             return self.interpret(step);
         }
         let (from, back) = (self.assembler.label(), self.assembler.label());
-        access.emit(&mut self.assembler, habits.remove(0), Some(&mut self.findings), [back, from]);
+        let findings = Some(&mut self.findings);
+        access.emit(&mut self.assembler, habits.remove(0), &[], findings, [back, from]);
         self.assembler.bind(back);
         self.detours.push(Detour::Access { from, step, back, access, habits });
     }
@@ -324,7 +343,7 @@ impl<'a> Compiler<'a> {
                 for habit in habits {
                     self.assembler.bind(from);
                     from = self.assembler.label();
-                    access.emit(&mut self.assembler, habit, None, [back, from]);
+                    access.emit(&mut self.assembler, habit, &[], None, [back, from]);
                     self.assembler.jump(back);
                 }
                 self.detours.push(Detour::Interpret { from, step, back });

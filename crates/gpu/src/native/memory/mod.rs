@@ -1,6 +1,7 @@
 //! x86 code for the accesses that the interpreter has seen an instruction make. It jumps to `miss`,
 //! having changed nothing, when it meets any other.
 
+mod batch;
 mod moves;
 mod place;
 mod regular;
@@ -8,41 +9,18 @@ mod scattered;
 
 use iced_x86::ConditionCode::e as EQUAL;
 use iced_x86::MemoryOperand;
-use iced_x86::Register::{ECX, R8, R10, RAX, RCX};
+use iced_x86::Register::{R8, R10};
 use wavebreak_isa::sreg;
 use wavebreak_lanes::{Direction, Element, Vector};
 
+pub use self::batch::Batch;
 pub use self::regular::Findings;
-use super::assembler::{Assembler, Label, at, emit, scalar};
+use super::assembler::{Assembler, Label, emit};
 use crate::Segment;
-use crate::code::{Address, AtomicOp, Habit, MemoryOp, Pattern, ScalarLoad, Space};
+use crate::code::{Address, AtomicOp, Habit, MemoryOp, Pattern, Space};
 use crate::execute::AtomicFunction;
 use crate::memory::Hint;
 use crate::wave::layout::Layout;
-
-impl Assembler {
-    /// Returns false, having emitted nothing, if this load has no such code.
-    pub fn scalar_load(&mut self, op: &ScalarLoad, miss: Label) -> bool {
-        if op.limit.is_some() {
-            return false;
-        }
-        self.load_address(RAX, op.address.base, RCX);
-        self.add_offsets(RAX, op.address.scalar_offset, op.address.offset);
-        emit!(self, And_rm64_imm8, RAX, -4);
-        self.translate(&op.hint, (4 * usize::from(op.dwords)).into(), Direction::Load, miss);
-        for dword in (0..op.dwords).step_by(2) {
-            let from = at(RAX, 4 * usize::from(dword));
-            if dword + 1 == op.dwords {
-                emit!(self, Mov_r32_rm32, ECX, from);
-                emit!(self, Mov_rm32_r32, scalar(op.first + dword), ECX);
-            } else {
-                emit!(self, Mov_r64_rm64, RCX, from);
-                emit!(self, Mov_rm64_r64, scalar(op.first + dword), RCX);
-            }
-        }
-        true
-    }
-}
 
 /// What each lane does with its element.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -101,15 +79,19 @@ impl<'a> Access<'a> {
         )
     }
 
-    /// It goes on at its end, or jumps to `done` or to `miss`.
+    /// It goes on at its end, or jumps to `done` or to `miss`. `parts`, if there are any, are loads
+    /// in place of this one: how far past its address each is, and its register.
     pub fn emit(
         self,
         assembler: &mut Assembler,
         habit: Habit,
+        parts: &[(usize, Vector)],
         findings: Option<&mut Findings>,
         [done, miss]: [Label; 2],
     ) {
-        let mut code = Code { assembler, access: self, habit, miss };
+        let own = [(0, self.data)];
+        let parts = if parts.is_empty() { &own } else { parts };
+        let mut code = Code { assembler, access: self, habit, parts, miss };
         let finding = findings.and_then(|findings| code.prepare_finding(findings));
         if habit.is_masked {
             code.assembler.load(R10, self.layout.mask(sreg::EXEC));
@@ -140,6 +122,7 @@ struct Code<'a> {
     assembler: &'a mut Assembler,
     access: Access<'a>,
     habit: Habit,
+    parts: &'a [(usize, Vector)],
     miss: Label,
 }
 

@@ -14,6 +14,7 @@ use wavebreak_isa::sreg;
 use wavebreak_lanes::{Direction, Vector};
 
 use super::Code;
+use super::moves::past;
 use super::place::{Length, argument};
 use crate::Segment;
 use crate::code::Pattern;
@@ -84,7 +85,8 @@ impl Code<'_> {
         }
 
         let (scalar_offset, offset) = self.enter_segment();
-        let extent = (width - 1) * stride + self.access.element.bytes() as usize;
+        let farthest = self.parts.iter().map(|&(distance, _)| distance).max().unwrap_or(0);
+        let extent = farthest + (width - 1) * stride + self.access.element.bytes() as usize;
         emit!(self.assembler, Mov_r32_rm32, EAX, R11D);
         if !is_whole {
             emit!(self.assembler, Sub_r32_rm32, R9D, R11D);
@@ -122,7 +124,7 @@ impl Code<'_> {
             emit!(self.assembler, Sub_r64_rm64, RAX, R11);
         } else if self.habit.segment == Segment::Global && stride != 0 {
             for line in (0..lanes * stride).step_by(CACHE_LINE) {
-                emit!(self.assembler, Prefetcht0_m8, at(RAX, PREFETCH_DISTANCE + line));
+                emit!(self.assembler, Prefetcht0_m8, at(RAX, farthest + PREFETCH_DISTANCE + line));
             }
         }
         for run in 0..lanes / RUN {
@@ -132,7 +134,10 @@ impl Code<'_> {
                 emit!(self.assembler, Mov_r32_rm32, ECX, address);
                 place = MemoryOperand { index: RCX, ..at(RAX, 0) };
             }
-            self.move_run(run, place, stride, 4);
+            for &(distance, data) in self.parts {
+                self.access.data = data;
+                self.move_run(run, past(place, distance), stride, 4);
+            }
         }
     }
 
