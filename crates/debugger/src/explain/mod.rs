@@ -38,13 +38,16 @@ use crate::sources::Sources;
 /// Further places are only counted.
 pub const MAX_PLACES: usize = 32;
 
+/// A code object's load bias, and its bytes.
+type Placed = (u64, Arc<[u8]>);
+
 /// Keeps the code and the sources that it has read.
 pub struct Explainer {
     images: Images,
     target: Option<Target>,
     sources: Sources,
-    /// The load bias and the bytes of each code object that `images` was last given.
-    code: FxHashMap<ProcessKey, Vec<(u64, Arc<[u8]>)>>,
+    /// What `images` was last given.
+    code: FxHashMap<ProcessKey, Vec<Placed>>,
 }
 
 impl Explainer {
@@ -84,7 +87,7 @@ impl Explainer {
                 _ => None,
             })
             .collect();
-        let identity = |(bias, bytes): &(u64, Arc<[u8]>)| (*bias, bytes.as_ptr());
+        let identity = |(bias, bytes): &Placed| (*bias, bytes.as_ptr());
         let known = self.code.entry(key).or_default();
         if !known.iter().map(identity).eq(code.iter().map(identity)) {
             self.images.set_loaded(key, loaded);
