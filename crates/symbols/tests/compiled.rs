@@ -13,12 +13,15 @@ use wavebreak_symbols::{Module, Symbol};
 use wavebreak_testbed::{Program, Run, Stack, tool};
 
 /// The debugger's own tests build some of these too, so the flags are theirs.
-const BUILDS: [(Stack, Target, &[&str]); 5] = [
+const BUILDS: [(Stack, Target, &[&str]); 8] = [
     (Stack::A, Target::Gfx900, &["-O0"]),
     (Stack::B, Target::Gfx90a, &["-O0"]),
     (Stack::B, Target::Gfx90a, &["-O2"]),
     (Stack::C, Target::Gfx1100, &["-O0"]),
     (Stack::C, Target::Gfx1100, &["-O2"]),
+    (Stack::B, Target::Gfx1030, &["-O0"]),
+    (Stack::C, Target::Gfx942, &["-O0"]),
+    (Stack::C, Target::Gfx1201, &["-O0"]),
 ];
 
 /// The host program, and its code object.

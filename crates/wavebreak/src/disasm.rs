@@ -38,7 +38,7 @@ fn is_closed_pipe(error: &anyhow::Error) -> bool {
 fn print_file(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
     let file = MappedFile::open(&arguments.file)?;
     let is_wanted = |id: &TargetId| {
-        id.target().is_ok_and(|target| arguments.gpu.is_none_or(|wanted| wanted == target))
+        arguments.gpu.map_or(id.target().is_ok(), |wanted| wanted.runs(&id.processor))
     };
     let (mut has_printed, mut left_out) = (false, BTreeSet::new());
     for bundle in bundles(&file)? {

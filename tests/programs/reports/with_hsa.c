@@ -3,53 +3,26 @@
 // with_hsa KERNEL FILE wiped: loads it from memory, which is then overwritten.
 // with_hsa KERNEL FILE restarted: first starts the runtime and shuts it down.
 // with_hsa blocked | unrung: waits for a packet that never starts.
-#include <hsa/hsa.h>
 #include <unistd.h>
 
+#include "../driver/launch.h"
 #include "host.h"
 
 enum { STACK_BYTES = 4096 };
 enum { MAX_FILE_BYTES = 1 << 20 };
 
-static hsa_agent_t gpu;
-static hsa_region_t shared_region;
-static hsa_queue_t *queue;
-
-static hsa_status_t keep_gpu(hsa_agent_t agent, __attribute__((unused)) void *unused) {
-    hsa_device_type_t type;
-    OK(hsa_agent_get_info(agent, HSA_AGENT_INFO_DEVICE, &type));
-    if (type == HSA_DEVICE_TYPE_GPU) gpu = agent;
-    return HSA_STATUS_SUCCESS;
-}
-
-static hsa_status_t keep_region(hsa_region_t region, __attribute__((unused)) void *unused) {
-    uint32_t flags = 0;
-    hsa_region_get_info(region, HSA_REGION_INFO_GLOBAL_FLAGS, &flags);
-    if (flags & HSA_REGION_GLOBAL_FLAG_KERNARG) shared_region = region;
-    return HSA_STATUS_SUCCESS;
-}
-
 static hsa_kernel_dispatch_packet_t load_kernel(const char *name, const char *path, int is_wiped) {
     char *image = malloc(MAX_FILE_BYTES);
     hsa_code_object_reader_t reader;
-    hsa_executable_t executable;
-    hsa_executable_symbol_t symbol;
-    char descriptor[64];
-    snprintf(descriptor, sizeof descriptor, "%s.kd", name);
     int file = open(path, O_RDONLY);
     if (is_wiped)
         OK(hsa_code_object_reader_create_from_memory(image, read(file, image, MAX_FILE_BYTES), &reader));
     else
         OK(hsa_code_object_reader_create_from_file(file, &reader));
-    OK(hsa_executable_create_alt(HSA_PROFILE_BASE, HSA_DEFAULT_FLOAT_ROUNDING_MODE_DEFAULT, NULL, &executable));
-    OK(hsa_executable_load_agent_code_object(executable, gpu, reader, NULL, NULL));
-    OK(hsa_executable_freeze(executable, NULL));
+    hsa_executable_t executable = load(reader);
     memset(image, 0, MAX_FILE_BYTES);
-    OK(hsa_executable_get_symbol_by_name(executable, descriptor, &gpu, &symbol));
-    hsa_kernel_dispatch_packet_t packet = {
-        .header = HSA_PACKET_TYPE_KERNEL_DISPATCH, .setup = 1, .workgroup_size_x = GROUP, .workgroup_size_y = 1, .workgroup_size_z = 1, .grid_size_x = ITEMS, .grid_size_y = 1, .grid_size_z = 1, .private_segment_size = STACK_BYTES};
-    OK(hsa_executable_symbol_get_info(symbol, HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_OBJECT, &packet.kernel_object));
-    OK(hsa_executable_symbol_get_info(symbol, HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_GROUP_SEGMENT_SIZE, &packet.group_segment_size));
+    hsa_kernel_dispatch_packet_t packet = dispatch_packet(executable, name, ITEMS, GROUP);
+    packet.private_segment_size = STACK_BYTES;
     return packet;
 }
 
@@ -66,10 +39,7 @@ int main(int count, char **arguments) {
         OK(hsa_init());
         OK(hsa_shut_down());
     }
-    OK(hsa_init());
-    OK(hsa_iterate_agents(keep_gpu, NULL));
-    OK(hsa_agent_iterate_regions(gpu, keep_region, NULL));
-    OK(hsa_queue_create(gpu, 64, HSA_QUEUE_TYPE_SINGLE, NULL, NULL, 0, 0, &queue));
+    start_runtime();
     OK(hsa_signal_create(1, 0, NULL, &done));
     if (count == 2) {
         OK(hsa_signal_create(3, 0, NULL, &never));

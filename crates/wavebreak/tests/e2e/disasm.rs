@@ -147,6 +147,9 @@ fn targets_are_chosen_or_named() -> Result<()> {
     let none = disasm(&["--gpu", "gfx900"], &file)?.exited_with(125)?;
     assert!(none.stderr.contains("no code for gfx900, only for gfx803, gfx906, gfx90a"), "{none}");
 
+    let generic = compile_small(&folder, "--offload-arch=gfx11-generic")?;
+    assert_eq!(headings(&disasm(&["--gpu", "gfx1151"], &generic)?.success()?), ["gfx11-"]);
+
     let unknown = disasm(&[], &compile_small(&folder, "--offload-arch=gfx803")?)?;
     assert!(unknown.exited_with(125)?.stderr.contains("holds code only for gfx803"));
     Ok(())

@@ -49,7 +49,8 @@ fn an_old_apu_is_unsupported_and_is_offered_the_software_gpu() -> Result<()> {
 fn each_gpu_gets_both_verdicts_with_their_causes() -> Result<()> {
     for (properties, status, texts) in [
         (gpu(90010, DEBUGGABLE), 0, ["1: gfx90a", "ROCm can run", "it can be debugged"]),
-        (gpu(120001, DEBUGGABLE), 0, ["1: gfx1201", "arch=gfx1201", "arch=gfx90a"]),
+        (gpu(120001, DEBUGGABLE), 0, ["1: gfx1201", "arch=gfx1201", "arch=gfx1201"]),
+        (gpu(100100, DEBUGGABLE), 0, ["1: gfx1010", "arch=gfx1010", "arch=gfx90a"]),
         (gpu(110000, 1 << 15), 1, ["ROCm can run", "firmware lacks", "arch=gfx1100"]),
         (gpu(100300, 0), 1, ["ROCm can run", "no debug support", "Linux 6.5"]),
         (gpu(80003, 0), 1, ["1: gfx803", "unsupported", "cannot be debugged"]),
@@ -96,7 +97,7 @@ fn it_reads_a_live_driver_and_sees_what_keeps_the_launcher_from_working() -> Res
         Ok(done.exited_with(1)?.stdout)
     };
     let texts =
-        ["another supervisor", "KFD 1.14", "node 1: gfx1100", "ok       ROCm can run on it"];
+        ["another supervisor", "KFD 1.15", "node 1: gfx1100", "ok       ROCm can run on it"];
     has_in_order(&inside(Stack::B, "gfx1100")?, &texts)?;
     has_in_order(&inside(Stack::A, "gfx1100")?, &["HSA runtime 1.5.0 does not know gfx1100"])
 }

@@ -8,13 +8,15 @@ use wavebreak_testbed::{Program, Run, Stack, checkout};
 
 use crate::support::wavebreak;
 
-/// Every compiler and GPU, and both ends of optimisation for each family.
-pub const SAMPLE: [(Stack, &str, &str); 5] = [
+/// Every compiler, at both ends of optimisation. `mirrored` has every instruction set.
+pub const SAMPLE: [(Stack, &str, &str); 7] = [
     (Stack::A, "gfx900", "-O0"),
     (Stack::B, "gfx90a", "-O0"),
     (Stack::B, "gfx1100", "-O3"),
     (Stack::C, "gfx90a", "-O3"),
     (Stack::C, "gfx1100", "-O0"),
+    (Stack::C, "gfx942", "-O3"),
+    (Stack::C, "gfx1201", "-O3"),
 ];
 
 pub fn ordinary(stack: Stack, target: &str, level: &str) -> Result<PathBuf> {

@@ -1,11 +1,13 @@
 //! End-to-end tests: the real binary, on real compilers and runtimes.
 
 mod dbgapi;
+mod check;
 mod debug;
 mod demo;
 mod disasm;
 mod doctor;
 mod kernels;
+mod mirrored;
 mod reports;
 mod run;
 mod scheduling;

@@ -7,14 +7,19 @@ use wavebreak_testbed::{Program, Run, Stack, TestGpu};
 
 use crate::support::WAVEBREAK;
 
-/// Each compiler, with both wave sizes where it has them, and each target at least once.
-pub const SETUPS: [(Stack, &str); 6] = [
+/// Each compiler, with both wave sizes where it has them, and each instruction set that a runtime knows.
+pub const SETUPS: [(Stack, &str); 11] = [
     (Stack::A, "gfx900"),
     (Stack::A, "gfx906"),
     (Stack::B, "gfx90a"),
     (Stack::B, "gfx1100"),
     (Stack::C, "gfx90a"),
     (Stack::C, "gfx1100"),
+    (Stack::A, "gfx908"),
+    (Stack::B, "gfx1030"),
+    (Stack::C, "gfx942"),
+    (Stack::C, "gfx1151"),
+    (Stack::C, "gfx1201"),
 ];
 
 pub const EXITED: &str = "Continuing.\n…[Inferior 1 (process …) exited normally]";
