@@ -34,8 +34,6 @@ pub enum Error {
     Memory(u64),
     #[error("there is no such queue")]
     UnknownQueue,
-    #[error("there is no such work-group")]
-    UnknownGroup,
     #[error("there is no such wave")]
     UnknownWave,
     #[error("there is no such watchpoint")]

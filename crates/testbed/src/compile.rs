@@ -140,6 +140,13 @@ impl Program {
         command.args(&self.flags).arg(&self.source);
         if language == Some("hip") {
             command.arg(format!("--offload-arch={card}"));
+            let version = Command::new("hipcc").arg("--version").output();
+            if version
+                .is_ok_and(|it| String::from_utf8_lossy(&it.stdout).contains("clang version 17."))
+            {
+                // Without the software GPU's repair, its unoptimised code is wrong.
+                command.args(["-mllvm", "-optimize-regalloc"]);
+            }
             if TestGpu::lanes(written_for) != TestGpu::lanes(card) {
                 // HIP's headers refuse waves that are wider than the GPU's usual ones.
                 command.args(["-mwavefrontsize64", "-w", "-D__AMDGCN_WAVEFRONT_SIZE=32"]);

@@ -127,7 +127,6 @@ impl From<Error> for Status {
             Error::NotLive => Self::ErrorProcessFrozen,
             Error::Memory(_) => Self::ErrorMemoryAccess,
             Error::UnknownQueue => Self::ErrorInvalidQueueId,
-            Error::UnknownGroup => Self::ErrorInvalidWorkgroupId,
             Error::UnknownWave => Self::ErrorInvalidWaveId,
             Error::UnknownWatchpoint => Self::ErrorInvalidWatchpointId,
             Error::UnknownRegister => Self::ErrorRegisterNotAvailable,

@@ -86,10 +86,12 @@ pub trait Backend: Send + Sync {
         false
     }
 
-    /// Whether a wave stops at the very access that faults or is watched.
-    fn has_precise_memory(&self) -> bool {
-        true
+    fn precise_memory(&self) -> PreciseMemory {
+        PreciseMemory { is_wanted: true, is_enabled: true }
     }
+
+    /// Only a real GPU gains anything without it.
+    fn set_precise_memory(&self, _is_wanted: bool) {}
 
     /// Starts the program afresh and gives its process id. The GPU stays halted until resumed.
     /// A function that is being called in it is abandoned once `is_interrupted` is set.
@@ -160,7 +162,7 @@ pub trait Halted {
     fn drop_fault(&mut self, key: ThreadKey);
 
     fn timeline(&mut self) -> Result<&mut dyn Timeline> {
-        Err(crate::Error::NoHistory)
+        Err(crate::Error::NeedsSoftwareGpu("History"))
     }
 
     fn is_in_past(&self) -> bool {
@@ -368,9 +370,17 @@ pub struct BuiltSource {
     pub original: Option<PathBuf>,
 }
 
+/// Whether a wave stops at the very access that faults or is watched.
+#[derive(Clone, Copy, Debug)]
+pub struct PreciseMemory {
+    pub is_wanted: bool,
+    pub is_enabled: bool,
+}
+
 /// Where a wave stands in its dispatch.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Wave {
+    pub agent: u64,
     pub queue: u64,
     pub dispatch: u64,
     pub packet_address: u64,

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::execution::{Activity, Halt, Run};
 use super::{Debugger, Interrupter};
-use crate::backend::{Backend, HardwareGpu, Report};
+use crate::backend::{Backend, HardwareGpu, PreciseMemory, Report};
 use crate::data::{Event, StopReason};
 use crate::error::{Error, Result};
 
@@ -49,8 +49,12 @@ impl Debugger {
         Ok(())
     }
 
-    pub fn has_precise_memory(&self) -> bool {
-        self.backend.has_precise_memory()
+    pub fn precise_memory(&self) -> PreciseMemory {
+        self.backend.precise_memory()
+    }
+
+    pub fn set_precise_memory(&mut self, is_wanted: bool) {
+        self.backend.set_precise_memory(is_wanted);
     }
 
     pub fn require_software_gpu(&self, what: &'static str) -> Result<()> {

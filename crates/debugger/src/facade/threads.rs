@@ -222,9 +222,8 @@ impl Debugger {
             .as_ref()
             .and_then(|run| run.threads.known.get(&thread.key()))
             .map_or(0, |known| known.wave_number);
-        thread
-            .wave()
-            .map_or(String::new(), |wave| format!("1:{}:{}:{number}", wave.queue, wave.dispatch))
+        let Wave { agent, queue, dispatch, .. } = thread.wave().unwrap_or_default();
+        format!("{agent}:{queue}:{dispatch}:{number}")
     }
 
     pub(super) fn lane_target_id(&self, thread: &dyn Thread, lane: usize) -> String {

@@ -4,7 +4,7 @@ use wavebreak_kfd::Exceptions;
 
 use super::{Process, RuntimeState};
 use crate::wave::Record;
-use crate::{Error, GroupId, Packets, Queue, QueueId, QueueKind, Result, Wave, WaveId};
+use crate::{Error, Packets, Queue, QueueId, QueueKind, Result, Wave, WaveId};
 
 impl Process {
     pub fn refresh_queues(&mut self) -> Result<()> {
@@ -72,32 +72,6 @@ impl Process {
     pub fn packets(&mut self, id: QueueId) -> Result<Packets> {
         self.with_suspended(&[id], |process| {
             process.queue(id).ok_or(Error::UnknownQueue)?.packets(&*process.memory)
-        })
-    }
-
-    /// Gives how many bytes of a work-group's LDS it has read.
-    pub fn read_local(&mut self, group: GroupId, address: u64, out: &mut [u8]) -> Result<usize> {
-        self.with_lds(group, (address, out.len()), |process, at, length| {
-            process.memory.read(at, &mut out[..length])
-        })
-    }
-
-    pub fn write_local(&mut self, group: GroupId, address: u64, bytes: &[u8]) -> Result<usize> {
-        self.with_lds(group, (address, bytes.len()), |process, at, length| {
-            process.memory.write(at, &bytes[..length])
-        })
-    }
-
-    fn with_lds(
-        &mut self,
-        id: GroupId,
-        (address, length): (u64, usize),
-        transfer: impl FnOnce(&Self, u64, usize) -> usize,
-    ) -> Result<usize> {
-        let queue = self.group(id).ok_or(Error::UnknownGroup)?.queue;
-        self.with_suspended(&[queue], |process| {
-            let (at, room) = process.group(id).ok_or(Error::UnknownGroup)?.locate(address)?;
-            Ok(transfer(process, at, length.min(room as usize)))
         })
     }
 

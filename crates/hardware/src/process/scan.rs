@@ -29,6 +29,9 @@ struct ScratchFields {
     size: u64,
 }
 
+/// The code that a wave skips if the GPU has loaded its kernel's arguments for it.
+const PRELOAD_HEADER_BYTES: u64 = 256;
+
 struct Found {
     saved: Saved,
     scratch: Range<u64>,
@@ -156,7 +159,9 @@ impl Process {
         controls.set_debuggers_id(wave.id.0);
         let entry =
             self.groups[&group].dispatch.and_then(|id| self.dispatch(id)).map(|it| it.entry);
-        if controls.is_halted() && !controls.is_stopped() && entry == Some(controls.pc()) {
+        let distance = entry.map(|entry| controls.pc().wrapping_sub(entry));
+        let is_at_start = matches!(distance, Some(0 | PRELOAD_HEADER_BYTES));
+        if controls.is_halted() && !controls.is_stopped() && is_at_start {
             match self.creates_waves && self.is_live() {
                 true => controls.set_halted(false),
                 false => wave.presence = Presence::HeldAtLaunch,

@@ -85,10 +85,8 @@ impl Debuggee {
         let memory = Memory::open_for(pid as i32, breakpoint_instruction(context.target));
         let (memory, tracer) = (Arc::new(memory.or(Err(Error::Exited))?), context.tracer.clone());
         let driver = Kfd::open_with(pid, Box::new(move |call| tracer.run_on_own_thread(call)))?;
-        let mut process =
-            Process::attach(Box::new(driver), memory.clone(), context.numbering.clone())?;
-        process.set_precise_memory(process.supports_precise_memory())?;
-        Ok(Self {
+        let process = Process::attach(Box::new(driver), memory.clone(), context.numbering.clone())?;
+        let mut debuggee = Self {
             pid,
             key: host.gpu_side(),
             host,
@@ -102,7 +100,13 @@ impl Debuggee {
             watched: Vec::new(),
             patience: None,
             is_halted: false,
-        })
+        };
+        debuggee.choose_precision(context).and(Ok(debuggee))
+    }
+
+    pub fn choose_precision(&mut self, context: &Context) -> Result<()> {
+        let is_on = context.wants_precise_memory && self.process.supports_precise_memory();
+        self.process.set_precise_memory(is_on)
     }
 
     /// A fault reaches the runtime, as it would have with no debugger there.

@@ -27,7 +27,6 @@ use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use parking_lot::{Mutex, RwLock};
 use wavebreak_driver::{NativeJob, Program, Purpose};
-use wavebreak_hardware::{CodeFiles, Process};
 use wavebreak_isa::Target;
 
 pub(crate) use self::dump::write_core;
@@ -40,7 +39,8 @@ pub use self::wave::{WaveThread, key_of};
 use super::devices::{Agent, Dispatch, Queue};
 use super::host::{self, Tracer};
 use super::{
-    Backend, BuiltSource, Halted, HostControl, Invocation, Launch, LoadedCode, ProcessKey, Report,
+    Backend, BuiltSource, Halted, HostControl, Invocation, Launch, LoadedCode, PreciseMemory,
+    ProcessKey, Report,
 };
 use crate::error::{Error, Result};
 
@@ -71,7 +71,7 @@ impl HardwareGpu {
         Self { program, purpose, target, session, sources, origin, tracer }
     }
 
-    /// Stops a process that is running, and gives its host side.
+    /// Stops a process that is running.
     pub(crate) fn attach(
         &self,
         pid: u32,
@@ -85,13 +85,6 @@ impl HardwareGpu {
             .map_err(|cause| Error::Unattachable { pid, cause })?;
         *self.origin.lock() = Some(Origin::Attached(Pid::from_raw(pid as i32)));
         Ok(())
-    }
-
-    /// Visits each process's GPU side, with its process id. No [`super::Thread`] may exist.
-    pub fn with_processes(&self, mut visit: impl FnMut(u32, ProcessKey, &mut Process, &CodeFiles)) {
-        for debuggee in self.session.write().debuggees.values_mut() {
-            visit(debuggee.pid, debuggee.key, &mut debuggee.process, &debuggee.code);
-        }
     }
 
     fn collect<T>(&self, list: impl Fn(&debuggee::Debuggee) -> Vec<T>) -> Vec<T> {
@@ -108,9 +101,19 @@ impl Backend for HardwareGpu {
         self.target
     }
 
-    fn has_precise_memory(&self) -> bool {
-        self.collect(|it| vec![it.process.supports_precise_memory()]).into_iter().min()
-            == Some(true)
+    fn precise_memory(&self) -> PreciseMemory {
+        let is_wanted = self.session.read_recursive().context.wants_precise_memory;
+        let support = self.collect(|it| vec![it.process.supports_precise_memory()]);
+        PreciseMemory {
+            is_wanted,
+            is_enabled: is_wanted && support.into_iter().min() == Some(true),
+        }
+    }
+
+    fn set_precise_memory(&self, is_wanted: bool) {
+        let mut session = self.session.write();
+        session.context.wants_precise_memory = is_wanted;
+        session.for_each(debuggee::Debuggee::choose_precision);
     }
 
     fn start(

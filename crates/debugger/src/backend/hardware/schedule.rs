@@ -7,6 +7,9 @@
 
 use std::time::{Duration, Instant};
 
+use wavebreak_hardware::Wave;
+use wavebreak_isa::Family;
+
 use super::debuggee::{Debuggee, FaultState};
 use super::fault_of;
 use super::session::Context;
@@ -30,6 +33,12 @@ pub(super) enum Turn {
         looks: u32,
     },
     Free,
+}
+
+/// No bit says so on gfx12, where a wave that is at this instruction most likely waits there.
+fn is_waiting(wave: Wave) -> bool {
+    let is_at_wait = || wave.instruction().is_some_and(|next| next.name == "s_barrier_wait");
+    wave.is_in_barrier() || wave.target().family() >= Family::Gfx12 && is_at_wait()
 }
 
 impl Debuggee {
@@ -79,9 +88,7 @@ impl Debuggee {
         let goes_on = |key: &ThreadKey| {
             self.thread(*key).is_some_and(|thread| {
                 let wave = thread.saved();
-                wave.group().dispatch == dispatch
-                    && !wave.is_in_barrier()
-                    && !self.waves[key].is_slow
+                wave.group().dispatch == dispatch && !is_waiting(wave) && !self.waves[key].is_slow
             })
         };
         let earlier: Vec<_> =

@@ -21,6 +21,7 @@ pub(super) struct Context {
     pub target: Target,
     pub numbering: Arc<Numbering>,
     pub breakpoints: Option<Arc<dyn Breakpoints>>,
+    pub wants_precise_memory: bool,
     pub is_interrupted: Arc<AtomicBool>,
     pub saw_runtime: Arc<AtomicBool>,
     /// Counts the reports of watched memory.
@@ -60,6 +61,7 @@ impl Session {
             target,
             numbering,
             breakpoints,
+            wants_precise_memory: true,
             is_interrupted,
             saw_runtime,
             touches,

@@ -10,6 +10,7 @@ use wavebreak_symbols::amdgpu::{WaveRegister, space};
 use wavebreak_symbols::lanes::{LaneMask, MAX_LANES, PerLane};
 use wavebreak_symbols::location::{AddressSpace, Register};
 
+use super::devices::agent_number;
 use crate::backend::{ProcessKey, Thread, ThreadKey, Wave, gather_by_lane};
 use crate::registers;
 
@@ -169,6 +170,7 @@ impl<P: Deref<Target = Process>> Thread for WaveThread<P> {
     fn wave(&self) -> Option<Wave> {
         let wave = self.saved();
         let unplaced = Wave {
+            agent: agent_number(&self.process, wave.agent().id),
             queue: wave.queue().id.0,
             group: [wave.group().id.0 as u32, 0, 0],
             size: wave.size().lanes() as u32,

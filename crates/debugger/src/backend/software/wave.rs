@@ -204,6 +204,7 @@ impl Thread for WaveThread<'_> {
     fn wave(&self) -> Option<Wave> {
         let dispatch = self.0.dispatch();
         Some(Wave {
+            agent: super::devices::agent_number(dispatch.launch.gpu),
             queue: dispatch.queue.0,
             dispatch: dispatch.id,
             packet_address: dispatch.launch.packet_address,

@@ -42,7 +42,7 @@ pub const COMMANDS: &[Command] = &[
         .usage("off|on|step").completing(Complete::Words(&["off", "on", "step"])),
     Command::new("show scheduler-locking", show_locking, "Show when other threads are held."),
     Command::new("set amdgpu", |_, _| bail!("Argument required (precise-memory)."), "ROCgdb's settings."),
-    Command::new("set amdgpu precise-memory", set_precise_memory, "Accepted for ROCgdb's sake. Faults and watchpoints are precise wherever the GPU allows.")
+    Command::new("set amdgpu precise-memory", set_precise_memory, "Make a real GPU finish each access before it goes on, if it can, so that faults are exact.\nIt is on by default, and slows kernels. The software GPU is always exact.")
         .usage("on|off"),
     Command::new("show amdgpu", show_precise_memory, "ROCgdb's settings."),
     Command::new("show amdgpu precise-memory", show_precise_memory, "Show whether accesses are reported at their instruction."),
@@ -128,14 +128,19 @@ fn show_locking(console: &mut Console, _: &str) -> Result<()> {
     Ok(())
 }
 
-fn set_precise_memory(_: &mut Console, word: &str) -> Result<()> {
+fn set_precise_memory(console: &mut Console, word: &str) -> Result<()> {
     anyhow::ensure!(["", "on", "off"].contains(&word), "\"on\" or \"off\" expected.");
+    console.debugger.set_precise_memory(word != "off");
     Ok(())
 }
 
 fn show_precise_memory(console: &mut Console, _: &str) -> Result<()> {
-    let state = if console.debugger.has_precise_memory() { "enabled" } else { "disabled" };
-    console.say(format_args!("AMDGPU precise memory violation reporting is on (currently {state})."));
+    let precise = console.debugger.precise_memory();
+    let setting = if precise.is_wanted { "on" } else { "off" };
+    let state = if precise.is_enabled { "enabled" } else { "disabled" };
+    console.say(format_args!(
+        "AMDGPU precise memory violation reporting is {setting} (currently {state})."
+    ));
     Ok(())
 }
 

@@ -109,6 +109,18 @@ fn a_program_that_we_started_outlives_us_after_a_detach() -> Result<()> {
 }
 
 #[test]
+fn a_fault_reaches_the_runtime_after_a_detach() -> Result<()> {
+    let debuggee = running(SETUPS[2], "trap")?;
+    const SCRIPT: &str =
+        r#""$0" debug --gpu hardware --batch -ex run -ex detach "$1" trap 2>&1 | cat"#;
+    let mut command = shell(debuggee.stack, SETUPS[2].1, gpu())?;
+    let done = command.args([SCRIPT, WAVEBREAK, &debuggee.options[2]]).run()?;
+    has_in_order(&done.stdout, &["received signal SIGABRT", "HSA_STATUS_ERROR_EXCEPTION"])?;
+    assert!(!done.stdout.contains("out[0] is"), "{done}");
+    Ok(())
+}
+
+#[test]
 fn an_inactive_lane_is_in_doubt_in_a_call() -> Result<()> {
     running(SETUPS[0], "diverge")?.check(&[
         ("break @LOW", "…"),
@@ -124,7 +136,7 @@ fn an_inactive_lane_is_in_doubt_in_a_call() -> Result<()> {
 }
 
 #[test]
-fn what_needs_the_software_gpu_says_so() -> Result<()> {
+fn a_command_that_needs_emulation_says_so() -> Result<()> {
     let needs = "… the software GPU…";
     running(SETUPS[0], "loops")?.check(&[
         ("break loops launch 2", "Counting launches needs the software GPU."),

@@ -125,8 +125,7 @@ fn a_debug_trap_stops_and_can_be_continued() -> Result<()> {
 
 #[test]
 fn a_fault_that_is_dropped_never_reaches_the_runtime() -> Result<()> {
-    // It depends on the GPU.
-    let state = either("enabled", "…abled");
+    let state = either("… is on (currently enabled).", "… is off (currently disabled).");
     case("debugtrap")?.check(&[
         ("break @BEFORE", "…"),
         ("run", "…"),
@@ -134,7 +133,8 @@ fn a_fault_that_is_dropped_never_reaches_the_runtime() -> Result<()> {
         ("set var out = 0", ""),
         ("delete", ""),
         ("set amdgpu precise-memory off", ""),
-        ("show amdgpu precise-memory", &format!("… is on (currently {state}).")),
+        ("show amdgpu precise-memory", state),
+        ("set amdgpu precise-memory on", ""),
         ("continue", "…received signal SIGSEGV, …@BEFORE\t…"),
         ("set var out = $saved", ""),
         ("signal 0", "…received signal SIGSEGV, …@BEFORE\t…"),
