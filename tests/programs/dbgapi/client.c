@@ -12,6 +12,8 @@ static void state(void) {
 
 static void step(void) {
     await_all();
+    CHECK(single_step(waves[1]));
+    show_registers(waves[1], (const char *[]){"status", "mode", "trapsts", NULL});
     do show_stop(waves[1]);
     while (single_step(waves[1]));
     resume_all();

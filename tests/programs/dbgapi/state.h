@@ -89,16 +89,15 @@ static void show_register(Wave wave, const char *name) {
     puts("");
 }
 
-static void show_registers(Wave wave) {
+// Shows the names of all, and the values of some.
+static void show_registers(Wave wave, const char **names) {
     LIST(register, registers, wave_register_list, wave, &registers_count, &registers);
     for (size_t i = 0; i < registers_count; i++) {
         uint8_t bytes[256];
         CALL(read_register, wave, registers[i], 0, REGISTER(uint64_t, registers[i], SIZE), bytes);
         printf("%s%c", REGISTER(char *, registers[i], NAME), i + 1 < registers_count ? ' ' : '\n');
     }
-    // The others hold addresses, or what the compiler left there.
-    const char *names[] = {"s40", "v9", "m0", "vcc", "exec", "status", "mode", "trapsts", "xnack_mask", "ttmp8", "ttmp9", "ttmp10"};
-    for (size_t i = 0; i < sizeof names / sizeof *names; i++) show_register(wave, names[i]);
+    while (*names) show_register(wave, *names++);
 }
 
 static void show_memory(Wave wave, uint32_t lane, Space space, uint64_t address, uint64_t size) {
@@ -171,7 +170,8 @@ static void show_state(void) {
     show_dispatches();
     show_groups();
     show_stops();
-    show_registers(wave_of_item(ITEMS - 100));
+    // The others hold addresses, or what the compiler left there.
+    show_registers(wave_of_item(ITEMS - 100), (const char *[]){"s40", "v9", "m0", "vcc", "exec", "status", "mode", "trapsts", "xnack_mask", "ttmp8", "ttmp9", NULL});
     show_address_spaces(wave_of_item(ITEMS - 100));
 }
 

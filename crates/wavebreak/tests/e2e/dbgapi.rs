@@ -32,6 +32,8 @@ const CASES: [(&str, &str, &[&str]); 14] = [
 /// The program checks its results.
 const CORRECT: &str = "exit status 0\n";
 const ABORTED: &str = "signal 6\n";
+/// AMD's 0.70 does not know them.
+const NEWEST: [&str; 2] = ["gfx942", "gfx1201"];
 
 #[derive(Clone, Copy)]
 enum Maker {
@@ -56,11 +58,13 @@ fn build(source: &str, maker: Maker) -> Result<PathBuf> {
 }
 
 fn debug(maker: Maker, target: &str, case: &str, kernel: &str) -> Result<String> {
+    // Stack B's compiler and runtime do not know the newest GPUs.
+    let stack = if NEWEST.contains(&target) { Stack::C } else { Stack::B };
     let kernels = Program::new("tests/programs/dbgapi/kernels.cl").target(target).flags(&["-O2"]);
     let host = Program::new("tests/programs/reports/with_hsa.c").flags(&["-g"]);
     let mut command = wavebreak(Stack::B)?;
     command.args(["run", "--gpu", target]).arg(build("client.c", maker)?).arg(case);
-    command.arg(host.build(Stack::B)?).arg(kernel).arg(kernels.build(Stack::B)?).arg("plane");
+    command.arg(host.build(stack)?).arg(kernel).arg(kernels.build(stack)?).arg("plane");
     Ok(command.run()?.success()?.stdout)
 }
 
@@ -91,6 +95,17 @@ fn sees_what_amds_library_sees_on_gfx90a() -> Result<()> {
 #[test]
 fn sees_what_amds_library_sees_on_gfx1100() -> Result<()> {
     sees_what_amds_library_sees("gfx1100")
+}
+
+#[test]
+fn debugs_the_newest_gpus() -> Result<()> {
+    for target in NEWEST {
+        for (case, kernel, texts) in CASES {
+            let output = debug(Maker::Wavebreak, target, case, kernel)?;
+            has_in_order(&output, texts).with_context(|| format!("{case} on {target}"))?;
+        }
+    }
+    Ok(())
 }
 
 #[test]
