@@ -18,4 +18,4 @@ mod spread;
 
 pub use checker::Checker;
 pub use defect::{Access, Defect, Disorder, Party, Problem, Work};
-pub use program::{Change, Checks, Program, Role, Use};
+pub use program::{Change, Checks, Look, Program, Role, Use};

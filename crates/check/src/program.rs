@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use wavebreak_gpu::{Dispatch, SpaceId, Verdict, WaveView};
+use wavebreak_gpu::{Dispatch, QueueId, SpaceId, Verdict, WaveView};
 
 use crate::Defect;
 
@@ -15,6 +15,10 @@ pub trait Program: Send {
     /// For an address of [`Use::Other`]: the stretch around it that is all alike, and whether that is
     /// a gap which nothing may touch. The rest is the runtime's own memory, and is not checked.
     fn gap_at(&mut self, space: SpaceId, address: u64) -> (Range<u64>, bool);
+
+    /// The signals that the host has looked at since the last call, oldest first. One is here before
+    /// any packet that the host submitted afterwards can be seen.
+    fn seen_signals(&mut self, space: SpaceId) -> Vec<Look>;
 
     /// Asked once for each dispatch.
     fn role(&mut self, dispatch: &Dispatch) -> Role;
@@ -29,6 +33,13 @@ pub trait Program: Send {
     /// `wave` is the one that brought the defect to light, and has yet to run its instruction. A
     /// work-item is told of once for each place and kind of problem.
     fn found(&mut self, defect: &Defect, wave: Option<WaveView>) -> Verdict;
+}
+
+pub struct Look {
+    /// Zero stands for any.
+    pub signal: u64,
+    /// In these queues, the packets before these positions came before it.
+    pub submitted: Vec<(QueueId, u64)>,
 }
 
 /// It replaces whatever was said of these addresses before.

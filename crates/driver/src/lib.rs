@@ -16,13 +16,13 @@ mod remote;
 
 pub use device::gpu_node;
 pub use error::{FileSizeLimit, LaunchError, Problem};
+pub use inventory::Sources as BuiltSources;
 pub use inventory::{
     Allocation, HostMap, HostWait, Inventory, LoadedObject, MemoryChanges, NamePattern, Origin,
     Owner, ProbeLog, Process, QueueRecord, RUNTIME_KERNEL_PREFIX, Region, Selection, Selector,
-    Stack,
+    Sighting, Stack,
 };
-pub use native::NativeJob;
-pub use inventory::Sources as BuiltSources;
 pub use job::{Event, Job, Purpose};
 pub use launch::{Program, TargetChoice, served_library};
+pub use native::NativeJob;
 pub use probe_socket::{ProbeCaller, ProbeSocket};

@@ -27,19 +27,25 @@ fn is_on() -> bool {
     ring().is_some_and(|ring| ring.is_guarding())
 }
 
+/// Tries a call with ever narrower gaps behind `size` bytes, since what fits without the checkers
+/// must fit with them. Gives its status, and the gap.
+pub fn with_widest_gap(size: u64, mut call: impl FnMut(u64) -> u32) -> (u32, u64) {
+    let mut gap =
+        if is_on() && size > 0 { size.saturating_add(MARGIN).saturating_mul(2) } else { 0 };
+    loop {
+        match call(size.saturating_add(gap)) {
+            status if status == SUCCESS || gap == 0 => return (status, gap),
+            _ => gap /= 16,
+        }
+    }
+}
+
 pub fn allocate(
     size: u64,
     mut out: Option<&mut u64>,
     allocate: impl Fn(u64, Option<&mut u64>) -> u32,
 ) -> u32 {
-    let mut gap =
-        if is_on() && size > 0 { size.saturating_add(MARGIN).saturating_mul(2) } else { 0 };
-    let mut status = allocate(size.saturating_add(gap), out.as_deref_mut());
-    // What fits without the checkers must fit with them.
-    while status != SUCCESS && gap > 0 {
-        gap /= 16;
-        status = allocate(size.saturating_add(gap), out.as_deref_mut());
-    }
+    let (status, gap) = with_widest_gap(size, |size| allocate(size, out.as_deref_mut()));
     if let (SUCCESS, Some(&mut address)) = (status, out) {
         report_memory(Kind::Allocated, address, size, gap);
     }

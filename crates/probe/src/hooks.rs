@@ -25,6 +25,10 @@ const READ_AND_WRITE: c_int = 3;
 const MAP_SHARED: c_int = 1;
 const CLOCK_MONOTONIC: c_int = 1;
 const EINTR: c_int = 4;
+const WAIT_ASLEEP: u32 = 0;
+const WAIT_ACTIVELY: u32 = 1;
+/// The virtual driver's clock counts nanoseconds.
+const NAP_TICKS: u64 = 10_000_000;
 
 static DEVICE: AtomicI32 = AtomicI32::new(-1);
 /// A [`Listener`], or null for the virtual driver.
@@ -127,6 +131,10 @@ hooks! {
     ) -> u32 {
         guard::hide_gap(info, |info| pointer_info(address, info, allocator, count, agents))
     }
+    amd_rest[240] fn export(address: u64, size: u64, handle: u64) -> u32 {
+        // The runtime takes only the size that it allocated.
+        guard::with_widest_gap(size, |size| export(address, size, handle)).0
+    }
     core[688] fn destroy(executable: u64) -> u32 {
         changing_code(destroy(executable))
     }
@@ -146,12 +154,12 @@ hooks! {
         submitting(queue, reserve_release(queue, count))
     }
     core[360] fn wait_relaxed(signal: u64, test: u32, operand: i64, limit: u64, how: u32) -> i64 {
-        let wait = || wait_relaxed(signal, test, operand, limit, how);
-        seen(signal, waiting(signal, test, operand, limit, wait))
+        let wait = |limit, how| wait_relaxed(signal, test, operand, limit, how);
+        seen(signal, waiting(signal, (test, operand), (limit, how), wait))
     }
     core[368] fn wait_acquire(signal: u64, test: u32, operand: i64, limit: u64, how: u32) -> i64 {
-        let wait = || wait_acquire(signal, test, operand, limit, how);
-        seen(signal, waiting(signal, test, operand, limit, wait))
+        let wait = |limit, how| wait_acquire(signal, test, operand, limit, how);
+        seen(signal, waiting(signal, (test, operand), (limit, how), wait))
     }
     core[328] fn load_relaxed(signal: u64) -> i64 {
         sightings::loaded(signal, load_relaxed(signal))
@@ -179,9 +187,14 @@ hooks! {
     }
 }
 
-fn waiting(signal: u64, condition: u32, operand: i64, limit: u64, wait: impl Fn() -> i64) -> i64 {
+fn waiting(
+    signal: u64,
+    (condition, operand): (u32, i64),
+    (limit, how): (u64, u32),
+    wait: impl Fn(u64, u32) -> i64,
+) -> i64 {
     if limit == 0 {
-        return wait();
+        return wait(limit, how);
     }
     let thread = gettid();
     let record = |kind| {
@@ -191,9 +204,16 @@ fn waiting(signal: u64, condition: u32, operand: i64, limit: u64, wait: impl Fn(
         Record { waiter, ..Record::new(kind, signal, operand as u64) }
     };
     send_with_stack(record(if limit == u64::MAX { Kind::EndlessWait } else { Kind::TimedWait }));
-    let value = wait();
-    let tests = [value == operand, value != operand, value < operand, value >= operand];
-    let is_satisfied = tests.get(condition as usize) != Some(&false);
+    let satisfies = |value| {
+        let tests = [value == operand, value != operand, value < operand, value >= operand];
+        tests.get(condition as usize) != Some(&false)
+    };
+    // A thread that spins takes a core from the software GPU. It naps instead, and not for long,
+    // since a kernel may change the signal and send no interrupt.
+    let naps = if how == WAIT_ACTIVELY && listener().is_none() { limit / NAP_TICKS } else { 0 };
+    let napped = (0..naps).map(|_| wait(NAP_TICKS, WAIT_ASLEEP)).find(|&value| satisfies(value));
+    let value = napped.unwrap_or_else(|| wait(limit - naps * NAP_TICKS, how));
+    let is_satisfied = satisfies(value);
     send(&record(if is_satisfied { Kind::WaitSatisfied } else { Kind::WaitAbandoned }));
     value
 }

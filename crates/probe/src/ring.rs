@@ -135,6 +135,10 @@ impl Ring {
         self.guarding.store(1, Relaxed);
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.reserved.load(Acquire) == self.consumed.load(Relaxed)
+    }
+
     pub fn is_guarding(&self) -> bool {
         self.guarding.load(Relaxed) != 0
     }

@@ -5,6 +5,7 @@
 
 mod compile;
 mod folders;
+mod frameworks;
 mod gdb_suite;
 mod gpu;
 mod install;
@@ -18,6 +19,7 @@ mod workload;
 
 pub use compile::Program;
 pub use folders::{checkout, files, target_folder};
+pub use frameworks::{Frameworks, python_linter};
 pub use gdb_suite::GdbSuite;
 pub use gpu::TestGpu;
 pub use install::install_while;

@@ -27,10 +27,13 @@ pub struct Workload {
 #[derive(Clone, Copy)]
 pub enum Device<'a> {
     Pocl,
-    Oclgrind,
+    /// With these options.
+    Oclgrind(&'a [&'a str]),
     /// AMD's OpenCL runtime under this `wavebreak` binary. With no `simd` path, it chooses.
     Wavebreak {
         binary: &'a Path,
+        /// Such as `run` or `check`, and its options.
+        subcommand: &'a [&'a str],
         target: &'a str,
         simd: Option<&'a str>,
     },
@@ -77,7 +80,10 @@ impl Workload {
     pub fn run(&self, device: Device, groups: u32) -> Result<Measurement> {
         let finished =
             device.clrun()?.arg(&self.source).arg(groups.to_string()).run()?.success()?;
-        let [_, seconds, checksum] = finished.stdout.split_whitespace().collect::<Vec<_>>()[..]
+        // The debugger prints lines of its own around it.
+        let line =
+            finished.stdout.lines().find_map(|line| line.strip_prefix(&format!("{groups} ")));
+        let [seconds, checksum] = line.unwrap_or_default().split(' ').collect::<Vec<_>>()[..]
         else {
             bail!("expected three numbers, but got {finished}");
         };
@@ -112,14 +118,14 @@ impl Device<'_> {
         let mut command;
         match self {
             Self::Pocl => command = Stack::Pocl.command(clrun(Stack::Pocl)?)?,
-            Self::Oclgrind => {
+            Self::Oclgrind(options) => {
                 command = tool("oclgrind")?;
-                command.arg(clrun(Stack::Pocl)?);
+                command.args(options).arg(clrun(Stack::Pocl)?);
             }
-            Self::Wavebreak { binary, target, simd } => {
+            Self::Wavebreak { binary, subcommand, target, simd } => {
                 command = Stack::B.command(binary)?;
                 command.envs(simd.map(|simd| ("WAVEBREAK_SIMD", simd)));
-                command.args(["run", "--gpu", target]).arg(clrun(Stack::B)?);
+                command.args(subcommand).args(["--gpu", target]).arg(clrun(Stack::B)?);
             }
         }
         Ok(command)

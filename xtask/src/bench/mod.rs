@@ -1,9 +1,13 @@
 //! `cargo xtask bench`: times the workloads on the software GPU, PoCL and Oclgrind, and the debugger.
 
+mod checkers;
 mod debugger;
+mod history;
 mod table;
+mod transfers;
 
 use std::num::NonZero;
+use std::path::Path;
 use std::{fs, thread};
 
 use anyhow::{Context, Result, ensure};
@@ -18,7 +22,7 @@ const OCLGRIND_SECONDS: f64 = 0.5;
 /// Set WAVEBREAK_SIMD to time a vector path other than the best that this CPU has.
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Kernels, folders of kernels, or `debugger` [default: all]
+    /// Kernels, folders of kernels, `debugger`, `transfers`, or `check` or `history` to time them under the checkers or recorded [default: all]
     kernels: Vec<String>,
     /// The GPUs to time
     #[arg(long, value_delimiter = ',', default_value = "gfx90a,gfx1100")]
@@ -34,8 +38,13 @@ pub struct Arguments {
 pub fn run(arguments: Arguments) -> Result<()> {
     let workloads = choose(&arguments.kernels)?;
     let names = &arguments.kernels;
-    let has_debugger = names.is_empty() || names.iter().any(|name| name == debugger::NAME);
-    let mut stacks = Vec::from_iter(has_debugger.then_some(debugger::STACK));
+    let has = |part: &str| names.is_empty() || names.iter().any(|name| name == part);
+    let has_debugger = has(debugger::NAME);
+    let mut stacks =
+        Vec::from_iter((has_debugger || has(history::NAME)).then_some(debugger::STACK));
+    if has(transfers::NAME) {
+        stacks.extend(Stack::ROCM);
+    }
     if !workloads.is_empty() {
         stacks.extend([Stack::B, Stack::Pocl]);
     }
@@ -47,11 +56,33 @@ pub fn run(arguments: Arguments) -> Result<()> {
     if has_debugger {
         debugger::run(&binary, arguments.work_items)?;
     }
+    if has(transfers::NAME) {
+        transfers::run(&binary)?;
+    }
     if workloads.is_empty() {
         return Ok(());
     }
 
-    let table = Table { targets: &arguments.gpu, has_oclgrind: !arguments.no_oclgrind };
+    if !names.iter().any(|name| is_way_of_running(name)) {
+        time_kernels(&binary, &workloads, &arguments, cores)?;
+    }
+    if has(history::NAME) {
+        history::run(&binary, &workloads, &arguments.gpu[0], arguments.work_items)?;
+    }
+    if has(checkers::NAME) {
+        checkers::run(&binary, &workloads, &arguments, cores)?;
+    }
+    Ok(())
+}
+
+fn time_kernels(
+    binary: &Path,
+    workloads: &[Workload],
+    arguments: &Arguments,
+    cores: u32,
+) -> Result<()> {
+    let has_oclgrind = !arguments.no_oclgrind;
+    let table = Table::of_speeds(&arguments.gpu, has_oclgrind);
     let mut failures = 0;
     // One wrong kernel should not hide the times of the others.
     let mut unless_failed = |what: String, result: Result<Measurement>| {
@@ -64,11 +95,11 @@ pub fn run(arguments: Arguments) -> Result<()> {
         for workload in set {
             let name = &workload.name;
             let pocl = workload.run(Device::Pocl, workload.groups)?;
-            let oclgrind = table.has_oclgrind.then(|| on_oclgrind(workload, cores));
+            let oclgrind = has_oclgrind.then(|| on_oclgrind(workload, &[], cores));
             let oclgrind =
                 oclgrind.and_then(|result| unless_failed(format!("{name} on Oclgrind"), result));
             let on_target = |target: &String| {
-                let device = Device::Wavebreak { binary: &binary, target, simd: None };
+                let device = Device::Wavebreak { binary, subcommand: &["run"], target, simd: None };
                 unless_failed(format!("{name} on {target}"), workload.run_like(&pocl, device))
             };
             let wavebreak = arguments.gpu.iter().map(on_target).collect();
@@ -78,17 +109,22 @@ pub fn run(arguments: Arguments) -> Result<()> {
         }
         table.print_means(&rows);
     }
-    table.print_legend();
+    Table::print_legend(has_oclgrind);
     ensure!(failures == 0, "{failures} runs failed");
     println!("Every checksum agrees with PoCL's.");
     Ok(())
 }
 
+fn is_way_of_running(name: &str) -> bool {
+    [checkers::NAME, history::NAME].contains(&name)
+}
+
 fn choose(names: &[String]) -> Result<Vec<Workload>> {
     let mut workloads = Workload::all()?;
+    let names = Vec::from_iter(names.iter().filter(|name| !is_way_of_running(name)).cloned());
     let matches =
         |workload: &Workload, name: &String| [&workload.name, &workload.set].contains(&name);
-    for name in names.iter().filter(|name| *name != debugger::NAME) {
+    for name in names.iter().filter(|name| ![debugger::NAME, transfers::NAME].contains(&name.as_str())) {
         let known = workloads.iter().any(|workload| matches(workload, name));
         ensure!(known, "bench/workloads has no kernel or folder called {name:?}");
     }
@@ -98,11 +134,11 @@ fn choose(names: &[String]) -> Result<Vec<Workload>> {
 }
 
 /// Oclgrind is too slow for a full run, so it gets the same number of groups for each core.
-fn on_oclgrind(workload: &Workload, cores: u32) -> Result<Measurement> {
-    let trial = workload.run(Device::Oclgrind, cores.min(workload.groups))?;
+fn on_oclgrind(workload: &Workload, options: &[&str], cores: u32) -> Result<Measurement> {
+    let trial = workload.run(Device::Oclgrind(options), cores.min(workload.groups))?;
     let rounds = (OCLGRIND_SECONDS / trial.seconds).ceil() as u32;
     let groups = rounds.saturating_mul(cores).min(workload.groups);
-    workload.run_like(&workload.run(Device::Pocl, groups)?, Device::Oclgrind)
+    workload.run_like(&workload.run(Device::Pocl, groups)?, Device::Oclgrind(options))
 }
 
 fn cpu_name() -> Result<String> {

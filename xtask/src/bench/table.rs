@@ -2,7 +2,7 @@
 
 use wavebreak_testbed::Measurement;
 
-const MIB: f64 = (1 << 20) as f64;
+pub const MIB: f64 = (1 << 20) as f64;
 
 /// One workload's runs. One that failed, or was left out, is `None`.
 pub struct Row {
@@ -12,85 +12,90 @@ pub struct Row {
     pub wavebreak: Vec<Option<Measurement>>,
 }
 
-pub struct Table<'a> {
-    pub targets: &'a [String],
-    pub has_oclgrind: bool,
+pub struct Table<R> {
+    pub columns: Vec<Column<R>>,
 }
 
-type Figure = Box<dyn Fn(&Row) -> Option<f64>>;
+type Figure<R> = Box<dyn Fn(&R) -> Option<f64>>;
 
-struct Column {
+pub struct Column<R> {
     heading: String,
     decimals: usize,
-    figure: Figure,
+    figure: Figure<R>,
 }
 
-impl Table<'_> {
+impl<R> Table<R> {
     pub fn print_heading(&self, set: &str) {
         println!();
         self.print(set, |column| column.heading.clone());
     }
 
-    pub fn print_row(&self, name: &str, row: &Row) {
+    pub fn print_row(&self, name: &str, row: &R) {
         self.print(name, |column| column.format((column.figure)(row)));
     }
 
-    pub fn print_means(&self, rows: &[Row]) {
+    pub fn print_means(&self, rows: &[R]) {
         self.print("geometric mean", |column| {
             column.format(geometric_mean(rows.iter().map(&column.figure)))
         });
     }
 
-    pub fn print_legend(&self) {
+    fn print(&self, label: &str, cell: impl Fn(&Column<R>) -> String) {
+        print!("{label:14}");
+        for column in &self.columns {
+            print!("  {:>width$}", cell(column), width = column.heading.len().max(5));
+        }
+        println!();
+    }
+}
+
+impl Table<Row> {
+    pub fn print_legend(has_oclgrind: bool) {
         println!(
             "\nms: the best of three launches. MiB: peak resident size of the largest process."
         );
         println!("x PoCL: Wavebreak's time over PoCL's.");
-        if self.has_oclgrind {
+        if has_oclgrind {
             println!(
                 "speed-up: Oclgrind's time, scaled up from fewer work-groups, over Wavebreak's."
             );
         }
     }
 
-    fn print(&self, label: &str, cell: impl Fn(&Column) -> String) {
-        print!("{label:14}");
-        for column in self.columns() {
-            print!("  {:>width$}", cell(&column), width = column.heading.len().max(5));
-        }
-        println!();
-    }
-
-    fn columns(&self) -> Vec<Column> {
+    pub fn of_speeds(targets: &[String], has_oclgrind: bool) -> Self {
         let mut columns = vec![
-            Column::new("PoCL ms", 2, |row| Some(milliseconds(&row.pocl))),
-            Column::new("MiB", 0, |row| Some(mebibytes(&row.pocl))),
+            Column::new("PoCL ms", 2, |row: &Row| Some(milliseconds(&row.pocl))),
+            Column::new("MiB", 0, |row: &Row| Some(mebibytes(&row.pocl))),
         ];
-        if self.has_oclgrind {
+        if has_oclgrind {
             columns.push(Column::new("Oclgrind ms", 0, scaled_oclgrind));
-            columns.push(Column::new("MiB", 0, |row| row.oclgrind.as_ref().map(mebibytes)));
+            columns.push(Column::new("MiB", 0, |row: &Row| row.oclgrind.as_ref().map(mebibytes)));
         }
-        for (index, target) in self.targets.iter().enumerate() {
+        for (index, target) in targets.iter().enumerate() {
             let time = move |row: &Row| row.wavebreak[index].as_ref().map(milliseconds);
             columns.push(Column::new(&format!("  {target} ms"), 2, time));
-            columns.push(Column::new("x PoCL", 2, move |row| {
+            columns.push(Column::new("x PoCL", 2, move |row: &Row| {
                 Some(time(row)? / milliseconds(&row.pocl))
             }));
-            if self.has_oclgrind {
-                columns.push(Column::new("speed-up", 0, move |row| {
+            if has_oclgrind {
+                columns.push(Column::new("speed-up", 0, move |row: &Row| {
                     Some(scaled_oclgrind(row)? / time(row)?)
                 }));
             }
-            columns.push(Column::new("MiB", 0, move |row| {
+            columns.push(Column::new("MiB", 0, move |row: &Row| {
                 row.wavebreak[index].as_ref().map(mebibytes)
             }));
         }
-        columns
+        Self { columns }
     }
 }
 
-impl Column {
-    fn new(heading: &str, decimals: usize, figure: impl Fn(&Row) -> Option<f64> + 'static) -> Self {
+impl<R> Column<R> {
+    pub fn new(
+        heading: &str,
+        decimals: usize,
+        figure: impl Fn(&R) -> Option<f64> + 'static,
+    ) -> Self {
         Self { heading: heading.into(), decimals, figure: Box::new(figure) }
     }
 
@@ -99,7 +104,7 @@ impl Column {
     }
 }
 
-fn milliseconds(measurement: &Measurement) -> f64 {
+pub fn milliseconds(measurement: &Measurement) -> f64 {
     measurement.seconds * 1e3
 }
 
@@ -108,8 +113,12 @@ fn mebibytes(measurement: &Measurement) -> f64 {
 }
 
 fn scaled_oclgrind(row: &Row) -> Option<f64> {
-    let oclgrind = row.oclgrind.as_ref()?;
-    Some(milliseconds(oclgrind) * f64::from(row.pocl.groups) / f64::from(oclgrind.groups))
+    Some(scaled(row.oclgrind.as_ref()?, &row.pocl))
+}
+
+/// The milliseconds that a run of some work-groups would take for as many as `full` has.
+pub fn scaled(part: &Measurement, full: &Measurement) -> f64 {
+    milliseconds(part) * f64::from(full.groups) / f64::from(part.groups)
 }
 
 /// There is no mean if a figure is missing: one of the rest would flatter.

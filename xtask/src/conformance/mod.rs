@@ -1,8 +1,11 @@
 //! `cargo xtask conformance`: other projects' test suites, which take too long for every change.
 
+mod frameworks;
 mod gdb;
+mod libraries;
 
 use std::fs;
+use std::num::NonZeroU32;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
@@ -16,6 +19,12 @@ use crate::dist::Build;
 pub struct Arguments {
     /// The suites to run [default: all]
     suites: Vec<Suite>,
+    /// The GPU for the libraries' tests
+    #[arg(long, default_value = "gfx90a")]
+    gpu: String,
+    /// Run only every Nth of the libraries' tests
+    #[arg(long, value_name = "N", default_value = "1")]
+    sample: NonZeroU32,
     #[command(flatten)]
     build: Build,
 }
@@ -25,6 +34,12 @@ pub struct Arguments {
 enum Suite {
     /// gdb's own tests of AMD GPUs, with gdb built on our librocm-dbgapi
     Gdb,
+    /// Programs in Triton, tinygrad and OpenMP, run and debugged
+    Frameworks,
+    /// rocRAND's tests, under `wavebreak check`
+    CheckRocrand,
+    /// rocPRIM's block and scan tests, under `wavebreak check`
+    CheckRocprim,
 }
 
 /// What a suite works with. It installs whatever else it needs, prints its counts, and gives an
@@ -34,6 +49,8 @@ struct Setting {
     built: PathBuf,
     /// The suite's own folder, which is kept between runs.
     folder: PathBuf,
+    gpu: String,
+    sample: NonZeroU32,
 }
 
 impl Setting {
@@ -51,9 +68,13 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         println!("== {suite}");
         let folder = target_folder()?.join("conformance").join(suite.to_string());
         fs::create_dir_all(&folder)?;
-        let setting = Setting { built: built.clone(), folder };
+        let (gpu, sample) = (arguments.gpu.clone(), arguments.sample);
+        let setting = Setting { built: built.clone(), folder, gpu, sample };
         let outcome = match suite {
             Suite::Gdb => gdb::run(&setting),
+            Suite::Frameworks => frameworks::run(&setting),
+            Suite::CheckRocrand => libraries::check_rocrand(&setting),
+            Suite::CheckRocprim => libraries::check_rocprim(&setting),
         };
         if let Err(error) = outcome {
             eprintln!("error: {error:#}");

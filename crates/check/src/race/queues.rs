@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 use wavebreak_gpu::{QueueId, Standing};
 
 use super::Time;
+use crate::Look;
 
 /// Stands for every signal, among those that the host has seen.
 const ANY_SIGNAL: u64 = 0;
@@ -58,9 +59,9 @@ impl QueueOrder {
     pub fn survey(
         &mut self,
         standings: impl Iterator<Item = (QueueId, Standing)> + Clone,
-        seen: &[u64],
+        seen: &[Look],
     ) {
-        let mut has_news = !seen.is_empty();
+        let mut has_news = false;
         let is_gone =
             |id: &QueueId, _: &mut Queue| standings.clone().all(|(other, _)| other != *id);
         for (_, queue) in self.queues.extract_if(.., is_gone) {
@@ -68,23 +69,31 @@ impl QueueOrder {
             has_news = true;
         }
         standings.clone().for_each(|(id, now)| self.follow_signals(id, now));
-        for signal in seen {
+        if has_news {
+            self.tell_later_packets(&[]);
+        }
+        for Look { signal, submitted } in seen {
             let known = self.signals.get(signal);
             let known = if *signal == ANY_SIGNAL { Some(&self.signalled) } else { known };
             known.into_iter().for_each(|known| self.host.join(known));
+            self.tell_later_packets(submitted);
         }
         for (id, now) in standings {
             let Some(queue) = self.queues.get_mut(&id) else { continue };
-            if has_news {
-                // What the last survey found had been submitted before the host looked.
-                let position = queue.standing.submitted;
-                queue.pending.pop_back_if(|(last, _)| *last == position);
-                queue.pending.push_back((position, self.host.clone()));
-            }
             while let Some((_, known)) = queue.pending.pop_front_if(|(from, _)| *from <= now.head) {
                 queue.known.join(&known);
             }
             queue.standing = now;
+        }
+    }
+
+    /// What the last survey found had also been submitted before the host learnt what it now knows.
+    fn tell_later_packets(&mut self, submitted: &[(QueueId, u64)]) {
+        for (id, queue) in &mut self.queues {
+            let given = submitted.iter().find(|(other, _)| other == id).map_or(0, |(_, at)| *at);
+            let position = queue.standing.submitted.max(given);
+            while queue.pending.pop_back_if(|(last, _)| *last >= position).is_some() {}
+            queue.pending.push_back((position, self.host.clone()));
         }
     }
 

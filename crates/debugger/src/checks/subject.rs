@@ -7,8 +7,8 @@ use std::sync::mpsc::Sender;
 
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
-use wavebreak_check::{Change, Defect, Problem, Program, Role, Use};
-use wavebreak_driver::{Inventory, Region, Selection, Selector};
+use wavebreak_check::{Change, Defect, Look, Problem, Program, Role, Use};
+use wavebreak_driver::{Inventory, Region, Selection, Selector, Sighting};
 use wavebreak_gpu::{Dispatch, Segment, SpaceId, Verdict, WaveView};
 
 use super::ledger::Ledger;
@@ -76,9 +76,10 @@ impl Program for Subject {
         (span, is_gap)
     }
 
-    fn seen_signals(&mut self, space: SpaceId) -> Vec<u64> {
+    fn seen_signals(&mut self, space: SpaceId) -> Vec<Look> {
         let process = self.0.lock().inventory.process(space);
-        process.map_or(Vec::new(), |process| process.take_seen_signals())
+        let sightings = process.into_iter().flat_map(|process| process.take_sightings());
+        sightings.map(|Sighting { signal, submitted }| Look { signal, submitted }).collect()
     }
 
     fn role(&mut self, dispatch: &Dispatch) -> Role {

@@ -157,6 +157,9 @@ impl Narrator {
         finding
             .notes
             .extend(library.filter(|_| access.is_some()).map(|it| format!("it is in {it}")));
+        if finding.frames.first().is_some_and(|it| it.line.is_none()) && finding.hint.is_none() {
+            finding.notes.push(NO_LINE.into());
+        }
         let elsewhere = other.filter(|other| !Arc::ptr_eq(&other.party.work, &front.work));
         finding.related.extend(elsewhere.and_then(|it| self.launch_of(it.party, "other launched")));
         finding
@@ -305,6 +308,8 @@ fn explain_lds_size(Dispatch { launch, .. }: &Dispatch) -> Option<String> {
     Some(format!("the kernel declares {fixed} bytes of shared memory, and its launch adds {given}"))
 }
 
+const NO_LINE: &str =
+    "the compiler has moved or merged this instruction, and gives it no line; -O0 would";
 const BARRIER_CURE: &str =
     "every work-item of a work-group must reach the same barrier, unless it has returned";
 

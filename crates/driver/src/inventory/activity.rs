@@ -1,6 +1,6 @@
 //! What the probe has reported: a process's allocations, where its packets came from, and its waits.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use wavebreak_probe::{Kind, Record, name_hash};
@@ -22,8 +22,8 @@ pub struct Activity {
     packets: HashMap<(u64, u64), (u64, Stack)>,
     enqueues: Enqueues,
     pub waits: Waits,
-    /// The signals that the host has looked at, since the checkers last asked.
-    pub seen_signals: BTreeSet<u64>,
+    /// The signals that the host has looked at, until the process takes them.
+    pub(super) seen_signals: Vec<u64>,
 }
 
 impl Activity {
@@ -37,7 +37,7 @@ impl Activity {
             Kind::Retired => self.allocations.retire(address, stack),
             Kind::Registered => self.allocations.register(address, value, detail, stack),
             Kind::Unregistered => self.allocations.unregister(address, &stack),
-            Kind::Seen => _ = self.seen_signals.insert(address),
+            Kind::Seen => self.seen_signals.push(address),
             Kind::Submitted => self.submitted(address, value, stack),
             Kind::Enqueued => self.enqueues.add(value, address, stack),
             Kind::Refused => self.enqueues.withdraw(value),

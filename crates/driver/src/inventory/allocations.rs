@@ -1,6 +1,6 @@
 //! The blocks of memory that a process has asked its runtime for.
 
-use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 use std::ops::Range;
 
 use wavebreak_kfd::memory::PAGE_SIZE;
@@ -12,8 +12,6 @@ const FREED_LIMIT: usize = 4096;
 /// How many freed blocks are kept from being used again, and how many addresses they may take up.
 const QUARANTINE_BLOCKS: usize = 8192;
 const QUARANTINE_BYTES: u64 = 256 << 30;
-/// OpenCL rounds a buffer in the host's memory up to this, and then registers the exact size.
-const HOST_BUFFER_ALIGNMENT: u64 = 256;
 
 /// Memory as the program, or its runtime, asked for it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -73,6 +71,8 @@ pub struct Allocations {
     freed: VecDeque<Allocation>,
     /// The GPU's addresses for each registered address of the host's.
     registered: HashMap<u64, Vec<u64>>,
+    /// The addresses of those that another process may write.
+    exported: HashSet<u64>,
 }
 
 impl Allocations {
@@ -84,6 +84,18 @@ impl Allocations {
 
     pub(super) fn is_checked_from_birth(&self, allocation: &Allocation) -> bool {
         self.changed.is_some() && allocation.serial >= self.checked_from
+    }
+
+    pub(super) fn is_exported(&self, allocation: &Allocation) -> bool {
+        self.exported.contains(&allocation.address)
+    }
+
+    pub(crate) fn note_export(&mut self, block: Range<u64>) {
+        for range in Vec::from_iter(self.held.range(block).map(|(_, held)| held.range())) {
+            if self.exported.insert(range.start) {
+                self.note_change(range);
+            }
+        }
     }
 
     /// Each range that has changed, with the allocation that now starts there.
@@ -137,20 +149,11 @@ impl Allocations {
     }
 
     pub(super) fn register(&mut self, address: u64, size: u64, host: u64, stack: Stack) {
-        match self.neighbours(address)[0].filter(|known| known.distance(address) == 0) {
-            None => {
-                self.allocate(address, size, 0, stack);
-                self.held.entry(address).and_modify(|new| new.is_registered = true);
-                self.registered.entry(host).or_default().push(address);
-            }
-            Some(known)
-                if (known.address, known.serial + 1) == (address, self.made)
-                    && Some(known.size) == size.checked_next_multiple_of(HOST_BUFFER_ALIGNMENT) =>
-            {
-                let gap = known.gap.saturating_add(known.size - size);
-                self.hold(Allocation { size, gap, ..known.clone() });
-            }
-            Some(_) => {}
+        // Memory that the GPU could already reach may keep its address.
+        if self.neighbours(address)[0].is_none_or(|known| known.distance(address) > 0) {
+            self.allocate(address, size, 0, stack);
+            self.held.entry(address).and_modify(|new| new.is_registered = true);
+            self.registered.entry(host).or_default().push(address);
         }
     }
 
@@ -200,6 +203,7 @@ impl Allocations {
 
     fn take(&mut self, address: u64) -> Option<Allocation> {
         let allocation = self.held.remove(&address)?;
+        self.exported.remove(&address);
         self.note_change(allocation.range());
         self.overhead = self.overhead.wrapping_sub(allocation.overhead());
         Some(allocation)

@@ -24,7 +24,7 @@ pub use code_objects::LoadedObject;
 pub use host_map::HostMap;
 use parking_lot::Mutex;
 pub use probe_log::ProbeLog;
-pub use process::{Process, QueueRecord};
+pub use process::{Process, QueueRecord, Sighting};
 pub use regions::{MemoryChanges, Origin, Owner, Region};
 pub use selection::{NamePattern, Selection, Selector};
 pub use sources::Sources;

@@ -1,5 +1,6 @@
 //! One process that uses the GPU.
 
+use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io;
 use std::os::unix::fs::FileExt;
@@ -27,6 +28,8 @@ pub const RUNTIME_KERNEL_PREFIX: &str = "__amd_rocclr_";
 #[derive(Clone, Copy, Debug)]
 pub struct QueueRecord {
     pub id: wavebreak_gpu::QueueId,
+    /// The index of the GPU that it is on.
+    pub gpu: u8,
     pub number_in_process: u32,
     pub is_dma: bool,
     pub ring_address: u64,
@@ -34,6 +37,13 @@ pub struct QueueRecord {
     pub read_pointer_address: u64,
     pub write_pointer_address: u64,
     pub save_area: SaveArea,
+}
+
+/// A look of the host's at a signal, or with the address zero, perhaps at any.
+pub struct Sighting {
+    pub signal: u64,
+    /// Each queue had at least the packets before this position by then.
+    pub submitted: Vec<(wavebreak_gpu::QueueId, u64)>,
 }
 
 pub struct Process {
@@ -49,6 +59,7 @@ pub struct Process {
     code_objects: Mutex<CodeObjects>,
     /// The text of `/proc/PID/maps` as it was last read, and the count of code loads then.
     memory_map: Mutex<(Arc<str>, u64)>,
+    sightings: Mutex<(HashSet<u64>, Vec<Sighting>)>,
     pub(super) callers: Mutex<Callers>,
     /// The code whose variables the checkers have been told of.
     pub(super) checked_code: Mutex<Arc<[Arc<LoadedObject>]>>,
@@ -68,6 +79,7 @@ impl Process {
             code_loads: AtomicU64::default(),
             code_objects: Mutex::default(),
             memory_map: Mutex::default(),
+            sightings: Mutex::default(),
             callers: Mutex::default(),
             checked_code: Mutex::default(),
             queues: Mutex::default(),
@@ -133,10 +145,11 @@ impl Process {
         self.activity().allocations.around(address)
     }
 
-    /// The signals that the host has looked at since the last call, while allocations are guarded.
-    /// Zero stands for any.
-    pub fn take_seen_signals(&self) -> Vec<u64> {
-        Vec::from_iter(std::mem::take(&mut self.activity().seen_signals))
+    /// The host's first look at each signal since the last call, oldest first, while allocations
+    /// are guarded.
+    pub fn take_sightings(&self) -> Vec<Sighting> {
+        let _activity = self.activity();
+        std::mem::take(&mut *self.sightings.lock()).1
     }
 
     pub fn queues(&self) -> Vec<QueueRecord> {
@@ -178,8 +191,24 @@ impl Process {
 
     pub(crate) fn activity(&self) -> MutexGuard<'_, Activity> {
         let mut activity = self.activity.lock();
-        self.fixed_part.probe_ring().drain().for_each(|record| activity.add(record));
+        let ring = self.fixed_part.probe_ring();
+        // A thread that has looked at a signal goes on as soon as its record is taken.
+        let submitted = (ring.is_guarding() && !ring.is_empty()).then(|| self.submitted());
+        ring.drain().for_each(|record| activity.add(record));
+        let (known, sightings) = &mut *self.sightings.lock();
+        for signal in activity.seen_signals.drain(..).filter(|&signal| known.insert(signal)) {
+            sightings.push(Sighting { signal, submitted: submitted.clone().unwrap_or_default() });
+        }
         activity
+    }
+
+    fn submitted(&self) -> Vec<(wavebreak_gpu::QueueId, u64)> {
+        // An AQL doorbell holds the last packet's index, and an SDMA doorbell a count of bytes.
+        let position = |queue: &QueueRecord| {
+            let doorbell = self.fixed_part.doorbell(queue.number_in_process as usize)?;
+            Some((queue.id, doorbell.saturating_add((!queue.is_dma).into())))
+        };
+        self.queues.lock().iter().filter_map(position).collect()
     }
 
     pub(super) fn start_guarding(&self) {

@@ -16,7 +16,7 @@ use crate::remote::Remote;
 /// How many verdicts on stacks are remembered.
 const MAX_CALLERS: usize = 1 << 16;
 
-/// The addresses around one that was asked about, for all of which the answer is the same.
+/// Addresses that all lie in one owner, or all in a gap, or all belong to nothing of the program's.
 #[derive(Clone, Debug)]
 pub struct Region {
     pub span: Range<u64>,
@@ -88,47 +88,45 @@ impl Process {
 
     pub fn region_at(&self, address: u64) -> Region {
         let neighbours = self.activity().allocations.neighbours(address).map(Option::<&_>::cloned);
-        let own = |owner, span| Region { span, owner };
-        if let Some(holder) = neighbours[0].as_ref().filter(|below| below.distance(address) == 0) {
-            return own(self.owner(holder), holder.range());
+        let [below, above] = neighbours.each_ref().map(Option::as_ref);
+        if let Some(holder) = below.filter(|below| below.distance(address) == 0) {
+            return Region { span: holder.range(), owner: self.owner(holder) };
         }
-        let here = address..address.saturating_add(1);
-        let nearest = || {
-            let owners = neighbours.iter().flatten().filter_map(|near| self.owner(near));
-            owners.min_by_key(|owner| distance(&owner.range, address))
-        };
+        let page = address / PAGE_SIZE * PAGE_SIZE;
+        let span = below.map_or(page, |below| below.range().end.max(page))
+            ..above.map_or(u64::MAX, |above| above.address).min(page.saturating_add(PAGE_SIZE));
+        let owners = || neighbours.iter().flatten().filter_map(|near| self.owner(near));
+        let remoteness = |owner: &Owner| distance(&owner.range, address);
         if neighbours.iter().flatten().any(|near| near.footprint().contains(&address)) {
-            // Behind a buffer of the runtime's, only the runtime's own slips are near.
-            let is_runtimes = neighbours[0].as_ref().is_some_and(|below| {
-                below.distance(address) <= PAGE_SIZE && self.owner(below).is_none()
-            });
-            return own(nearest().filter(|_| !is_runtimes), here);
+            // Just behind a buffer of the runtime's, a slip is the runtime's own.
+            let is_runtimes =
+                below.is_some_and(|it| it.range().end >= page && self.owner(it).is_none());
+            return Region {
+                span,
+                owner: owners().min_by_key(remoteness).filter(|_| !is_runtimes),
+            };
         }
         let objects = self.code_objects();
         let layouts = || objects.iter().map(|object| object.layout());
-        if let Some(layout) = layouts().find(|layout| layout.extent.contains(&address)) {
-            let index = layout.pieces.partition_point(|piece| piece.addresses.end <= address);
-            return match layout.pieces.get(index).filter(|it| it.addresses.contains(&address)) {
-                Some(piece) => own(variable(piece), piece.addresses.clone()),
-                None => own(nearest_variable(layout, address), here),
-            };
+        let has_page = |it: &&Layout| it.extent.start < span.end && page < it.extent.end;
+        if let Some(layout) = layouts().find(has_page) {
+            let (piece, share) = layout.nearest(address);
+            let span = span.start.max(share.start)..span.end.min(share.end);
+            return Region { span, owner: piece.and_then(variable) };
         }
-        let page = address / PAGE_SIZE * PAGE_SIZE;
-        let is_past = |layout: &&Layout| (page..address + 1).contains(&layout.extent.end);
         if self.space().read_pod::<u8>(address).is_ok() {
-            return match layouts().find(is_past) {
-                Some(layout) => own(nearest_variable(layout, address), here),
-                None => own(None, page..page + PAGE_SIZE),
-            };
+            return Region { span, owner: None };
         }
-        let near =
-            layouts().filter_map(|layout| nearest_variable(layout, address)).chain(nearest());
-        let within_reach = near.filter(|owner| owner.reaches(address));
-        own(within_reach.min_by_key(|owner| distance(&owner.range, address)), here)
+        let variables = layouts().filter_map(|layout| variable(layout.nearest(address).0?));
+        let within_reach = owners().chain(variables).filter(|owner| owner.reaches(page));
+        Region { owner: within_reach.min_by_key(remoteness), span }
     }
 
     fn owner(&self, allocation: &Allocation) -> Option<Owner> {
-        let is_followed = self.activity().allocations.is_checked_from_birth(allocation);
+        let is_followed = {
+            let all = &self.activity().allocations;
+            all.is_checked_from_birth(allocation) && !all.is_exported(allocation)
+        };
         // With a small BAR the host's mapping of VRAM is closed to it.
         let is_open =
             || Remote(Pid::from_raw(self.pid())).read_pod::<u8>(allocation.address).is_ok();
@@ -168,11 +166,4 @@ fn variable(piece: &Piece) -> Option<Owner> {
     let name = piece.variable.clone()?;
     let range = piece.addresses.clone();
     Some(Owner { range, is_written_unseen: true, origin: Origin::Variable(name) })
-}
-
-/// None if something nameless is nearer.
-fn nearest_variable(layout: &Layout, address: u64) -> Option<Owner> {
-    let index = layout.pieces.partition_point(|piece| piece.addresses.end <= address);
-    let around = layout.pieces.iter().skip(index.saturating_sub(1)).take(2);
-    variable(around.min_by_key(|piece| distance(&piece.addresses, address))?)
 }

@@ -43,6 +43,19 @@ impl Layout {
         pieces.sort_by_key(|piece| piece.addresses.start);
         Self { extent: loaded(&module.extent()), pieces }
     }
+
+    /// The piece that holds an address and all of it, or the nearest and its half of the gap.
+    pub fn nearest(&self, address: u64) -> (Option<&Piece>, Range<u64>) {
+        let index = self.pieces.partition_point(|piece| piece.addresses.end <= address);
+        let (below, above) = (self.pieces[..index].last(), self.pieces.get(index));
+        if let Some(holder) = above.filter(|above| above.addresses.contains(&address)) {
+            return (above, holder.addresses.clone());
+        }
+        let start = below.map_or(0, |below| below.addresses.end);
+        let end = above.map_or(u64::MAX, |above| above.addresses.start);
+        let middle = if below.is_some() { start + (end - start).div_ceil(2) } else { 0 };
+        if address < middle { (below, start..middle) } else { (above, middle..end) }
+    }
 }
 
 fn divide(module: &Module, section: Range<u64>, pieces: &mut Vec<Piece>) {

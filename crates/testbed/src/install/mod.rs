@@ -14,9 +14,9 @@ use std::time::Instant;
 use anyhow::{Context, Result, ensure};
 
 pub(crate) use conda::{GROMACS, POCL_7, ROCM_63};
-pub(crate) use debian::{GDB, GDB_SUITE, OPEN_MPI, ROCM_52, ROCM_57, System, TOOLS};
-pub(crate) use unpacked::{AMD_DBGAPI, GDB_SOURCE};
-pub(crate) use wheel::AMD_LLVM;
+pub(crate) use debian::{FRAMEWORKS, GDB, GDB_SUITE, OPEN_MPI, ROCM_52, ROCM_57, System, TOOLS};
+pub(crate) use unpacked::{AMD_DBGAPI, GDB_SOURCE, ROCPRIM_TESTS, ROCRAND_TESTS};
+pub(crate) use wheel::{AMD_LLVM, PYTHON_LINTERS, TINYGRAD, TRITON};
 
 use crate::{Stack, folders};
 

@@ -32,6 +32,20 @@ pub(crate) static AMD_DBGAPI: Unpacked = Unpacked {
 pub(crate) static GDB_SOURCE: Unpacked =
     Unpacked { name: "gdb-source", system: &GDB_SUITE, form: Form::Source, packages: &["gdb"] };
 
+pub(crate) static ROCRAND_TESTS: Unpacked = Unpacked {
+    name: "rocrand-tests",
+    system: &ROCM_57,
+    form: Form::Binary,
+    packages: &["librocrand1", "librocrand1-tests"],
+};
+
+pub(crate) static ROCPRIM_TESTS: Unpacked = Unpacked {
+    name: "rocprim-tests",
+    system: &ROCM_57,
+    form: Form::Binary,
+    packages: &["librocprim-tests"],
+};
+
 impl Recipe for Unpacked {
     fn name(&self) -> &'static str {
         self.name

@@ -1,7 +1,7 @@
 //! End-to-end tests: the real binary, on real compilers and runtimes.
 
-mod dbgapi;
 mod check;
+mod dbgapi;
 mod debug;
 mod demo;
 mod disasm;

@@ -15,6 +15,11 @@ pub fn wavebreak(stack: Stack) -> Result<Command> {
     Ok(command)
 }
 
+/// Without these, AMD's OpenCL crashes at the launch of any unoptimised kernel, and its compiler
+/// corrupts the lanes that skip a branch.
+pub const OPENCL_UNOPTIMIZED: &str = "-Wf,-Xclang -Wf,-default-function-attr -Wf,-Xclang \
+    -Wf,amdgpu-no-completion-action -Wf,-mllvm -Wf,-optimize-regalloc";
+
 pub const ABORTED: i32 = 128 + libc::SIGABRT;
 
 /// Checks that standard error has these texts, in this order.

@@ -22,10 +22,19 @@ static REFERENCES: LazyLock<Result<Vec<(Workload, Measurement)>>> = LazyLock::ne
 
 /// What goes wrong on `target` with every `stride`th workload, from the `first` on.
 fn failures(target: &str, simd: Simd, first: usize, stride: usize) -> Vec<String> {
+    failures_under("run", target, simd, (first, stride))
+}
+
+fn failures_under(
+    subcommand: &str,
+    target: &str,
+    simd: Simd,
+    (first, stride): (usize, usize),
+) -> Vec<String> {
     let references = REFERENCES.as_ref().unwrap_or_else(|error| panic!("{error:#}"));
     assert!(references.len() > first, "the workloads were not found");
-    let device =
-        Device::Wavebreak { binary: Path::new(WAVEBREAK), target, simd: Some(simd.name()) };
+    let (binary, subcommand) = (Path::new(WAVEBREAK), &[subcommand]);
+    let device = Device::Wavebreak { binary, subcommand, target, simd: Some(simd.name()) };
     let sample = references.iter().skip(first).step_by(stride);
     let errors =
         sample.filter_map(|(workload, reference)| workload.run_like(reference, device).err());
@@ -60,5 +69,14 @@ fn all_on_the_other_vector_paths() {
 fn a_sample_on_gfx900_and_gfx906() {
     assert_none(
         [failures("gfx900", Simd::best(), 1, 3), failures("gfx906", Simd::best(), 2, 3)].concat(),
+    );
+}
+
+/// A finding would change the exit status.
+#[test]
+fn all_are_clean_under_the_checkers() {
+    let targets = ["gfx90a", "gfx1100"].into_iter().enumerate();
+    assert_none(
+        targets.flat_map(|(first, it)| failures_under("check", it, Simd::best(), (first, 2))),
     );
 }

@@ -67,6 +67,13 @@ fn the_gpu_finds_the_potential_that_the_cpu_does() -> Result<()> {
 }
 
 #[test]
+fn the_checkers_find_nothing() -> Result<()> {
+    // It would exit with 66 for a finding, and with 125 if it had checked nothing.
+    let arguments = format!("{SIMULATE} -nb gpu -nsteps 2");
+    Water::prepare()?.under(wavebreak(Stack::B)?.arg("check"), &arguments).map(drop)
+}
+
+#[test]
 fn the_force_kernel_stops_shows_its_distances_and_steps() -> Result<()> {
     const STOPS: usize = 6;
     let stop = [
