@@ -170,6 +170,7 @@ impl Inspector for Checker {
             Event::Access(touch) if has_avx2 => unsafe { scene.access_with_avx2(touch) },
             Event::Access(touch) => scene.access_with_sse2(touch),
             Event::Barrier(lanes) => scene.barrier(lanes),
+            Event::GridBarrier { opens } => scene.pass_grid_barrier(opens),
             Event::Fence => scene.fence(),
             Event::StoresDone => scene.stores_done(),
             Event::Call { returns_to } => scene.call(returns_to),

@@ -35,6 +35,8 @@ pub struct Shared {
     pub work: Arc<Work>,
     pub clock: QueueClock,
     pub has_fenced: bool,
+    /// When the barrier of the whole grid last opened.
+    pub grid_barrier: Time,
     /// Everything up to here happened before the dispatch.
     pub floor: Mark,
     pub start: Mark,
@@ -116,6 +118,7 @@ impl Process {
             work: Arc::new(work),
             clock,
             has_fenced: false,
+            grid_barrier: 0,
             floor: mark(floor),
             start: mark(now),
             residents: Vec::new(),

@@ -13,7 +13,7 @@ use nix::unistd::Pid;
 use parking_lot::Mutex;
 use wavebreak_gpu::Gpu;
 
-use crate::device::{self, Machine, Model};
+use crate::device::{self, Machine};
 use crate::intercept::Server;
 use crate::launch::{self, Driver, PidFd};
 use crate::{Inventory, LaunchError, Problem, Program};
@@ -87,8 +87,7 @@ impl Job {
         start: impl FnOnce(Arc<EventFd>) -> Result<launch::Started, LaunchError>,
     ) -> Result<Job, LaunchError> {
         device::check_file_size(device::FIXED_SIZE)?;
-        let model = Model::new(gpu.target(), purpose == Purpose::Run);
-        let machine = Arc::new(Machine { gpu, model, inventory, on_event: Box::new(on_event) });
+        let machine = Arc::new(Machine::new(gpu, purpose == Purpose::Run, inventory, Box::new(on_event))?);
         let flags = EfdFlags::EFD_CLOEXEC | EfdFlags::EFD_NONBLOCK;
         let hand_back = Arc::new(EventFd::from_flags(flags).map_err(std::io::Error::from)?);
         let started = start(hand_back.clone())?;

@@ -4,14 +4,12 @@ use std::sync::Arc;
 
 use wavebreak_isa::{Target, WaveSize};
 use wavebreak_kfd::Exceptions;
+use wavebreak_kfd::save_area::ScratchSlot;
 use wavebreak_object::KernelDescriptor;
 
 use crate::wave::{place_in_grid, work_item};
-use crate::{AddressSpace, Fault, MemoryFault, QueueId, WaveId};
+use crate::{AddressSpace, Fault, MemoryFault, QueueId, WAVES_PER_UNIT, WaveId};
 
-/// The most waves of one dispatch that are resident at once. The runtimes size their buffers and
-/// cooperative grids by what the topology reports, so it must report just this many.
-pub const RESIDENT_WAVES: u32 = 256;
 pub(crate) const MAX_GROUP_ITEMS: u64 = 1024;
 /// A kernel that takes preloaded arguments begins with this much code for firmware that has none.
 const PRELOAD_HEADER_BYTES: u64 = 256;
@@ -44,6 +42,9 @@ pub struct Scratch {
 #[derive(Clone)]
 pub struct Launch {
     pub space: Arc<AddressSpace>,
+    /// Which GPU the queue is on, and how large that is.
+    pub gpu: u8,
+    pub compute_units: u32,
     pub interrupts: Arc<dyn Interrupts>,
     pub packet_address: u64,
     pub packet_index: u64,
@@ -151,8 +152,12 @@ impl Dispatch {
     /// How many work-groups there is room for at once.
     pub(crate) fn resident_groups(&self) -> u32 {
         let uses_scratch = self.launch.private_segment_size > 0;
-        let waves = if uses_scratch { self.launch.scratch.waves } else { u32::MAX };
-        let groups = waves.min(RESIDENT_WAVES) / self.waves_per_group();
+        let waves = match (uses_scratch, self.launch.scratch.waves) {
+            (false, _) => u32::MAX,
+            (true, waves) if self.launch.space.is_debugged() => waves.min(ScratchSlot::COUNT),
+            (true, waves) => waves,
+        };
+        let groups = waves.min(self.launch.compute_units * WAVES_PER_UNIT) / self.waves_per_group();
         // The save area is as large as the registers and LDS that the topology reports.
         let group_bytes = crate::traps::shape(self).group_bytes(self.waves_per_group());
         match u64::from(self.launch.save_bytes) / group_bytes {

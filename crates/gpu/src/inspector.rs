@@ -76,6 +76,8 @@ pub enum Event<'a> {
     Access(&'a Touch<'a>),
     /// The wave reaches its work-group's barrier, with these lanes active.
     Barrier(u64),
+    /// The wave has passed a barrier of the whole grid, which it opens if it is the last to come.
+    GridBarrier { opens: bool },
     /// Caches are written back or invalidated, for the whole GPU.
     Fence,
     /// The wave waits until its stores have reached memory.

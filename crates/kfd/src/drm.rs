@@ -1,10 +1,32 @@
-//! The ioctls of a render node that libdrm sends before a runtime accepts a GPU.
+//! The ioctls of a render node that compute runtimes send through libdrm.
 
 use bytemuck::{Pod, Zeroable};
 
-pub const VERSION: u8 = 0x00;
-pub const GET_CLIENT: u8 = 0x05;
-pub const AMDGPU_INFO: u8 = 0x45;
+crate::request::commands! {
+    /// An ioctl of a render node, named as after `DRM_IOCTL_`.
+    0x00 Version "VERSION",
+    0x05 GetClient "GET_CLIENT",
+    0x09 Close "GEM_CLOSE",
+    0x0c GetCapability "GET_CAP",
+    0x2d Export "PRIME_HANDLE_TO_FD",
+    0x2e Import "PRIME_FD_TO_HANDLE",
+    0x40 Create "AMDGPU_GEM_CREATE",
+    0x41 MapForHost "AMDGPU_GEM_MMAP",
+    0x42 Context "AMDGPU_CTX",
+    0x43 ObjectList "AMDGPU_BO_LIST",
+    0x44 Submit "AMDGPU_CS",
+    0x45 Info "AMDGPU_INFO",
+    0x46 Metadata "AMDGPU_GEM_METADATA",
+    0x47 WaitIdle "AMDGPU_GEM_WAIT_IDLE",
+    0x48 MapForGpu "AMDGPU_GEM_VA",
+    0x49 WaitForSubmission "AMDGPU_WAIT_CS",
+    0x50 ObjectQuery "AMDGPU_GEM_OP",
+    0x51 UserPointer "AMDGPU_GEM_USERPTR",
+    0x52 WaitForFences "AMDGPU_WAIT_FENCES",
+    0x53 AddressSpace "AMDGPU_VM",
+    0x54 FenceToHandle "AMDGPU_FENCE_TO_HANDLE",
+    0x55 Schedule "AMDGPU_SCHED",
+}
 
 /// The values of [`DeviceInfo::family`].
 pub const FAMILY_VEGA: u32 = 141;
@@ -54,6 +76,10 @@ pub struct Info {
 
 impl Info {
     pub const ACCELERATION_WORKING: u32 = 0x00;
+    /// How many engines there are of the kind in the first parameter.
+    pub const ENGINE_COUNT: u32 = 0x03;
+    /// The kinds before it are graphics and compute, and those after it are for video.
+    pub const DMA_ENGINE: u32 = 2;
     pub const READ_REGISTER: u32 = 0x15;
     pub const DEVICE: u32 = 0x16;
 }
@@ -84,4 +110,96 @@ pub struct DeviceInfo {
     pub last_address: u64,
     pub address_alignment: u32,
     pub fragment_size: u32,
+}
+
+/// Gives a dma-buf a handle as a buffer object.
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(C)]
+pub struct Import {
+    pub handle: u32,
+    pub flags: u32,
+    pub descriptor: i32,
+}
+
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(C)]
+pub struct Close {
+    pub handle: u32,
+    pad: u32,
+}
+
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(C)]
+pub struct MapForGpu {
+    pub handle: u32,
+    pad: u32,
+    pub operation: u32,
+    pub flags: u32,
+    pub address: u64,
+    pub offset: u64,
+    pub size: u64,
+}
+
+impl MapForGpu {
+    pub const MAP: u32 = 1;
+    pub const UNMAP: u32 = 2;
+    pub const WRITABLE: u32 = 1 << 2;
+    pub const EXECUTABLE: u32 = 1 << 3;
+}
+
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(C)]
+pub struct AccessMetadata {
+    pub handle: u32,
+    pub operation: u32,
+    pub metadata: Metadata,
+}
+
+impl AccessMetadata {
+    pub const SET: u32 = 1;
+    pub const GET: u32 = 2;
+}
+
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub struct Metadata {
+    pub flags: u64,
+    pub tiling: u64,
+    /// In bytes.
+    pub size: u32,
+    pub words: [u32; 64],
+    pad: u32,
+}
+
+impl Default for Metadata {
+    fn default() -> Self {
+        Self::zeroed()
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(C)]
+pub struct ObjectQuery {
+    pub handle: u32,
+    pub operation: u32,
+    pub answer_address: u64,
+}
+
+impl ObjectQuery {
+    /// Asks for a [`Creation`].
+    pub const CREATION: u32 = 0;
+}
+
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(C)]
+pub struct Creation {
+    pub size: u64,
+    pub alignment: u64,
+    pub domains: u64,
+    pub flags: u64,
+}
+
+impl Creation {
+    pub const GTT: u64 = 2;
+    pub const VRAM: u64 = 4;
 }

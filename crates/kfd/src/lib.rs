@@ -12,6 +12,7 @@ pub mod process;
 pub mod queue;
 mod request;
 pub mod save_area;
+pub mod sharing;
 pub mod topology;
 
 pub use exception::Exceptions;

@@ -4,7 +4,7 @@ use std::mem::offset_of;
 
 use anyhow::Result;
 use wavebreak_kfd::topology::{capability, debug_property, heap};
-use wavebreak_kfd::{Command, Exceptions, debug, drm, event, memory, process, queue};
+use wavebreak_kfd::{Command, Exceptions, debug, drm, event, memory, process, queue, sharing};
 use wavebreak_testbed::{Run, Stack};
 
 /// Pairs of a C expression and the value that we believe it has.
@@ -123,6 +123,18 @@ fn structures() -> Claims {
             max_waves_per_simd: max_waves_per_simd, array_count: array_count,
             simd_arrays_per_engine: simd_arrays_per_engine, num_xcc: num_xcc,
             capability: capability, debug_prop: debug_prop }
+        sharing::ExportDmaBuf = kfd_ioctl_export_dmabuf_args { flags: flags, descriptor: dmabuf_fd }
+        sharing::DmaBufInfo = kfd_ioctl_get_dmabuf_info_args { size: size, gpu_id: gpu_id,
+            metadata_address: metadata_ptr, metadata_size: metadata_size, descriptor: dmabuf_fd }
+        sharing::ImportDmaBuf = kfd_ioctl_import_dmabuf_args { address: va_addr, handle: handle,
+            gpu_id: gpu_id, descriptor: dmabuf_fd }
+        drm::Import = drm_prime_handle { handle: handle, descriptor: fd }
+        drm::Close = drm_gem_close { handle: handle }
+        drm::MapForGpu = drm_amdgpu_gem_va { operation: operation, flags: flags,
+            address: va_address, offset: offset_in_bo, size: map_size }
+        drm::AccessMetadata = drm_amdgpu_gem_metadata { operation: op, metadata: data }
+        drm::ObjectQuery = drm_amdgpu_gem_op { operation: op, answer_address: value }
+        drm::Creation = drm_amdgpu_gem_create_in { size: bo_size, domains: domains }
         drm::Version = drm_version { major: version_major, patch: version_patchlevel }
         drm::Client = drm_client { authenticated: auth, ioctls: iocs }
         drm::Info = drm_amdgpu_info { answer_address: return_pointer, answer_size: return_size,
@@ -158,10 +170,18 @@ fn numbers() -> Claims {
         heap::SYSTEM => HSA_MEM_HEAP_TYPE_SYSTEM,
         heap::PUBLIC_VRAM => HSA_MEM_HEAP_TYPE_FB_PUBLIC,
         heap::PRIVATE_VRAM => HSA_MEM_HEAP_TYPE_FB_PRIVATE,
-        drm::VERSION => _IOC_NR(DRM_IOCTL_VERSION),
-        drm::GET_CLIENT => _IOC_NR(DRM_IOCTL_GET_CLIENT),
-        drm::AMDGPU_INFO => _IOC_NR(DRM_IOCTL_AMDGPU_INFO),
+        drm::MapForGpu::MAP => AMDGPU_VA_OP_MAP,
+        drm::MapForGpu::UNMAP => AMDGPU_VA_OP_UNMAP,
+        drm::MapForGpu::WRITABLE => AMDGPU_VM_PAGE_WRITEABLE,
+        drm::MapForGpu::EXECUTABLE => AMDGPU_VM_PAGE_EXECUTABLE,
+        drm::AccessMetadata::SET => AMDGPU_GEM_METADATA_OP_SET_METADATA,
+        drm::AccessMetadata::GET => AMDGPU_GEM_METADATA_OP_GET_METADATA,
+        drm::ObjectQuery::CREATION => AMDGPU_GEM_OP_GET_GEM_CREATE_INFO,
+        drm::Creation::GTT => AMDGPU_GEM_DOMAIN_GTT,
+        drm::Creation::VRAM => AMDGPU_GEM_DOMAIN_VRAM,
         drm::Info::ACCELERATION_WORKING => AMDGPU_INFO_ACCEL_WORKING,
+        drm::Info::ENGINE_COUNT => AMDGPU_INFO_HW_IP_COUNT,
+        drm::Info::DMA_ENGINE => AMDGPU_HW_IP_DMA,
         drm::Info::READ_REGISTER => AMDGPU_INFO_READ_MMR_REG,
         drm::Info::DEVICE => AMDGPU_INFO_DEV_INFO,
         drm::FAMILY_VEGA => AMDGPU_FAMILY_AI,
@@ -169,12 +189,10 @@ fn numbers() -> Claims {
         drm::FAMILY_GFX11 => AMDGPU_FAMILY_GC_11_0_0,
     };
     claims.push(("sizeof(struct kfd_event_data)".into(), size_of::<event::WaitEntry>() as u64));
-    // The vendor's call is not in Linux.
-    let upstream = Command::ALL.iter().filter(|&&command| command != Command::VendorDebugTrap);
-    claims.extend(
-        upstream
-            .map(|&command| (format!("_IOC_NR(AMDKFD_IOC_{})", command.name()), command as u64)),
-    );
+    let upstream = Command::ALL.iter().filter(|&&command| (command as u8) < 0x80);
+    let kfd = upstream.map(|&it| (format!("_IOC_NR(AMDKFD_IOC_{})", it.name()), it as u64));
+    let drm = drm::Command::ALL.iter();
+    claims.extend(kfd.chain(drm.map(|&it| (format!("_IOC_NR(DRM_IOCTL_{})", it.name()), it as u64))));
     claims
 }
 

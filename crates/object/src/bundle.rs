@@ -7,7 +7,7 @@ use object::{Object, ObjectSection};
 
 use crate::code_object::{ELF_MAGIC, is_code_object};
 use crate::compressed::{self, Compressed};
-use crate::{CodeObject, Error, TargetId};
+use crate::{CodeObject, Error, TargetId, embedded};
 
 const MAGIC: &[u8] = b"__CLANG_OFFLOAD_BUNDLE__";
 
@@ -35,7 +35,9 @@ pub fn bundles(file: &[u8]) -> Result<Vec<Bundle<'_>>, Error> {
     }
     let mut bundles = Vec::new();
     if file.starts_with(ELF_MAGIC) {
-        for section in object::File::parse(file)?.sections() {
+        let host = object::File::parse(file)?;
+        bundles.extend(embedded::code_objects(&host)?.into_iter().map(|code| Bundle(Form::Bare(code))));
+        for section in host.sections() {
             if section.name_bytes()? == b".hip_fatbin" {
                 split(section.data()?, &mut bundles)?;
             }

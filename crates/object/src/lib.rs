@@ -6,6 +6,7 @@ mod bundle;
 mod code_object;
 mod compressed;
 mod descriptor;
+mod embedded;
 mod error;
 mod file;
 mod metadata;

@@ -7,8 +7,9 @@ use std::sync::Arc;
 use std::{env, thread};
 
 use anyhow::{Context, Result, bail, ensure};
+use bytesize::ByteSize;
 use wavebreak_driver::{LaunchError, NamePattern, Program, Selection};
-use wavebreak_gpu::{Config, Gpu, Observer, Schedule, Simd};
+use wavebreak_gpu::{Config, Devices, Gpu, MAX_GPUS, Observer, Schedule, Simd};
 use wavebreak_isa::{Target, UnknownTarget};
 
 use crate::notify;
@@ -27,11 +28,27 @@ impl FromStr for GpuChoice {
     }
 }
 
+fn parse_vram(text: &str) -> Result<u64, String> {
+    // The runtimes need some for themselves.
+    const RANGE: std::ops::RangeInclusive<ByteSize> = ByteSize::mib(256)..=ByteSize::tib(1);
+    let size = Some(text.parse::<ByteSize>()?).filter(|size| RANGE.contains(size));
+    size.map(|size| size.0).ok_or(format!("it must be from {} to {}", RANGE.start(), RANGE.end()))
+}
+
 #[derive(clap::Args)]
 pub struct GpuOptions {
     /// The GPU to be, such as gfx90a, or "hardware" for the machine's own [default: the newest that the program has code for]
     #[arg(long, value_name = "TARGET", env = "WAVEBREAK_GPU")]
     gpu: Option<GpuChoice>,
+    /// How many software GPUs there are [default: 1]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(1..=MAX_GPUS as i64))]
+    gpus: Option<u8>,
+    /// The compute units of each software GPU [default: 8]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(Devices::COMPUTE_UNITS))]
+    compute_units: Option<u32>,
+    /// The memory of each software GPU, such as 16GiB [default: three quarters of the machine's]
+    #[arg(long, value_name = "SIZE", value_parser = parse_vram)]
+    vram: Option<u64>,
     /// Worker threads for the software GPU [default: one for each core]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     threads: Option<u16>,
@@ -49,6 +66,10 @@ impl GpuOptions {
         ensure!(
             self.seed.is_none() && self.threads.is_none(),
             "--seed and --threads need the software GPU"
+        );
+        ensure!(
+            (self.gpus, self.compute_units, self.vram) == (None, None, None),
+            "--gpus, --compute-units and --vram need the software GPU"
         );
         crate::doctor::hardware_target(program).map(Some)
     }
@@ -82,7 +103,13 @@ impl GpuOptions {
             (None, Some(threads)) => Schedule::Free { threads },
             (None, None) => Schedule::Free { threads: thread::available_parallelism()? },
         };
-        let config = Config { target, schedule, simd: simd()?, observer };
+        let usual = Devices::default();
+        let devices = Devices {
+            count: self.gpus.unwrap_or(usual.count),
+            compute_units: self.compute_units.unwrap_or(usual.compute_units),
+            vram: self.vram,
+        };
+        let config = Config { target, devices, schedule, simd: simd()?, observer };
         Ok(Arc::new(Gpu::new(config).context("cannot start the software GPU")?))
     }
 }

@@ -1,5 +1,7 @@
 //! Barriers, fences, calls and the end of a wave.
 
+use std::sync::Arc;
+
 use super::Scene;
 use crate::group::{Repeat, Skipped};
 use crate::{Problem, Role};
@@ -23,6 +25,17 @@ impl Scene<'_> {
         self.shared.has_fenced = true;
         self.group.waves[self.wave].since = self.context.now;
         self.stores_done();
+    }
+
+    /// One wave of each group comes here, and tells the others at the group's own barrier.
+    pub fn pass_grid_barrier(&mut self, opens: bool) {
+        if opens {
+            self.shared.grid_barrier = self.context.now;
+        }
+        let wave = &mut self.group.waves[self.wave];
+        let known = Arc::make_mut(wave.stance.knowledge.get_or_insert_default());
+        known.know_until(self.shared.grid_barrier);
+        wave.since = self.context.now;
     }
 
     fn checks_barriers(&self) -> bool {

@@ -26,6 +26,8 @@ impl Explainer {
         let (host, address) = (Host::read(&*process), fault.address);
         if address < NEAR_NULL {
             finding.notes.push("the pointer is probably null".into());
+        } else if wave.is_mapped_elsewhere(address) {
+            finding.notes.push("only another GPU has access to it; is peer access enabled?".into());
         } else if fault.cause == FaultCause::Unmapped && host.holds(address) {
             finding.notes.push("that is the host's own memory, which is not registered".into());
         }

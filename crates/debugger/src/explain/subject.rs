@@ -39,6 +39,11 @@ pub trait StoppedWave {
     fn stop_reason(&self) -> Option<String>;
     fn is_at_barrier(&self) -> bool;
 
+    /// Whether another GPU can reach an address, if that is known.
+    fn is_mapped_elsewhere(&self, _address: u64) -> bool {
+        false
+    }
+
     /// The lanes that have a work-item, whether or not they are active.
     fn used_lanes(&self) -> LaneMask {
         let count = placed(self.thread()).map_or(LaneMask::BITS, |wave| wave.used_lanes() as u32);

@@ -1,8 +1,9 @@
-//! The in-memory file that stands for `/dev/kfd` in one process.
+//! The in-memory files that stand for the devices.
 //!
-//! The runtime maps GPU memory through the device's descriptor at offsets that the driver chooses.
+//! The runtime maps GPU memory through a device's descriptor at offsets that the driver chooses.
 //! Here that descriptor is an ordinary file, so both sides share the pages and `mmap` needs no
-//! help from us. The doorbells and the probe's ring come first, and allocations follow.
+//! help from us. Each process's `/dev/kfd` holds its doorbells and the probe's ring. Allocations
+//! are in the render nodes' file, of which the job has one, so that processes can share them.
 
 use std::collections::BTreeMap;
 use std::fs::{File, Metadata};
@@ -15,6 +16,7 @@ use memmap2::{MmapOptions, MmapRaw};
 use nix::fcntl::{FallocateFlags, FcntlArg, SealFlag, fallocate, fcntl};
 use nix::sys::memfd::{MFdFlags, memfd_create};
 use nix::sys::resource::{RLIM_INFINITY, Resource, getrlimit};
+use nix::unistd::Pid;
 use parking_lot::Mutex;
 use wavebreak_gpu::Storage;
 use wavebreak_kfd::memory::PAGE_SIZE;
@@ -27,10 +29,12 @@ use crate::FileSizeLimit;
 /// Runtimes take the low 32 bits of a doorbell's offset for its place among the doorbells.
 pub const DOORBELLS_OFFSET: u64 = 0;
 pub const DOORBELL_COUNT: usize = DOORBELLS_SIZE as usize / size_of::<AtomicU64>();
-pub const FIXED_SIZE: u64 = (RING_OFFSET + size_of::<Ring>() as u64).next_multiple_of(PAGE_SIZE);
+/// The page of registers, by which runtimes flush a cache that we do not have.
+pub const REGISTERS_OFFSET: u64 = (RING_OFFSET + size_of::<Ring>() as u64).next_multiple_of(PAGE_SIZE);
+pub const FIXED_SIZE: u64 = REGISTERS_OFFSET + PAGE_SIZE;
 const _: () = assert!(DOORBELLS_OFFSET + DOORBELLS_SIZE <= RING_OFFSET);
 
-/// How a line of `/proc/PID/maps` ends for a mapping of the file.
+/// How a line of `/proc/PID/maps` ends for a mapping of an allocation.
 pub const NAME_IN_MAPS: &[u8] = b"/memfd:wavebreak-gpu (deleted)\n";
 
 /// Growing a file past the limit would kill us with `SIGXFSZ`.
@@ -47,19 +51,24 @@ pub fn unshrinkable_file(name: &std::ffi::CStr, size: u64) -> io::Result<File> {
     Ok(file)
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct FileId(u64, u64);
 
 impl FileId {
     pub fn of(metadata: &Metadata) -> Self {
         Self(metadata.dev(), metadata.ino())
     }
+
+    pub fn of_descriptor(thread: Pid, descriptor: i32) -> Option<Self> {
+        std::fs::metadata(format!("/proc/{thread}/fd/{descriptor}")).ok().as_ref().map(Self::of)
+    }
 }
 
+/// The file that holds every allocation.
 pub struct Backing {
     store: Arc<Store>,
     id: FileId,
-    size: u64,
+    size: AtomicU64,
 }
 
 #[derive(Debug)]
@@ -105,10 +114,11 @@ impl Drop for Lease {
 
 impl Backing {
     pub fn new() -> io::Result<Self> {
-        let file = unshrinkable_file(c"wavebreak-gpu", FIXED_SIZE)?;
+        let file = unshrinkable_file(c"wavebreak-gpu", 0)?;
         let id = FileId::of(&file.metadata()?);
-        let store = Store { file, unused: UnusedRanges::starting_at(FIXED_SIZE).into() };
-        Ok(Self { store: store.into(), id, size: FIXED_SIZE })
+        // Runtimes take offset zero to mean that there is nothing to map.
+        let store = Store { file, unused: UnusedRanges::starting_at(PAGE_SIZE).into() };
+        Ok(Self { store: store.into(), id, size: 0.into() })
     }
 
     pub fn file(&self) -> &File {
@@ -119,39 +129,53 @@ impl Backing {
         self.id
     }
 
-    pub fn map_fixed_part(&self) -> io::Result<FixedPart> {
-        MmapOptions::new().len(FIXED_SIZE as usize).map_raw(self.file()).map(FixedPart)
-    }
-
     /// Gives `size` bytes of zeros.
-    pub fn allocate(&mut self, size: u64) -> Result<Arc<Lease>, Refusal> {
+    pub fn allocate(&self, size: u64) -> Result<Arc<Lease>, Refusal> {
         let offset = self.store.unused.lock().take(size);
         let lease = Lease { store: self.store.clone(), offset, size };
         self.grow_to(offset + size).map(|()| lease.into())
     }
 
-    fn grow_to(&mut self, size: u64) -> Result<(), Refusal> {
-        if size > self.size {
+    fn grow_to(&self, size: u64) -> Result<(), Refusal> {
+        if size > self.size.load(Ordering::Relaxed) {
             check_file_size(size).map_err(Refusal::FileSize)?;
             self.file().set_len(size).map_err(Refusal::NoMemory)?;
-            self.size = size;
+            self.size.store(size, Ordering::Relaxed);
         }
         Ok(())
     }
 }
 
-/// Our mapping of the start of the file.
-pub struct FixedPart(MmapRaw);
+/// A process's `/dev/kfd`, and our mapping of it.
+pub struct FixedPart {
+    file: File,
+    id: FileId,
+    mapping: MmapRaw,
+}
 
 impl FixedPart {
+    pub fn new() -> io::Result<Self> {
+        let file = unshrinkable_file(c"wavebreak-kfd", FIXED_SIZE)?;
+        let mapping = MmapOptions::new().len(FIXED_SIZE as usize).map_raw(&file)?;
+        Ok(Self { id: FileId::of(&file.metadata()?), file, mapping })
+    }
+
+    pub fn file(&self) -> &File {
+        &self.file
+    }
+
+    pub fn id(&self) -> FileId {
+        self.id
+    }
+
     pub fn probe_ring(&self) -> &Ring {
         // SAFETY: the ring lies within the mapping, aligned, and holds only atomic integers.
-        unsafe { &*self.0.as_ptr().add(RING_OFFSET as usize).cast() }
+        unsafe { &*self.mapping.as_ptr().add(RING_OFFSET as usize).cast() }
     }
 
     fn doorbells(&self) -> &[AtomicU64; DOORBELL_COUNT] {
         // SAFETY: as for the ring.
-        unsafe { &*self.0.as_ptr().add(DOORBELLS_OFFSET as usize).cast() }
+        unsafe { &*self.mapping.as_ptr().add(DOORBELLS_OFFSET as usize).cast() }
     }
 
     /// Zero is a real ring, so a doorbell that has never rung holds all ones.

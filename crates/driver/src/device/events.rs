@@ -17,7 +17,7 @@ use wavebreak_kfd::event::{
 };
 
 use super::ioctl::{Refusal, ensure};
-use super::model::GPU_ID;
+use super::model::gpu_id;
 use crate::intercept::Call;
 
 const LONGEST_HOLD: Duration = Duration::from_millis(50);
@@ -232,7 +232,7 @@ impl Events {
 }
 
 /// A page fault, in the driver's words.
-pub fn describe(fault: &MemoryFault) -> MemoryException {
+pub fn describe(gpu: u8, fault: &MemoryFault) -> MemoryException {
     let forbidden =
         |access| u32::from(fault.cause == FaultCause::Forbidden && fault.access == access);
     MemoryException {
@@ -244,7 +244,7 @@ pub fn describe(fault: &MemoryFault) -> MemoryException {
         no_execute: forbidden(Access::Execute),
         // The GPU knows only the page.
         address: fault.address & !0xfff,
-        gpu_id: GPU_ID,
+        gpu_id: gpu_id(gpu),
         ..Default::default()
     }
 }

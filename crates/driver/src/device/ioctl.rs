@@ -10,19 +10,20 @@ use wavebreak_kfd::process::{
     Apertures, ClockCounters, GetApertures, RuntimeEnable, SetTrapHandler, TileConfig,
     VendorDebugTrap, Version, XnackMode,
 };
-use wavebreak_kfd::{Command, Request, event, memory, queue};
+use wavebreak_kfd::{Command, Request, drm, event, memory, queue};
 
 use super::events::BRIEF_HOLD;
-use super::model::{FIRST_ADDRESS, GPU_ID, LAST_ADDRESS};
-use super::{Device, drm, probe};
+use super::model::{FIRST_ADDRESS, LAST_ADDRESS, gpu_id};
+use super::{Device, probe};
 use crate::intercept::Call;
 use crate::remote::Remote;
 use crate::{FileSizeLimit, Problem};
 
-/// The first with event ages, without which a signal's second waiter spins.
-pub const KFD_VERSION: Version = Version { major: 1, minor: 14 };
+/// The first on which ROCr offers its virtual memory calls.
+pub const KFD_VERSION: Version = Version { major: 1, minor: 15 };
 const VENDOR_DEBUG_VERSION: [u32; 2] = [10, 3];
 const APERTURE_SIZE: u64 = 1 << 32;
+/// Those of every GPU.
 pub const APERTURES: Apertures = Apertures {
     lds_base: LDS_APERTURE,
     lds_limit: LDS_APERTURE + APERTURE_SIZE - 1,
@@ -30,7 +31,7 @@ pub const APERTURES: Apertures = Apertures {
     scratch_limit: PRIVATE_APERTURE + APERTURE_SIZE - 1,
     gpuvm_base: FIRST_ADDRESS,
     gpuvm_limit: LAST_ADDRESS,
-    gpu_id: GPU_ID,
+    gpu_id: 0,
     pad: 0,
 };
 
@@ -56,10 +57,6 @@ impl From<Errno> for Refusal {
 
 pub fn ensure(condition: bool, otherwise: &'static str) -> Result<(), Refusal> {
     if condition { Ok(()) } else { Err(Refusal::Invalid(otherwise)) }
-}
-
-pub fn check_gpu_id(id: u32) -> Result<(), Refusal> {
-    ensure(id == GPU_ID, "no GPU has that id")
 }
 
 /// An ioctl's arguments, still in the caller's memory.
@@ -90,7 +87,7 @@ impl Arguments {
     }
 
     /// For a query whose answer does not depend on the arguments.
-    fn fill<T: Pod>(self, fill: impl FnOnce(&mut T)) -> Result<(), Refusal> {
+    pub fn fill<T: Pod>(self, fill: impl FnOnce(&mut T)) -> Result<(), Refusal> {
         self.with(|value| {
             fill(value);
             Ok(())
@@ -104,6 +101,7 @@ impl Device {
         let arguments = Arguments { request, caller: call.memory(), address: call.arguments[2] };
         let command = Command::from_number(request.number());
         let command = command.filter(|_| request.kind() == Request::KFD_TYPE);
+        let of_render_node = drm::Command::from_number(request.number()).filter(|_| request.kind() == Request::DRM_TYPE);
         let result = match command {
             _ if probe::REQUESTS.contains(&request.0) => self.serve_probe(request.0, arguments),
             // A child inherits the descriptor, but not the GPU.
@@ -120,23 +118,21 @@ impl Device {
                     Err(refusal) => Err(refusal),
                 }
             }
-            Some(command) => self.serve(command, arguments),
-            None if request.kind() == Request::DRM_TYPE => {
-                drm::serve(&self.machine.model, arguments)
-            }
+            Some(command) => self.serve(command, arguments, &call),
+            None if let Some(command) = of_render_node => self.serve_render_node(command, arguments, &call),
             None => Err(Refusal::Unsupported),
         };
         if let Err(Refusal::NotYet) = result {
             return self.held_calls.push((call, Instant::now() + BRIEF_HOLD));
         }
-        let name = command.map_or("DRM", Command::name);
+        let name = command.map(Command::name).or(of_render_node.map(drm::Command::name)).unwrap_or("unknown");
         // A thread that was killed in the call has lost its memory, which is no fault of its own.
         if result.is_ok() || call.is_waiting() {
             call.finish(result.map_err(|refusal| self.report(refusal, request, name)));
         }
     }
 
-    fn serve(&mut self, command: Command, arguments: Arguments) -> Result<(), Refusal> {
+    fn serve(&mut self, command: Command, arguments: Arguments, call: &Call) -> Result<(), Refusal> {
         let caller = arguments.caller;
         match command {
             Command::GetVersion => arguments.fill(|version| *version = KFD_VERSION),
@@ -145,7 +141,7 @@ impl Device {
                 (counters.gpu, counters.cpu, counters.system) = (now, now, now);
                 counters.system_frequency = 1_000_000_000;
             }),
-            Command::GetProcessApertures => arguments.with(|request| apertures(request, caller)),
+            Command::GetProcessApertures => arguments.with(|request| self.apertures(request, caller)),
             Command::GetTileConfig => arguments.fill(|config: &mut TileConfig| {
                 (config.tile_configs, config.macro_tile_configs) = (0, 0);
             }),
@@ -165,8 +161,11 @@ impl Device {
             | Command::SetCuMask => Ok(()),
             // Every queue can use all the resources, and runtimes count from the first anyway.
             Command::AllocateQueueSync => Ok(()),
-            Command::SetTrapHandler => arguments
-                .fill(|request: &mut SetTrapHandler| self.set_trap_handler(request.code_address)),
+            Command::SetTrapHandler => arguments.with(|request: &mut SetTrapHandler| {
+                let gpu = self.machine.model.gpu_with_id(request.gpu_id)?;
+                self.set_trap_handler(gpu, request.code_address);
+                Ok(())
+            }),
             Command::RuntimeEnable => arguments.with(|request: &mut RuntimeEnable| {
                 let has = |mode| request.mode & mode != 0;
                 let r_debug = has(RuntimeEnable::MODE_ENABLE).then_some(request.r_debug);
@@ -179,15 +178,24 @@ impl Device {
                 arguments.with(|request| self.memory.allocate(request, caller, unbilled))
             }
             Command::FreeMemory => {
+                self.machine.exports.lock().sweep();
                 arguments.with(|request: &mut memory::Free| self.memory.free(request.handle))
             }
             Command::MapMemory | Command::UnmapMemory => arguments.with(|request| {
                 self.memory.set_mapped(request, caller, command == Command::MapMemory)
             }),
-            Command::AvailableMemory => arguments.fill(|request: &mut memory::Available| {
+            Command::AvailableMemory => arguments.with(|request: &mut memory::Available| {
+                let gpu = self.machine.model.gpu_with_id(request.gpu_id)?;
                 let unbilled = self.process.activity().allocations.overhead();
-                request.bytes = self.memory.vram.left(unbilled);
+                request.bytes = self.memory.vram[usize::from(gpu)].left(unbilled);
+                Ok(())
             }),
+
+            Command::ExportDmaBuf => arguments.with(|request| self.export_dma_buf(request, call)),
+            Command::DmaBufInfo => arguments.with(|info| self.describe_dma_buf(info, call)),
+            Command::ImportDmaBuf => arguments.with(|request| self.import_dma_buf(request, call)),
+            Command::ExportByName => arguments.with(|request| self.export_by_name(request)),
+            Command::ImportByName => arguments.with(|request| self.import_by_name(request)),
 
             Command::CreateQueue => arguments.with(|request| self.queues.create(request)),
             Command::UpdateQueue => arguments.with(|request| self.queues.update(request)),
@@ -209,7 +217,19 @@ impl Device {
                 arguments.with(|event: &mut event::Id| self.events.reset(event.id))
             }
             Command::WaitEvents | Command::DebugTrap => unreachable!("these keep their calls"),
+            _ => Err(Refusal::Unsupported),
         }
+    }
+
+    fn apertures(&self, request: &mut GetApertures, caller: Remote) -> Result<(), Refusal> {
+        let gpus = self.machine.model.devices.indices();
+        let mut all = Vec::from_iter(gpus.map(|gpu| Apertures { gpu_id: gpu_id(gpu), ..APERTURES }));
+        if request.nodes > 0 {
+            all.truncate(request.nodes as usize);
+            caller.write(request.apertures_address, bytemuck::cast_slice(&all))?;
+        }
+        request.nodes = all.len() as u32;
+        Ok(())
     }
 
     fn vendor_debug_trap(&mut self, request: &mut VendorDebugTrap) -> Result<(), Refusal> {
@@ -240,7 +260,7 @@ impl Device {
             Refusal::Unsupported => (
                 Errno::EINVAL,
                 "unsupported",
-                Problem::UnsupportedIoctl { pid, request: request.0 },
+                Problem::UnsupportedIoctl { pid, name, request: request.0 },
             ),
             Refusal::FileSize(limit) => (Errno::ENOMEM, "file size", Problem::FileSize(limit)),
             Refusal::NoMemory(error) => {
@@ -253,12 +273,4 @@ impl Device {
         }
         errno
     }
-}
-
-fn apertures(request: &mut GetApertures, caller: Remote) -> Result<(), Refusal> {
-    if request.nodes > 0 {
-        caller.write_pod(request.apertures_address, &APERTURES)?;
-    }
-    request.nodes = 1;
-    Ok(())
 }

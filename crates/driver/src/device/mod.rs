@@ -9,6 +9,7 @@ mod memory;
 mod model;
 mod probe;
 mod queues;
+mod sharing;
 
 use std::collections::HashSet;
 use std::fs::File;
@@ -23,10 +24,12 @@ pub use debug::Debugger;
 use debug::RuntimeWait;
 use events::Events;
 use memory::Memory;
-pub use model::{Model, RENDER_NODE_PATH, gpu_node};
+pub use model::{Model, gpu_node};
 use nix::errno::Errno;
 use nix::unistd::Pid;
+use parking_lot::Mutex;
 use queues::Queues;
+use sharing::Exports;
 use wavebreak_gpu::Gpu;
 
 use crate::intercept::Call;
@@ -39,9 +42,21 @@ pub struct Machine {
     pub model: Model,
     pub inventory: Arc<Inventory>,
     pub on_event: Box<dyn Fn(Event) + Send + Sync>,
+    pub backing: Backing,
+    exports: Mutex<Exports>,
 }
 
 impl Machine {
+    pub fn new(
+        gpu: Arc<Gpu>,
+        large_bar: bool,
+        inventory: Arc<Inventory>,
+        on_event: Box<dyn Fn(Event) + Send + Sync>,
+    ) -> io::Result<Self> {
+        let (model, backing) = (Model::new(gpu.target(), gpu.devices(), large_bar), Backing::new()?);
+        Ok(Self { gpu, model, inventory, on_event, backing, exports: Mutex::default() })
+    }
+
     pub fn announce(&self, event: Event) {
         (self.on_event)(event);
     }
@@ -51,14 +66,16 @@ impl Machine {
     }
 }
 
-/// The GPU as one process has it open. Dropping it stops that process's queues.
+/// The GPUs as one process has them open. Dropping it stops that process's queues.
 pub struct Device {
     machine: Arc<Machine>,
     process: Arc<Process>,
     pidfd: PidFd,
     queues: Queues,
     events: Arc<Events>,
+    fixed_part: Arc<FixedPart>,
     memory: Memory,
+    objects: drm::Objects,
     runtime_wait: RuntimeWait,
     /// Those that must wait for a debugger, each with when it is handed back.
     held_calls: Vec<(Call, Instant)>,
@@ -71,21 +88,22 @@ pub struct Device {
 impl Device {
     pub fn new(pid: Pid, machine: Arc<Machine>) -> io::Result<Self> {
         let pidfd = PidFd::open(pid)?;
-        let backing = Backing::new()?;
-        let fixed_part = Arc::new(backing.map_fixed_part()?);
+        let fixed_part = Arc::new(FixedPart::new()?);
         let process = Arc::new(Process::new(pid, fixed_part.clone())?);
         let events = Arc::new(Events::new(process.space().clone()));
-        let queues = Queues::new(machine.clone(), process.clone(), events.clone(), fixed_part);
-        let memory = Memory::new(backing, process.space().clone(), &machine.model);
+        let queues = Queues::new(machine.clone(), process.clone(), events.clone(), fixed_part.clone());
+        let memory = Memory::new(machine.clone(), fixed_part.clone(), process.space().clone());
         machine.inventory.add(process.clone());
-        let (runtime_wait, held_calls, reported) = Default::default();
+        let (objects, runtime_wait, held_calls, reported) = Default::default();
         Ok(Self {
             machine,
             process,
             pidfd,
             queues,
             events,
+            fixed_part,
             memory,
+            objects,
             runtime_wait,
             held_calls,
             has_debugged_itself: false,
@@ -113,9 +131,9 @@ impl Device {
         &self.events
     }
 
-    /// What the process gets for `/dev/kfd`, and for the render node.
+    /// What the process gets for `/dev/kfd`.
     pub fn file(&self) -> &File {
-        self.memory.backing().file()
+        self.fixed_part.file()
     }
 
     /// The text of `/proc/self/maps` with GPU memory under the render node's name, which is how the
@@ -124,7 +142,7 @@ impl Device {
         let path =
             self.has_debugged_itself.then(|| format!("/proc/{}/maps", self.process.pid()))?;
         let rename = |line: &[u8]| match line.strip_suffix(backing::NAME_IN_MAPS) {
-            Some(start) => [start, RENDER_NODE_PATH.as_bytes(), b"\n"].concat(),
+            Some(start) => [start, model::render_node_path(0).as_bytes(), b"\n"].concat(),
             None => line.into(),
         };
         Some(
@@ -137,7 +155,7 @@ impl Device {
     }
 
     pub fn file_id(&self) -> FileId {
-        self.memory.backing().id()
+        self.fixed_part.id()
     }
 }
 
@@ -146,5 +164,6 @@ impl Drop for Device {
         self.machine.inventory.announce_teardown();
         self.queues.destroy_all();
         self.machine.inventory.remove(&self.process);
+        self.machine.exports.lock().sweep();
     }
 }

@@ -9,8 +9,8 @@ use wavebreak_kfd::Request;
 use wavebreak_kfd::debug::{Operation, Trap};
 
 use super::Call;
-use super::server::{Server, file_of, status_id};
-use crate::device::Debugger;
+use super::server::{Server, status_id};
+use crate::device::{Debugger, FileId};
 use crate::launch::PidFd;
 
 impl Server {
@@ -63,7 +63,7 @@ impl Server {
             None => return Err(Errno::ESRCH),
         }
         let own_device = self.devices.get(&caller).map(|device| device.file_id());
-        let file = |descriptor: u32| match file_of(call.thread, descriptor as i32) {
+        let file = |descriptor: u32| match FileId::of_descriptor(call.thread, descriptor as i32) {
             None => Err(Errno::EBADF),
             // ROCr, which wants no events, names `/dev/kfd`. A write to ours would ring a doorbell.
             id if id == own_device => Ok(None),

@@ -97,6 +97,12 @@ impl Call {
 
     /// Ends an open by giving the caller a copy of `file`.
     pub fn finish_with_file(self, file: BorrowedFd, close_on_exec: bool) {
+        let descriptor = self.give_file(file, close_on_exec);
+        self.finish_with_value(descriptor.map(|descriptor| descriptor as usize));
+    }
+
+    /// Returns the caller's new descriptor.
+    pub fn give_file(&self, file: BorrowedFd, close_on_exec: bool) -> nix::Result<i32> {
         let mut addition = libc::seccomp_notif_addfd {
             id: self.id,
             flags: 0,
@@ -105,10 +111,7 @@ impl Call {
             newfd_flags: if close_on_exec { libc::O_CLOEXEC as u32 } else { 0 },
         };
         // SAFETY: the argument has the request's type.
-        match unsafe { self.listener.ioctl(libc::SECCOMP_IOCTL_NOTIF_ADDFD, &mut addition) } {
-            Ok(descriptor) => self.send(descriptor.into(), 0, 0),
-            Err(errno) => self.finish(Err(errno)),
-        }
+        unsafe { self.listener.ioctl(libc::SECCOMP_IOCTL_NOTIF_ADDFD, &mut addition) }
     }
 
     fn send(self, val: i64, error: i32, flags: u32) {

@@ -18,9 +18,9 @@ use nix::unistd::Pid;
 use wavebreak_kfd::{Command, Request};
 use wavebreak_object::{Error, MappedFile, targets};
 
-use super::files::VirtualFiles;
+use super::files::{VirtualFiles, file_holding};
 use super::{Call, Listener};
-use crate::device::{Device, FileId, Machine, RENDER_NODE_PATH};
+use crate::device::{Device, FileId, Machine};
 use crate::inventory::has_extension;
 use crate::launch::Keeper;
 use crate::remote::Remote;
@@ -121,10 +121,14 @@ impl Server {
     }
 
     fn ioctl(&mut self, call: Call, descriptor: i32) {
-        let (id, request) = (file_of(call.thread, descriptor), Request(call.arguments[1] as u32));
+        let (id, request) = (FileId::of_descriptor(call.thread, descriptor), Request(call.arguments[1] as u32));
         let is_debug_call =
             (request.kind(), request.number()) == (Request::KFD_TYPE, Command::DebugTrap as u8);
-        match self.devices.iter_mut().find(|(_, device)| Some(device.file_id()) == id) {
+        let is_meant = |device: &Device| match id == Some(self.machine.backing.id()) {
+            true => device.process().has_thread(call.thread),
+            false => id == Some(device.file_id()),
+        };
+        match self.devices.iter_mut().find(|(_, device)| is_meant(device)) {
             Some((&caller, device))
                 if is_debug_call && device.process().has_thread(call.thread) =>
             {
@@ -143,10 +147,14 @@ impl Server {
         };
         let path = PathBuf::from(OsString::from_vec(path));
         let opened =
-            if [wavebreak_kfd::DEVICE_PATH, RENDER_NODE_PATH].map(Path::new).contains(&&*path) {
+            if path == Path::new(wavebreak_kfd::DEVICE_PATH) {
                 self.open_device(call.thread)
+            } else if self.machine.model.has_render_node(&path) {
+                self.open_device(call.thread).and_then(|_| self.machine.backing.file().try_clone())
             } else if let Some(opened) = self.files.open(&path) {
                 opened
+            } else if let Some(text) = self.own_memory_map(&path, call.thread) {
+                file_holding(&text)
             } else {
                 self.look_at(path, call.memory());
                 return call.pass_through();
@@ -161,6 +169,11 @@ impl Server {
                 call.finish(Err(error.raw_os_error().map_or(Errno::EIO, Errno::from_raw)));
             }
         }
+    }
+
+    fn own_memory_map(&self, path: &Path, thread: Pid) -> Option<Vec<u8>> {
+        (path == "/proc/self/maps").then_some(())?;
+        self.devices.get(&status_id(thread, "Tgid").ok()?)?.renamed_memory_map()
     }
 
     /// Sees to a real file that is about to be read.
@@ -201,10 +214,6 @@ fn damage(path: &Path, reader: Remote) -> Option<Error> {
     let error = targets(&MappedFile::open(&path).ok()?).err();
     // What is merely too new for us may suit the runtime.
     error.filter(|error| !matches!(error, Error::ObjectVersion(_) | Error::Compression { .. }))
-}
-
-pub(super) fn file_of(thread: Pid, descriptor: i32) -> Option<FileId> {
-    fs::metadata(format!("/proc/{thread}/fd/{descriptor}")).ok().as_ref().map(FileId::of)
 }
 
 /// A field of a thread's status that names a process or a thread.

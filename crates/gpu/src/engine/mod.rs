@@ -29,7 +29,7 @@ use self::core::Core;
 use self::queues::Queues;
 pub use self::queues::{Poll, Queue, QueueId};
 use self::worker::Alarm;
-use crate::Observer;
+use crate::{Devices, Observer};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Schedule {
@@ -42,6 +42,7 @@ pub enum Schedule {
 
 pub struct Config {
     pub target: Target,
+    pub devices: Devices,
     pub schedule: Schedule,
     pub simd: Simd,
     pub observer: Arc<dyn Observer>,
@@ -99,6 +100,10 @@ impl Gpu {
 
     pub fn target(&self) -> Target {
         self.engine.config.target
+    }
+
+    pub fn devices(&self) -> Devices {
+        self.engine.config.devices
     }
 
     pub fn add_queue(&self, queue: Box<dyn Queue>) -> QueueId {

@@ -24,6 +24,10 @@ impl Paused<'_> {
         self.engine.config.target
     }
 
+    pub fn devices(&self) -> crate::Devices {
+        self.engine.config.devices
+    }
+
     /// Starts as many more work-groups of a queue's dispatch as there is room for.
     pub fn fill_queue(&mut self, queue: QueueId) {
         if let Some(progress) = self.engine.queues.last_dispatch_of(queue) {
@@ -62,7 +66,7 @@ impl Paused<'_> {
         let shares = self.cores.iter_mut().flat_map(|core| &mut core.shares);
         for share in shares.filter(|share| share.progress.dispatch.id == dispatch.id) {
             // The debugger may leave, with waves halted, before they have had another turn.
-            share.surroundings.traps = Some(dispatch.launch.space.trap_settings());
+            share.surroundings.traps = Some(dispatch.launch.space.trap_settings(dispatch.launch.gpu));
             share.residents.iter_mut().try_for_each(|resident| restore(&mut resident.group))?;
         }
         progress.remains.lock().iter_mut().try_for_each(restore)

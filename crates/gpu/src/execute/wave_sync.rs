@@ -5,9 +5,10 @@ use wavebreak_isa::sreg;
 use wavebreak_lanes::{ActiveLanes, Vector};
 
 use super::{Machine, POLLS_PER_TURN};
+use crate::{Event, MAX_GPUS};
 use crate::wave::layout::SYNC_TICKET;
 
-/// How many a process has.
+/// How many a process has on each GPU.
 pub const SYNC_RESOURCES: usize = 64;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,7 +33,7 @@ pub struct WaveSync {
 }
 
 #[derive(Debug)]
-pub(crate) struct SyncResources(Mutex<[Resource; SYNC_RESOURCES]>);
+pub(crate) struct SyncResources(Mutex<[[Resource; SYNC_RESOURCES]; MAX_GPUS]>);
 
 #[derive(Clone, Copy, Debug)]
 struct Resource {
@@ -43,7 +44,7 @@ struct Resource {
 
 impl Default for SyncResources {
     fn default() -> Self {
-        Self(Mutex::new([Resource { counter: 0, ticket: 1 }; SYNC_RESOURCES]))
+        Self(Mutex::new([[Resource { counter: 0, ticket: 1 }; SYNC_RESOURCES]; MAX_GPUS]))
     }
 }
 
@@ -72,11 +73,14 @@ impl Machine<'_> {
         let value = registers.vector(op.value)[ActiveLanes(exec).next().unwrap_or(0)];
         let number = ((registers.scalars[usize::from(sreg::M0)] >> 16) + op.offset) as usize;
         let ticket = &mut registers.scalars[usize::from(SYNC_TICKET)];
-        let resources = &self.around.space.sync_resources.0;
-        let live = || resources.lock()[number % SYNC_RESOURCES].apply(op.function, value, *ticket);
+        let opens = *ticket == 0;
+        let (resources, gpu) = (&self.around.space.sync_resources.0, usize::from(self.around.gpu));
+        let live = || resources.lock()[gpu][number % SYNC_RESOURCES].apply(op.function, value, *ticket);
         *ticket = self.around.outside.input(|| live().into()) as u32;
         if *ticket != 0 {
             self.around.polls += POLLS_PER_TURN;
+        } else if let Some(inspector) = self.inspector.as_mut().filter(|_| op.function == SyncFunction::Barrier) {
+            inspector.inspect(self.wave.pc, Event::GridBarrier { opens });
         }
     }
 }

@@ -42,6 +42,8 @@ enum Backing {
     Guarded(Box<Guard>),
 }
 
+const STAGE_BYTES: usize = 256 << 10;
+
 /// Makes atomics on the program's private memory exclude each other, though not its own threads.
 static IN_PROCESS_ATOMICS: Mutex<()> = Mutex::new(());
 
@@ -123,7 +125,7 @@ impl Buffer {
     }
 
     /// Whether nothing but the GPU writes it.
-    pub(crate) fn is_device(&self) -> bool {
+    pub fn is_device(&self) -> bool {
         self.storage.is_some()
     }
 
@@ -206,6 +208,11 @@ impl Buffer {
             (Some(host), _) => unsafe {
                 source.exchange(source_offset, host.add(offset as usize), length, false)
             },
+            (None, Some(host))
+                if length >= STAGE_BYTES && self.lies_just_after(offset, host.addr() as u64 + source_offset) =>
+            {
+                self.copy_through_stage(offset, source, source_offset, length)
+            }
             // SAFETY: the range is inside the source's mapping.
             (None, Some(host)) => unsafe {
                 self.exchange(offset, host.add(source_offset as usize), length, true)
@@ -216,6 +223,33 @@ impl Buffer {
                 self.write(offset, &staged)
             }
         }
+    }
+
+    /// Whether a byte is a little further into its page than another address, as one from `malloc`
+    /// is. The string instruction with which Linux copies then crawls on AMD's processors.
+    fn lies_just_after(&self, offset: u64, other: u64) -> bool {
+        (1..64).contains(&(self.home().1.wrapping_add(offset).wrapping_sub(other) % PAGE))
+    }
+
+    /// The stage stays in the cache, and lies in its pages as the destination does.
+    fn copy_through_stage(
+        &self,
+        offset: u64,
+        source: &Self,
+        source_offset: u64,
+        length: usize,
+    ) -> Result<(), Gone> {
+        /// The C library copies so little without the string instruction.
+        const SHORT: usize = 1024;
+        let mut room = vec![0; STAGE_BYTES + PAGE as usize];
+        let skew = self.home().1.wrapping_add(offset).wrapping_sub(room.as_ptr().addr() as u64) % PAGE;
+        (0..length).step_by(STAGE_BYTES).try_for_each(|done| {
+            let stage = &mut room[skew as usize..][..STAGE_BYTES.min(length - done)];
+            for (within, short) in (done..).step_by(SHORT).zip(stage.chunks_mut(SHORT)) {
+                source.read(source_offset + within as u64, short)?;
+            }
+            self.write(offset + done as u64, stage)
+        })
     }
 
     /// # Safety

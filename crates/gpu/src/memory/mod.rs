@@ -20,9 +20,10 @@ pub const LDS_APERTURE: u64 = 1 << 48;
 /// Generic pointers into a lane's private memory lie in the 4 GiB from here.
 pub const PRIVATE_APERTURE: u64 = 2 << 48;
 
-/// What the GPU may do with a mapping besides read it.
+/// Which GPUs' waves may read a mapping, and what else they may do with it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Rights {
     pub write: bool,
     pub execute: bool,
+    pub gpus: crate::GpuSet,
 }

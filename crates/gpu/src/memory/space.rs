@@ -1,4 +1,4 @@
-//! The GPU addresses of one process.
+//! The GPU addresses of one process, which mean the same on each of its GPUs.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -10,16 +10,17 @@ use parking_lot::{Mutex, RwLock};
 use rustc_hash::FxHashSet;
 
 use super::buffer::Gone;
+use super::copy::in_parallel;
 use super::page_table::{PageTable, Region, gone};
 use super::{Access, Buffer, BufferId, MemoryFault, Rights};
-use crate::TrapSettings;
 use crate::code::EarlyReloads;
 use crate::execute::SyncResources;
 use crate::record::{PAGE, Recorder};
+use crate::{GpuSet, MAX_GPUS, TrapSettings};
 
 const ADDRESS_LIMIT: u64 = 1 << 47;
 /// Large copies and fills go in pieces of this size, which bounds what they stage.
-const PIECE: u64 = 4 << 20;
+const PIECE: u64 = 16 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct SpaceId(pub u32);
@@ -51,7 +52,7 @@ pub struct AddressSpace {
     code_version: AtomicU32,
     /// The buffers from which code has been decoded.
     code_buffers: Mutex<FxHashSet<BufferId>>,
-    trap_settings: Mutex<TrapSettings>,
+    trap_settings: Mutex<[TrapSettings; MAX_GPUS]>,
     pub(crate) early_reloads: Arc<EarlyReloads>,
     pub(crate) sync_resources: SyncResources,
     follower: Mutex<Follower>,
@@ -138,6 +139,17 @@ impl AddressSpace {
         true
     }
 
+    /// For the mapping that starts at `address`, which waves can go on using meanwhile.
+    pub fn set_rights(&self, address: u64, rights: Rights) {
+        self.regions.write().entry(address).and_modify(|region| region.rights = rights);
+        self.unmappings.fetch_add(1, Ordering::Release);
+        self.note_change(address);
+    }
+
+    pub fn gpus_reaching(&self, address: u64) -> GpuSet {
+        self.region(address, Access::Read).map_or(0, |region| region.rights.gpus)
+    }
+
     fn note_change(&self, address: u64) {
         let mut follower = self.follower.lock();
         if follower.recorder.strong_count() > 0 {
@@ -191,12 +203,22 @@ impl AddressSpace {
         self.regions.read().values().map(home).collect()
     }
 
-    pub fn trap_settings(&self) -> TrapSettings {
-        *self.trap_settings.lock()
+    pub fn trap_settings(&self, gpu: u8) -> TrapSettings {
+        self.trap_settings.lock()[usize::from(gpu)]
     }
 
-    pub fn change_trap_settings<T>(&self, change: impl FnOnce(&mut TrapSettings) -> T) -> T {
-        change(&mut self.trap_settings.lock())
+    /// Whether a debugger has come to the process through the driver.
+    pub fn is_debugged(&self) -> bool {
+        self.trap_settings(0).is_debugged
+    }
+
+    /// Those of every GPU.
+    pub fn change_trap_settings(&self, change: impl FnMut(&mut TrapSettings)) {
+        self.trap_settings.lock().iter_mut().for_each(change);
+    }
+
+    pub fn change_trap_settings_of<T>(&self, gpu: u8, change: impl FnOnce(&mut TrapSettings) -> T) -> T {
+        change(&mut self.trap_settings.lock()[usize::from(gpu)])
     }
 
     /// Makes waves decode their code again.
@@ -269,7 +291,11 @@ impl AddressSpace {
             let piece =
                 (length - done).min(PIECE).min(from.size - from_offset).min(to.size - to_offset);
             self.before_writing(dst, piece);
-            to.buffer.copy_from(to_offset, &from.buffer, from_offset, piece as usize).map_err(
+            let copy_part = |part: Range<u64>| {
+                let length = (part.end - part.start) as usize;
+                to.buffer.copy_from(to_offset + part.start, &from.buffer, from_offset + part.start, length)
+            };
+            in_parallel(piece, copy_part).map_err(
                 |Gone| {
                     if to.buffer.host().is_some() {
                         gone(src, Access::Read)

@@ -39,6 +39,7 @@ pub(crate) type Translations = [Translation; CAPACITY];
 /// Its regions keep their buffers alive, so a stale entry is never a dangling one.
 pub(crate) struct TranslationCache {
     space: Arc<AddressSpace>,
+    gpu: u8,
     tape: Option<Tape>,
     unmappings: u64,
     regions: Vec<Region>,
@@ -49,10 +50,11 @@ pub(crate) struct TranslationCache {
 }
 
 impl TranslationCache {
-    pub fn new(space: Arc<AddressSpace>, tape: Option<Tape>) -> Self {
+    pub fn new(space: Arc<AddressSpace>, gpu: u8, tape: Option<Tape>) -> Self {
         Self {
             unmappings: space.unmappings(),
             space,
+            gpu,
             tape,
             regions: Vec::new(),
             translations: [Translation::default(); CAPACITY],
@@ -88,7 +90,8 @@ impl TranslationCache {
         if let Some(index) = self.regions.iter().position(|region| region.contains(address)) {
             return Some(index as u8);
         }
-        let mut region = self.space.region(address, Access::Read).ok()?;
+        let region = self.space.region(address, Access::Read).ok();
+        let mut region = region.filter(|region| region.rights.gpus >> self.gpu & 1 != 0)?;
         if let Some(tape) = &self.tape {
             region.buffer = tape.guard(self.space.id(), &region)?;
         }

@@ -24,6 +24,7 @@ const PM4_ACQUIRE_MEM: u32 = 0x58;
 pub struct AqlQueue {
     ring: Ring,
     target: Target,
+    compute_units: u32,
     /// The index of the packet at the head.
     index: u64,
     /// Packets below this index have had their doorbell.
@@ -38,10 +39,11 @@ pub struct AqlQueue {
 }
 
 impl AqlQueue {
-    pub fn new(ring: Ring, target: Target) -> Self {
+    pub fn new(ring: Ring, target: Target, compute_units: u32) -> Self {
         Self {
             ring,
             target,
+            compute_units,
             index: 0,
             rung: 0,
             unrung_since: None,
@@ -135,6 +137,8 @@ impl AqlQueue {
         };
         let launch = Launch {
             space: self.ring.space.clone(),
+            gpu: self.ring.gpu,
+            compute_units: self.compute_units,
             interrupts: self.ring.owner.clone(),
             packet_address: self.head_address(),
             packet_index: self.index,

@@ -37,6 +37,7 @@ pub trait QueueOwner: Interrupts {
 /// Where a queue's packets and pointers are.
 pub struct Ring {
     pub space: Arc<AddressSpace>,
+    pub gpu: u8,
     pub owner: Arc<dyn QueueOwner>,
     pub address: u64,
     /// In bytes: a power of two, and at least [`Ring::MINIMUM_SIZE`].

@@ -63,10 +63,9 @@ pub(crate) fn save(
             shape,
             is_first_in_group: place == 0,
             is_last_in_group: place == group.len() - 1,
-            scratch: (dispatch.launch.private_segment_size > 0).then(|| ScratchSlot {
-                shader_engine: 0,
-                slot: first_slot + wave.index_in_group(),
-            }),
+            scratch: Some(first_slot + wave.index_in_group())
+                .filter(|&slot| dispatch.launch.private_segment_size > 0 && slot < ScratchSlot::COUNT)
+                .map(|slot| ScratchSlot { shader_engine: 0, slot }),
             start: 0,
         }));
     }
@@ -74,10 +73,9 @@ pub(crate) fn save(
     let stack = Stack::encode(&mut records, extent, area.stack_size).ok_or(SaveError::TooSmall)?;
     space.write_pod(area.address, &stack.extents)?;
     space.write(stack.address, bytemuck::cast_slice(&stack.words))?;
-    let settings = space.trap_settings();
     for (&wave, record) in waves.iter().zip(&records) {
         let controls = match wave.state() {
-            WaveState::Faulted(_) => state::trap(wave, &settings).controls,
+            WaveState::Faulted(_) => state::trap(wave, &space.trap_settings(wave.dispatch.launch.gpu)).controls,
             _ => state::capture(wave),
         };
         space.write_pod(record.controls().start, &controls.words)?;

@@ -125,6 +125,9 @@ pub struct ScratchSlot {
 }
 
 impl ScratchSlot {
+    /// How many slots of one shader engine every family's control stack can name.
+    pub const COUNT: u32 = 512;
+
     /// Its bytes, counted from the start of an XCC's scratch memory. `tmpring_size` is the queue's
     /// `compute_tmpring_size`. None if the waves cannot be shared out among the XCC's engines.
     pub fn offsets(self, target: Target, tmpring_size: u32, engines: u32) -> Option<Range<u64>> {

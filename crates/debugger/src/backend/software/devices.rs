@@ -1,24 +1,31 @@
-//! The software GPU, its queues and its dispatches.
+//! The software GPUs, their queues and their dispatches.
 
 use wavebreak_driver::{Inventory, Process, QueueRecord};
-use wavebreak_gpu::Paused;
+use wavebreak_gpu::{Devices, Paused};
 use wavebreak_gpu::record::Replay;
 use wavebreak_isa::Target;
 
 use crate::backend::ProcessKey;
 use crate::backend::devices::{Agent, Dispatch, Queue, QueueKind};
 
-const AGENT: u64 = 1;
 /// Where an AQL packet names the signal for its completion.
 const COMPLETION_SIGNAL_OFFSET: u64 = 56;
 
-pub(super) fn agent(target: Target) -> Agent {
-    let node = wavebreak_driver::gpu_node(target);
+pub(super) fn agent_number(gpu: u8) -> u64 {
+    u64::from(gpu) + 1
+}
+
+pub(super) fn agents(target: Target, devices: Devices) -> Vec<Agent> {
+    devices.indices().map(|gpu| agent(target, devices, gpu)).collect()
+}
+
+fn agent(target: Target, devices: Devices, gpu: u8) -> Agent {
+    let node = wavebreak_driver::gpu_node(target, devices, gpu);
     let property = |wanted| {
         node.properties.iter().find(|(name, _)| *name == wanted).map_or(0, |(_, value)| *value)
     };
     Agent {
-        number: AGENT,
+        number: agent_number(gpu),
         gpu_id: node.gpu_id,
         architecture: target.name().into(),
         device_name: "Wavebreak software GPU".into(),
@@ -33,7 +40,7 @@ pub(super) fn queues(inventory: &Inventory) -> Vec<Queue> {
         let [read, written] = [record.read_pointer_address, record.write_pointer_address]
             .map(|address| process.space().load_u64(address).ok().filter(|_| !record.is_dma));
         Queue {
-            agent: AGENT,
+            agent: agent_number(record.gpu),
             number: record.id.0,
             queue_id: record.number_in_process,
             kind: if record.is_dma { QueueKind::Dma } else { QueueKind::Hsa },
@@ -71,7 +78,7 @@ fn describe(
         let signal_address = launch.packet_address.wrapping_add(COMPLETION_SIGNAL_OFFSET);
         Dispatch {
             process: ProcessKey(launch.space.id().0),
-            agent: AGENT,
+            agent: agent_number(launch.gpu),
             queue: dispatch.queue.0,
             number: dispatch.id,
             packet_index: launch.packet_index,

@@ -32,7 +32,7 @@ fn with_gpu(
         (devices::queues(inventory), devices::dispatches(paused, inventory));
     queues.retain(|queue| own_queues.iter().any(|own| own.id.0 == queue.number));
     dispatches.retain(|dispatch| dispatch.process == ProcessKey(space.id().0));
-    dump.add_gpu(state, vec![devices::agent(paused.target())], queues, dispatches);
+    dump.add_gpu(state, devices::agents(paused.target(), paused.devices()), queues, dispatches);
     dump.add_code(process.gpu_code(), |path, md5| built_source(inventory, path, md5));
     let own_waves = paused.waves().filter(|wave| wave.dispatch().launch.space.id() == space.id());
     own_waves.for_each(|wave| dump.add_departures(&WaveThread(wave)));

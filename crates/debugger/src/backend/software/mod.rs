@@ -205,7 +205,7 @@ impl Backend for SoftwareGpu {
     }
 
     fn agents(&self) -> Vec<Agent> {
-        vec![devices::agent(self.target())]
+        devices::agents(self.target(), self.gpu.devices())
     }
 
     fn queues(&self) -> Vec<Queue> {
@@ -365,7 +365,7 @@ impl Halted for HaltedGpu<'_> {
     }
 
     fn dump(&mut self, key: ThreadKey) -> Result<Dump> {
-        if self.is_in_past() { Err(Error::InThePast) } else { self.dump_process_of(key) }
+        if self.is_in_past() { Err(Error::CoreOfPast) } else { self.dump_process_of(key) }
     }
 
     fn drop_fault(&mut self, key: ThreadKey) {

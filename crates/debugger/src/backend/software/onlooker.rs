@@ -75,10 +75,16 @@ impl StoppedWave for SoftwareWave<'_> {
         Some(self.process.clone()?)
     }
 
+    fn is_mapped_elsewhere(&self, address: u64) -> bool {
+        let launch = &self.view().dispatch().launch;
+        let gpus = launch.space.gpus_reaching(address);
+        gpus != 0 && gpus >> launch.gpu & 1 == 0
+    }
+
     fn setting(&self) -> Setting {
         let launch = &self.view().dispatch().launch;
         Setting {
-            agent: format!("1 (software {})", self.target()),
+            agent: format!("{} (software {})", super::devices::agent_number(launch.gpu), self.target()),
             shared_bytes: launch.group_segment_size,
             stack_bytes: launch.scratch.bytes_per_wave / self.view().wave_size().lanes() as u32,
             launched_by: (self.process.as_ref()).and_then(|process| {

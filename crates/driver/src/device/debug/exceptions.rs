@@ -7,6 +7,7 @@ use std::os::fd::AsFd;
 use nix::errno::Errno;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::unistd::Pid;
+use wavebreak_gpu::{Devices, MAX_GPUS};
 use wavebreak_kfd::Exceptions;
 use wavebreak_kfd::event::MemoryException;
 
@@ -14,7 +15,7 @@ use wavebreak_kfd::event::MemoryException;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Source {
     Queue(u32),
-    Device,
+    Device(u8),
     Process,
 }
 
@@ -42,18 +43,17 @@ pub struct Debugging {
     pub(super) session: Option<Session>,
     /// In the order in which a debugger finds them: the newest queue first, and the process last.
     raised: Vec<(Source, Exceptions)>,
-    /// The first page fault that the debugger has not cleared.
-    pub(super) page_fault: Option<MemoryException>,
-}
-
-impl Default for Debugging {
-    fn default() -> Self {
-        let raised = [Source::Device, Source::Process].map(|source| (source, Exceptions::empty()));
-        Self { session: None, raised: raised.into(), page_fault: None }
-    }
+    /// Each GPU's first page fault that the debugger has not cleared.
+    pub(super) page_faults: [Option<MemoryException>; MAX_GPUS],
 }
 
 impl Debugging {
+    pub fn new(devices: Devices) -> Self {
+        let sources = devices.indices().map(Source::Device).chain([Source::Process]);
+        let raised = sources.map(|source| (source, Exceptions::empty())).collect();
+        Self { session: None, raised, page_faults: Default::default() }
+    }
+
     pub fn debugger(&self) -> Option<Pid> {
         self.session.as_ref().map(|session| session.debugger)
     }
@@ -63,9 +63,9 @@ impl Debugging {
         self.raise(Source::Queue(id), Exceptions::QUEUE_NEW);
     }
 
-    pub fn remove_queue(&mut self, id: u32) {
+    pub fn remove_queue(&mut self, id: u32, gpu: u8) {
         self.raised.retain(|(source, _)| *source != Source::Queue(id));
-        self.raise(Source::Device, Exceptions::DEVICE_QUEUE_DELETE);
+        self.raise(Source::Device(gpu), Exceptions::DEVICE_QUEUE_DELETE);
     }
 
     /// Returns whether a debugger has subscribed to them. If none has, they are the runtime's.
@@ -80,11 +80,11 @@ impl Debugging {
         is_subscribed
     }
 
-    pub fn raise_page_fault(&mut self, fault: MemoryException) -> bool {
+    pub fn raise_page_fault(&mut self, gpu: u8, fault: MemoryException) -> bool {
         if self.session.is_some() {
-            self.page_fault.get_or_insert(fault);
+            self.page_faults[usize::from(gpu)].get_or_insert(fault);
         }
-        self.raise(Source::Device, Exceptions::DEVICE_MEMORY_VIOLATION)
+        self.raise(Source::Device(gpu), Exceptions::DEVICE_MEMORY_VIOLATION)
     }
 
     /// Gives those that were raised before it cleared any. None if there is no such source.
@@ -111,7 +111,7 @@ impl Debugging {
     }
 
     pub(super) fn end_session(&mut self) {
-        (self.session, self.page_fault) = (None, None);
+        (self.session, self.page_faults) = Default::default();
         self.raised.iter_mut().for_each(|(_, raised)| *raised = Exceptions::empty());
     }
 }

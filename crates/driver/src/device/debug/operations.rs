@@ -13,7 +13,7 @@ use wavebreak_kfd::debug::{
 
 use super::exceptions::{Session, Source};
 use crate::device::Device;
-use crate::device::model::GPU_ID;
+use crate::device::model;
 use crate::remote::Remote;
 
 /// Who makes a debug call.
@@ -115,8 +115,8 @@ impl Device {
     fn send_to_runtime(&mut self, request: SendRuntimeEvent) -> nix::Result<()> {
         let SendRuntimeEvent { exceptions, gpu_id, queue_id } = request;
         if exceptions.contains(Exceptions::DEVICE_MEMORY_VIOLATION) {
-            check_gpu(gpu_id)?;
-            let fault = self.queues.debugging().page_fault.unwrap_or_default();
+            let gpu = usize::from(self.debugged_gpu(gpu_id)?);
+            let fault = self.queues.debugging().page_faults[gpu].unwrap_or_default();
             self.queues.evict_for(fault);
         }
         if exceptions.contains(Exceptions::PROCESS_RUNTIME) {
@@ -133,8 +133,8 @@ impl Device {
         let clear = std::mem::take(request).exceptions;
         let (source, exceptions) = self.queues.debugging().take_next(clear)?;
         let (gpu_id, queue_id) = match source {
-            Source::Queue(id) => (GPU_ID, id),
-            Source::Device => (GPU_ID, 0),
+            Source::Queue(id) => (self.queues.gpu_of(id).map_or(0, model::gpu_id), id),
+            Source::Device(gpu) => (model::gpu_id(gpu), 0),
             Source::Process => (0, 0),
         };
         *request = QueryEvent { exceptions, gpu_id, queue_id };
@@ -149,8 +149,8 @@ impl Device {
                 Some(Source::Queue(request.source_id))
             }
             _ if exception.intersects(Exceptions::OF_PROCESS) => Some(Source::Process),
-            _ if exception.intersects(Exceptions::OF_DEVICE) && request.source_id == GPU_ID => {
-                Some(Source::Device)
+            _ if exception.intersects(Exceptions::OF_DEVICE) => {
+                self.debugged_gpu(request.source_id).ok().map(Source::Device)
             }
             _ => None,
         };
@@ -160,10 +160,12 @@ impl Device {
             return Err(Errno::ENODATA);
         }
         let (address, size) = (request.info_address, &mut request.info_size);
-        match (exception, debugging.page_fault) {
-            (Exceptions::DEVICE_MEMORY_VIOLATION, Some(fault)) => {
+        match (exception, source) {
+            (Exceptions::DEVICE_MEMORY_VIOLATION, Source::Device(gpu))
+                if let Some(fault) = debugging.page_faults[usize::from(gpu)] =>
+            {
                 copy_out(caller, address, size, &fault)?;
-                debugging.page_fault.take_if(|_| request.clear != 0);
+                debugging.page_faults[usize::from(gpu)].take_if(|_| request.clear != 0);
             }
             (Exceptions::PROCESS_RUNTIME, _) => {
                 copy_out(caller, address, size, &self.process.runtime())?
@@ -175,10 +177,10 @@ impl Device {
         }
         Ok(())
     }
-}
 
-pub(super) fn check_gpu(id: u32) -> nix::Result<()> {
-    if id == GPU_ID { Ok(()) } else { Err(Errno::ENODEV) }
+    pub(super) fn debugged_gpu(&self, id: u32) -> nix::Result<u8> {
+        self.machine.model.gpu_with_id(id).map_err(|_| Errno::ENODEV)
+    }
 }
 
 /// Writes as much of a value as the caller has room for, and gives back its whole size.

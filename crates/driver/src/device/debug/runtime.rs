@@ -65,14 +65,14 @@ impl Device {
     }
 
     /// The handler is never run, but a stopped wave's PC is left at its loop of `s_trap 2`.
-    pub(in crate::device) fn set_trap_handler(&self, handler: u64) {
+    pub(in crate::device) fn set_trap_handler(&self, gpu: u8, handler: u64) {
         let space = self.process.space();
         let words = (handler..handler.saturating_add(HANDLER_BYTES)).step_by(4);
         let mut pairs = words.map_while(|at| Some((at, space.read_pod::<[u32; 2]>(at).ok()?)));
         let parking = pairs.find(|(_, [first, second])| {
             ABORT_INSTRUCTIONS.contains(first) && *second as u16 == BRANCH_BACK
         });
-        space.change_trap_settings(|settings| {
+        space.change_trap_settings_of(gpu, |settings| {
             settings.handler.parking_address = parking.map_or(handler, |(address, _)| address);
         });
     }

@@ -2,7 +2,7 @@
 
 use bytemuck::Pod;
 use nix::errno::Errno;
-use wavebreak_gpu::{Paused, SaveError};
+use wavebreak_gpu::{Devices, Paused, SaveError};
 use wavebreak_isa::Target;
 use wavebreak_kfd::core_state::CoreState;
 use wavebreak_kfd::debug::{DeviceEntry, QueueEntry, Snapshot};
@@ -10,7 +10,7 @@ use wavebreak_kfd::queue::Create;
 
 use super::Source;
 use crate::device::ioctl::{APERTURES, KFD_VERSION};
-use crate::device::model::GPU_ID;
+use crate::device::model::gpu_id;
 use crate::device::{Device, gpu_node};
 use crate::remote::Remote;
 use crate::{Process, QueueRecord};
@@ -23,10 +23,11 @@ impl Process {
         for queue in queues.iter().filter(|queue| !queue.is_dma) {
             gpu.save_waves(queue.id, self.space(), queue.save_area)?;
         }
+        let (target, devices) = (gpu.target(), gpu.devices());
         Ok(CoreState {
             version: KFD_VERSION,
             runtime: self.runtime(),
-            devices: vec![device_entry(gpu.target())],
+            devices: devices.indices().map(|gpu| device_entry(target, devices, gpu)).collect(),
             queues: queues.iter().rev().map(queue_entry).collect(),
         })
     }
@@ -59,12 +60,12 @@ impl Device {
         if request.entries_address == 0 {
             return Err(Errno::EINVAL);
         }
-        let clear = request.clear;
-        let entry = std::iter::once_with(|| DeviceEntry {
-            exceptions: self.queues.debugging().take(Source::Device, clear).unwrap_or_default(),
-            ..device_entry(self.machine.gpu.target())
+        let (clear, devices) = (request.clear, self.machine.model.devices);
+        let entries = devices.indices().map(|gpu| DeviceEntry {
+            exceptions: self.queues.debugging().take(Source::Device(gpu), clear).unwrap_or_default(),
+            ..device_entry(self.machine.gpu.target(), devices, gpu)
         });
-        fill(caller, request, entry)
+        fill(caller, request, entries)
     }
 }
 
@@ -90,7 +91,7 @@ fn queue_entry(queue: &QueueRecord) -> QueueEntry {
         read_pointer_address: queue.read_pointer_address,
         save_area_address: queue.save_area.address,
         id: queue.number_in_process,
-        gpu_id: GPU_ID,
+        gpu_id: gpu_id(queue.gpu),
         ring_size: queue.ring_size,
         kind: if queue.is_dma { Create::SDMA } else { Create::AQL },
         save_area_size: queue.save_area.size,
@@ -98,8 +99,8 @@ fn queue_entry(queue: &QueueRecord) -> QueueEntry {
     }
 }
 
-fn device_entry(target: Target) -> DeviceEntry {
-    let properties = gpu_node(target).properties;
+fn device_entry(target: Target, devices: Devices, gpu: u8) -> DeviceEntry {
+    let properties = gpu_node(target, devices, gpu).properties;
     let property =
         |name| properties.iter().find(|(own, _)| *own == name).map_or(0, |it| it.1 as u32);
     DeviceEntry {
@@ -109,7 +110,8 @@ fn device_entry(target: Target) -> DeviceEntry {
         scratch_limit: APERTURES.scratch_limit,
         gpuvm_base: APERTURES.gpuvm_base,
         gpuvm_limit: APERTURES.gpuvm_limit,
-        gpu_id: GPU_ID,
+        gpu_id: gpu_id(gpu),
+        location_id: property("location_id"),
         vendor_id: property("vendor_id"),
         device_id: property("device_id"),
         gfx_target_version: property("gfx_target_version"),

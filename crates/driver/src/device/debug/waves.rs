@@ -8,7 +8,6 @@ use wavebreak_kfd::debug::{
 };
 use wavebreak_kfd::topology::{capability, debug_property};
 
-use super::operations::check_gpu;
 use crate::device::Device;
 
 /// What Linux offers a debugger on a GPU, less the arithmetic exceptions, which we never raise.
@@ -66,8 +65,8 @@ impl Device {
         Support::of(self.machine.gpu.target())
     }
 
-    fn change_waves<T>(&self, change: impl FnOnce(&mut TrapSettings) -> T) -> T {
-        self.process.space().change_trap_settings(change)
+    fn change_waves(&self, change: impl FnMut(&mut TrapSettings)) {
+        self.process.space().change_trap_settings(change);
     }
 
     pub(super) fn set_launch_traps(&self, request: &mut SetLaunchOverride) -> nix::Result<()> {
@@ -100,11 +99,11 @@ impl Device {
     }
 
     pub(super) fn set_watch(&self, request: &mut SetAddressWatch) -> nix::Result<()> {
-        check_gpu(request.gpu_id)?;
+        let gpu = self.debugged_gpu(request.gpu_id)?;
         let [low, high] = self.support().watch_bits;
         let mask = (u64::from(request.mask) | u64::MAX << (high + 1)) & u64::MAX << low;
         let watch = AddressWatch { address: request.address, mask, mode: request.mode & 3 };
-        self.change_waves(|settings| {
+        self.process.space().change_trap_settings_of(gpu, |settings| {
             let id = settings.watches.iter().position(Option::is_none).ok_or(Errno::ENOMEM)?;
             (settings.watches[id], request.id) = (Some(watch), id as u32);
             Ok(())
@@ -112,9 +111,9 @@ impl Device {
     }
 
     pub(super) fn clear_watch(&self, request: ClearAddressWatch) -> nix::Result<()> {
-        check_gpu(request.gpu_id)?;
+        let gpu = self.debugged_gpu(request.gpu_id)?;
         let cleared =
-            self.change_waves(|settings| settings.watches.get_mut(request.id as usize)?.take());
+            self.process.space().change_trap_settings_of(gpu, |settings| settings.watches.get_mut(request.id as usize)?.take());
         cleared.map(drop).ok_or(Errno::EINVAL)
     }
 

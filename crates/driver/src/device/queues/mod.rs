@@ -17,7 +17,7 @@ use self::owner::{Context, Owner};
 use super::backing::{DOORBELL_COUNT, DOORBELLS_OFFSET};
 use super::debug::Debugging;
 use super::events::Events;
-use super::ioctl::{Refusal, check_gpu_id, ensure};
+use super::ioctl::{Refusal, ensure};
 use super::{FixedPart, Machine};
 use crate::{Process, QueueRecord};
 
@@ -45,7 +45,7 @@ impl Queues {
         events: Arc<Events>,
         fixed_part: Arc<FixedPart>,
     ) -> Self {
-        let (debugging, is_evicted) = Default::default();
+        let (debugging, is_evicted) = (Debugging::new(machine.model.devices).into(), false.into());
         let context =
             Arc::new(Context { machine, process, events, fixed_part, debugging, is_evicted });
         Self { context, queues: BTreeMap::new() }
@@ -57,7 +57,7 @@ impl Queues {
     }
 
     pub fn create(&mut self, request: &mut Create) -> Result<(), Refusal> {
-        check_gpu_id(request.gpu_id)?;
+        let index = self.context.machine.model.gpu_with_id(request.gpu_id)?;
         let Create { ring_address: address, ring_size: size, read_pointer_address, .. } = *request;
         ensure(matches!(request.kind, Create::AQL | Create::SDMA), "queues are AQL or SDMA")?;
         ensure(
@@ -76,6 +76,7 @@ impl Queues {
         self.context.fixed_part.reset_doorbell(request.id as usize);
         let owner = Arc::new(Owner {
             context: self.context.clone(),
+            gpu: index,
             created: *request,
             suspended: false.into(),
             preempted: false.into(),
@@ -87,10 +88,10 @@ impl Queues {
         };
         self.debugging().add_queue(request.id);
         let ring =
-            Ring { space, owner: owner.clone(), address, size, read_pointer_address, save_area };
+            Ring { space, gpu: index, owner: owner.clone(), address, size, read_pointer_address, save_area };
         let gpu = &self.context.machine.gpu;
         let running = gpu.add_queue(match request.kind {
-            Create::AQL => Box::new(AqlQueue::new(ring, gpu.target())),
+            Create::AQL => Box::new(AqlQueue::new(ring, gpu.target(), gpu.devices().compute_units)),
             _ => Box::new(SdmaQueue::new(ring)),
         });
         let queue = Queue { running, owner, save_area, saved: None, is_being_destroyed: false };
@@ -99,6 +100,7 @@ impl Queues {
         self.context.process.memory_map();
         self.context.process.queues.lock().push(QueueRecord {
             id: running,
+            gpu: index,
             number_in_process: request.id,
             is_dma: request.kind == Create::SDMA,
             ring_address: address,
@@ -129,11 +131,11 @@ impl Queues {
         if queue.saved.is_some() {
             return Err(Refusal::NotYet);
         }
-        let running = queue.running;
+        let (running, gpu) = (queue.running, queue.owner.gpu);
         self.queues.remove(&id);
         self.context.process.queues.lock().retain(|record| record.id != running);
         self.context.machine.gpu.remove_queue(running);
-        self.debugging().remove_queue(id);
+        self.debugging().remove_queue(id, gpu);
         Ok(())
     }
 

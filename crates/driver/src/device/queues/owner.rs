@@ -27,6 +27,7 @@ pub struct Context {
 
 pub struct Owner {
     pub context: Arc<Context>,
+    pub gpu: u8,
     pub created: Create,
     /// By the program, which lets a running dispatch finish.
     pub suspended: AtomicBool,
@@ -54,8 +55,9 @@ impl Owner {
     }
 
     fn raise_page_fault(&self, fault: &MemoryFault) {
-        if !self.context.debugging.lock().raise_page_fault(describe(fault)) {
-            self.context.events.memory_fault(describe(fault));
+        let exception = describe(self.gpu, fault);
+        if !self.context.debugging.lock().raise_page_fault(self.gpu, exception) {
+            self.context.events.memory_fault(exception);
         }
     }
 }
@@ -95,7 +97,7 @@ impl QueueOwner for Owner {
 
     fn launching(&self, launch: &Launch) {
         // A debugger plants its breakpoints by writing to memory, and tells nobody.
-        if launch.space.trap_settings().is_debugged {
+        if launch.space.is_debugged() {
             launch.space.code_changed();
         }
         if self.context.process.launching(launch) {

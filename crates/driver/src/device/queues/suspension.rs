@@ -86,6 +86,10 @@ impl Queues {
         })
     }
 
+    pub fn gpu_of(&self, id: u32) -> Option<u8> {
+        Some(self.queues.get(&id)?.owner.gpu)
+    }
+
     pub fn tell_runtime(&self, id: u32, exceptions: Exceptions) {
         self.queues.get(&id).inspect(|queue| queue.owner.tell_runtime(exceptions));
     }
