@@ -17,7 +17,7 @@ pub enum ReadError {
     Empty,
     #[error("its {0} is damaged")]
     Damaged(&'static str),
-    #[error("of two cores, one must be the host's and the other the GPU's")]
+    #[error("the two cores are not the host's and the GPU's of one process")]
     NotAPair,
 }
 

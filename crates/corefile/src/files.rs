@@ -67,8 +67,9 @@ pub(crate) fn is_host_code(start: &[u8]) -> bool {
     })
 }
 
-fn is_library(path: &Path) -> bool {
+fn seems_a_library(path: &Path) -> bool {
     path.file_name().is_some_and(|name| name.to_string_lossy().contains(".so"))
+        || MappedFile::open(path).is_ok_and(|file| is_host_code(&file))
 }
 
 /// Needs only the start of the file.
@@ -133,7 +134,7 @@ impl Files {
             // Linux lists the files of data and of devices too.
             let is_code = match core.page(mapping.addresses.start) {
                 Some(page) => is_host_code(page),
-                None => Some(&mapping.path) == program || is_library(&mapping.path),
+                None => Some(&mapping.path) == program || seems_a_library(&mapping.path),
             };
             if is_code && !crate::live::is_nameless(&mapping.path) {
                 headers.entry(&mapping.path).or_insert(mapping.addresses.start);
@@ -158,7 +159,7 @@ impl Files {
                 Some((candidate, file))
             });
             warnings.extend(fitting.is_none().then_some(problem));
-            found.insert(without_mark(path).into(), fitting);
+            found.insert(path.clone(), fitting);
         }
         if !unverified.is_empty() {
             warnings.push(Warning::Unverified(unverified));
@@ -171,7 +172,7 @@ impl Files {
     }
 
     fn found_as(&self, path: &Path) -> Option<&(PathBuf, MappedFile)> {
-        self.found.get(without_mark(path))?.as_ref()
+        self.found.get(path)?.as_ref()
     }
 
     /// Where the file that the core calls `path` now is, if it is a program or library and was found.
@@ -179,9 +180,24 @@ impl Files {
         self.found_as(path).map(|(found, _)| found.as_path())
     }
 
+    /// The libraries that were found, and where they start. For when the loader's own list is lost.
+    pub fn libraries(&self) -> impl Iterator<Item = (&Path, u64)> {
+        let program = self.core.program_mapping().map(|mapping| &mapping.path);
+        self.core.notes.host.files.chunk_by(|one, next| one.path == next.path).filter_map(
+            move |run| {
+                // A file that is mapped in one piece is only being read.
+                let [first, _, ..] = run else { return None };
+                let is_library = first.offset == 0 && Some(&first.path) != program;
+                Some((self.located(&first.path).filter(|_| is_library)?, first.addresses.start))
+            },
+        )
+    }
+
     /// Where any file that the core names may now be. One that is known to be another build is not listed.
     pub fn places_of(&self, path: &Path, search: &Search) -> Vec<PathBuf> {
-        match self.found.get(path) {
+        let mut marked = path.as_os_str().to_owned();
+        marked.push(OsStr::from_bytes(DELETED));
+        match self.found.get(Path::new(&marked)).or(self.found.get(path)) {
             Some(found) => found.iter().map(|(found, _)| found.clone()).collect(),
             None => search.candidates(&self.core, path),
         }

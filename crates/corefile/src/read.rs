@@ -133,13 +133,17 @@ impl Core {
         })
     }
 
-    /// Whether one is a core of the host alone, and the other of the GPU alone.
+    /// Whether one is a core of the host alone, and the other of the same process's GPU. Process ids
+    /// come again, so their addresses are compared.
     pub fn pairs_with(&self, other: &Self) -> bool {
-        let sides = |core: &Self| (!core.notes.host.threads.is_empty(), core.notes.gpu.is_some());
-        matches!(
-            (sides(self), sides(other)),
-            ((true, false), (false, true)) | ((false, true), (true, false))
-        )
+        let is_gpu_of = |gpu: &Self, host: &Self| {
+            let Some(state) = &gpu.notes.gpu else { return false };
+            let segments = gpu.parts.iter().flat_map(Part::known).map(|segment| segment.address);
+            gpu.notes.host.threads.is_empty()
+                && host.notes.gpu.is_none()
+                && !segments.chain([state.runtime.r_debug]).any(|address| host.is_void(address))
+        };
+        is_gpu_of(self, other) || is_gpu_of(other, self)
     }
 
     pub fn join(self, other: Self) -> Result<Self, ReadError> {

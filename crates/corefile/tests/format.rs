@@ -65,6 +65,26 @@ fn a_core_that_is_cut_short_gives_what_is_there_and_nothing_else() -> Result<()>
 }
 
 #[test]
+fn only_halves_of_one_process_are_joined() -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    let half = |name: &str, notes: Notes, segments| {
+        let path = folder.path().join(name);
+        Destination::create(&path)?.write(&notes, segments, |_, out| Ok(out.len()))?;
+        anyhow::Ok(Core::open(&path)?)
+    };
+    let mut state = CoreState::default();
+    state.runtime.r_debug = LARGE.address;
+    let gpu =
+        half("gpu", Notes::new(Host::default(), Some(state), Extras::default()), vec![SMALL])?;
+    let host =
+        |name, segments| half(name, Notes::new(notes().host, None, Extras::default()), segments);
+    let (own, other) = (host("own", vec![LARGE, SMALL])?, host("other", vec![LARGE])?);
+    assert!(!gpu.pairs_with(&other) && !gpu.pairs_with(&gpu) && !own.pairs_with(&other));
+    assert_eq!(own.join(gpu)?.segments()?, [LARGE, SMALL]);
+    Ok(())
+}
+
+#[test]
 fn more_segments_than_the_header_can_count() -> Result<()> {
     let folder = tempfile::tempdir()?;
     let path = folder.path().join("core");

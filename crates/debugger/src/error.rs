@@ -22,14 +22,12 @@ pub enum Error {
     NeedsLiveProgram,
     #[error("Cannot read {path:?}: {cause}.")]
     UnreadableCore { path: PathBuf, cause: wavebreak_corefile::ReadError },
+    #[error("A core cannot be written of the past. \"goto present\" returns.")]
+    CoreOfPast,
     #[error("Cannot read the program's memory: {0}.")]
     UnreadableProcess(std::io::Error),
     #[error("Cannot write {path:?}: {cause}.")]
     UnwritableCore { path: PathBuf, cause: wavebreak_corefile::WriteError },
-    #[error("That needs the software GPU, which alone has a history.")]
-    NoHistory,
-    #[error("NaNs can be caught only on the software GPU.")]
-    NoTrials,
     #[error("The GPU's history is not being recorded; \"record\" starts that.")]
     NotRecording,
     #[error("There is no history with --threads above 1, since waves then run in no one order.")]

@@ -2,7 +2,9 @@
 
 use std::path::PathBuf;
 
+use rustc_hash::FxHashSet;
 use wavebreak_corefile::Files;
+use wavebreak_object::MappedFile;
 use wavebreak_symbols::lanes::{LaneMask, PerLane};
 use wavebreak_symbols::location::{AddressSpace, Register};
 
@@ -31,10 +33,10 @@ impl Host {
     pub fn new(files: &Files) -> Self {
         let (core, notes) = (files.core(), &files.core().notes);
         let loader = core.program_mapping().and_then(|mapping| {
-            let mut header = vec![0; wavebreak_corefile::PAGE_SIZE as usize];
-            files.read(mapping.addresses.start, &mut header);
-            let program = files.located(&mapping.path).map(Into::into).unwrap_or_default();
-            Loader::of_core(program, &header, &notes.host.auxiliary_vector, files)
+            let program = files.located(&mapping.path).map(PathBuf::from).unwrap_or_default();
+            let file = MappedFile::open(&program).ok();
+            let start = core.page(mapping.addresses.start).or(file.as_deref())?;
+            Loader::of_core(program, start, &notes.host.auxiliary_vector, files)
         });
         let mut threads: Vec<_> =
             (notes.host.threads.iter()).map(|it| (it.tid, Registers::from_core(it))).collect();
@@ -57,7 +59,7 @@ impl Host {
 
     /// The program keeps its first place even if it is missing.
     pub fn code(&self, files: &Files) -> Vec<LoadedCode> {
-        self.loader.code_with(files, |library| {
+        let mut code = self.loader.code_with(files, |library| {
             let mut held = files.core().notes.extras.iter().flat_map(|extras| &extras.libraries);
             let held = held.find(|it| it.load_bias == library.bias).map(|it| &it.bytes[..]);
             let served = wavebreak_driver::served_library(&library.path);
@@ -65,7 +67,15 @@ impl Host {
                 Some(bytes) => Some(Contents::HostBytes(bytes.into())),
                 None => files.file_of(library).map(Contents::HostFile),
             }
-        })
+        });
+        let mut listed: FxHashSet<_> = code.iter().map(|code| code.load_bias).collect();
+        let unlisted = files.libraries().filter(|(_, start)| listed.insert(*start));
+        code.extend(unlisted.map(|(path, load_bias)| LoadedCode {
+            name: path.display().to_string(),
+            contents: Contents::HostFile(path.into()),
+            load_bias,
+        }));
+        code
     }
 }
 

@@ -1,6 +1,8 @@
 //! The host's half of a core, against gdb's reading and writing.
 
 use anyhow::Result;
+use object::LittleEndian;
+use object::read::elf::{ElfFile64, ProgramHeader};
 use wavebreak_testbed::{Run, Stack, gdb};
 
 use super::{crash, save, session, text};
@@ -60,4 +62,19 @@ fn gdb_reads_our_core_and_we_read_gdbs() -> Result<()> {
         assert!(!seen.contains("0xcc,"), "a breakpoint was saved: {seen}");
     }
     Ok(())
+}
+
+#[test]
+fn libraries_are_known_even_when_all_memory_is_cut_off() -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    let core = folder.path().join("core");
+    save(&case("crash")?, &["run"], &core)?;
+    let bytes = std::fs::read(&core)?;
+    let notes = ElfFile64::<LittleEndian>::parse(&*bytes)?.elf_program_headers()[0];
+    let (offset, size) = notes.file_range(LittleEndian);
+    std::fs::write(&core, &bytes[..(offset + size) as usize])?;
+    session(Stack::A, crash(), &core, &[]).check(&[
+        ("", "warning: … cut short…no build id…#0  0x… in by_weight (left=<…"),
+        ("print total", "Cannot access memory at address 0x…"),
+    ])
 }
