@@ -10,8 +10,6 @@ pub type Result<T> = std::result::Result<T, Error>;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error("Findings can be caught only on the software GPU, which has the checkers.")]
-    NoCheckers,
     #[error("Unknown kind of finding \"{0}\". The kinds are {kinds}.", kinds = wavebreak_report::Kind::list_checked())]
     UnknownFindingKind(String),
     #[error("A catchpoint for findings takes no condition, thread or launch.")]
@@ -61,6 +59,11 @@ pub enum Error {
     NeedsSoftwareGpu(&'static str),
     #[error("Cannot attach to process {pid}: {cause}.")]
     Unattachable { pid: u32, cause: std::io::Error },
+    #[error(
+        "Cannot trace process {0}: another debugger has it, or the system forbids that (see \
+         kernel.yama.ptrace_scope)."
+    )]
+    Untraceable(u32),
     #[error("The program cannot outlive the software GPU. Detaching needs --gpu hardware.")]
     Undetachable,
     #[error("No thread selected.")]

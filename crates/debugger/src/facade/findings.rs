@@ -12,7 +12,7 @@ use crate::error::{Error, Result};
 impl Debugger {
     pub(super) fn kinds_to_catch(&self, request: &BreakpointRequest) -> Result<Vec<Kind>> {
         if !self.backend.has_checkers() {
-            return Err(Error::NoCheckers);
+            return Err(Error::NeedsSoftwareGpu("Checking"));
         } else if request.thread.is_some() || request.launch.is_some() {
             return Err(Error::LimitOnFinding);
         }

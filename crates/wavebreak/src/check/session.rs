@@ -90,9 +90,7 @@ impl Session {
             text += &format!(", {hidden} suppressed");
         }
         for finding in findings.iter().take(MAX_LISTED) {
-            let (rule, items) = (rule_for(finding), counted(finding.count, "work-item"));
-            text +=
-                &format!("\n  {}", one_line(&format!("{rule}  # {items}: {}", finding.message)));
+            text += &format!("\n  {}", one_line(&summary_line(finding)));
         }
         if findings.len() > MAX_LISTED {
             text +=
@@ -106,5 +104,14 @@ impl Session {
         }
         notify(text);
         (!findings.is_empty()).then_some(FOUND)
+    }
+}
+
+/// It is also a line of a file for `--suppress`, which cannot hide a crash.
+fn summary_line(finding: &Finding) -> String {
+    let Finding { kind, count, message, .. } = finding;
+    match Kind::CHECKED.contains(kind) {
+        true => format!("{}  # {}: {message}", rule_for(finding), counted(*count, "work-item")),
+        false => format!("# {}: {message}", kind.0),
     }
 }

@@ -86,6 +86,9 @@ fn gcore_at_a_fault_and_again_from_that_core() -> Result<()> {
     let refusal = "That needs a running program, and this is a core file.";
     let refused = ["continue", "next", "finish", "print id = 1", "advance 1", "signal 0", "kill"];
     let then = [
+        ("reverse-continue", "History needs the software GPU."),
+        ("catch finding", "Checking needs the software GPU."),
+        ("origin id", "History needs the software GPU."),
         ("print *registered@4", "$3 = {11, 22, 33, 44}"),
         ("run", "Starting program: …received signal SIGSEGV…"),
         ("print value = 3", "$4 = 3"),
