@@ -11,6 +11,9 @@ use wavebreak_gpu::record::{Archive, Interval};
 const DEFAULT_BUDGET: usize = 1 << 30;
 /// On a small machine the default is this fraction of its memory.
 const SHARE_OF_MEMORY: usize = 8;
+/// Intervals leave holes in the heap that it fails to use again. The system has them back at most
+/// this many times while the history turns over once.
+const TRIMS: usize = 32;
 
 pub fn default_budget() -> usize {
     // SAFETY: the call takes no pointer.
@@ -21,6 +24,7 @@ pub fn default_budget() -> usize {
 pub struct History {
     intervals: Mutex<VecDeque<Arc<Interval>>>,
     budget: AtomicUsize,
+    kept_since_trim: AtomicUsize,
     wants: Box<dyn Fn(&History, &Dispatch) -> bool + Send + Sync>,
 }
 
@@ -33,6 +37,7 @@ impl History {
         Arc::new(Self {
             intervals: Mutex::default(),
             budget: budget.into(),
+            kept_since_trim: 0.into(),
             wants: Box::new(wants),
         })
     }
@@ -66,7 +71,13 @@ impl Archive for History {
     }
 
     fn keep(&self, interval: Interval) {
-        self.intervals.lock().push_back(interval.into());
+        let mut intervals = self.intervals.lock();
+        intervals.push_back(interval.into());
+        if self.kept_since_trim.fetch_add(1, Ordering::Relaxed) > TRIMS + intervals.len() / TRIMS {
+            self.kept_since_trim.store(0, Ordering::Relaxed);
+            // SAFETY: the call takes no pointer.
+            unsafe { libc::malloc_trim(0) };
+        }
     }
 
     fn drop_oldest(&self) -> bool {

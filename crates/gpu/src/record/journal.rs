@@ -9,8 +9,8 @@ use rustc_hash::FxHashMap;
 use super::interval::{Happening, Sighting};
 use super::ledger::Charge;
 use super::page::{
-    Bytes, CHANGED, LOGGED, MIRRORED, OPEN, PAGE, Place, Saved, Tracked, Version, pages_of,
-    read_page,
+    Bytes, CHANGED, LOGGED, MIRRORED, OPEN, PAGE, Place, SAVED_BEFORE, Saved, Tracked, Version,
+    pages_of, read_page,
 };
 use super::recorder::{Recorder, Recording};
 use super::replay::Alteration;
@@ -60,6 +60,7 @@ pub(super) struct Journal {
     pub is_in_gap: bool,
     /// The pages that have each flag.
     open_on_device: Vec<Place>,
+    saved_before: Vec<Place>,
     changed_on_device: Vec<Place>,
     open_in_mirror: Vec<Place>,
     logged: Vec<Place>,
@@ -167,7 +168,9 @@ impl Recording {
     pub fn map(&mut self, id: SpaceId, region: &Region) -> Option<Arc<Tracked>> {
         let Region { start, rights, ref buffer, .. } = *region;
         let known = self.journal.spaces.get(&id)?.mappings.get(&start);
-        if let Some(known) = known.filter(|known| known.buffer.live.id() == buffer.id()) {
+        if let Some(known) =
+            known.filter(|known| (known.buffer.live.id(), known.rights) == (buffer.id(), rights))
+        {
             return Some(known.buffer.clone());
         }
         self.unmap(id, start..start + region.size);
@@ -189,7 +192,7 @@ impl Recording {
         {
             let live = &mapping.buffer.live;
             let bytes = if live.is_device() { live.resident_bytes() } else { 0 };
-            let charge = self.ledger.charge(bytes.max(LEAST_CHARGE) as usize);
+            let charge = self.ledger.charge_mapped(bytes.max(LEAST_CHARGE) as usize);
             self.log_happening(Happening::Unmapped(mapping, charge));
         }
     }
@@ -208,6 +211,7 @@ impl Recording {
                 let version = awaited.unwrap_or_else(|| Version::new(&self.ledger));
                 version.fill(&bytes, &self.ledger);
                 draft.log.overwritten.push(Saved { place: place(), version });
+                draft.pages_saved_again += u64::from(buffer.has(page, SAVED_BEFORE));
                 self.make_room();
             }
         }
@@ -271,7 +275,7 @@ impl Recording {
             self.journal.logged.push(place.clone());
         }
         if !buffer.has(page, MIRRORED) {
-            self.journal.mirrored.push((place.clone(), self.ledger.charge(PAGE as usize)));
+            self.journal.mirrored.push((place.clone(), self.ledger.charge_mapped(PAGE as usize)));
         }
         buffer.set(page, OPEN | LOGGED | MIRRORED);
         self.journal.open_in_mirror.push(place);
@@ -319,6 +323,9 @@ impl Recording {
     /// For a new interval.
     pub fn restart_journal(&mut self) {
         let journal = &mut self.journal;
+        clear(&mut journal.saved_before, SAVED_BEFORE);
+        journal.saved_before.clone_from(&journal.open_on_device);
+        journal.saved_before.iter().for_each(|place| place.buffer.set(place.page, SAVED_BEFORE));
         clear(&mut journal.open_on_device, OPEN);
         clear(&mut journal.changed_on_device, CHANGED);
         clear(&mut journal.logged, OPEN | LOGGED | CHANGED);

@@ -7,7 +7,7 @@ use std::sync::{Arc, OnceLock, Weak};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
-use super::ledger::{Charge, Ledger};
+use super::ledger::{Charge, Frame, Ledger};
 use crate::Buffer;
 use crate::memory::Gone;
 
@@ -15,7 +15,7 @@ pub(crate) const PAGE: u64 = 4096;
 pub(super) type Bytes = [u8; PAGE as usize];
 static ZEROS: Bytes = [0; _];
 /// What a copy costs besides its bytes.
-const OVERHEAD: usize = 128;
+const OVERHEAD: usize = 96;
 
 /// Waves may use the page without telling the recorder: to store to it if it is the device's, and
 /// to load from it if it is shared with the host.
@@ -26,6 +26,8 @@ pub(super) const LOGGED: u8 = 2;
 pub(super) const CHANGED: u8 = 4;
 /// The shared page takes up room in the mirror.
 pub(super) const MIRRORED: u8 = 8;
+/// The device's page was saved in the interval before this one.
+pub(super) const SAVED_BEFORE: u8 = 16;
 
 /// The pages that hold some bytes.
 pub(super) fn pages_of(bytes: Range<u64>) -> Range<u64> {
@@ -39,7 +41,8 @@ pub(super) fn read_page(buffer: &Buffer, page: u64) -> Result<Bytes, Gone> {
 
 /// What a page held at some time. It is left empty for as long as the live page still holds that.
 pub(super) struct Version {
-    content: OnceLock<(Option<Box<Bytes>>, Charge)>,
+    /// Zeros need no frame.
+    content: OnceLock<Option<Frame>>,
     _charge: Charge,
 }
 
@@ -49,14 +52,11 @@ impl Version {
     }
 
     pub fn fill(&self, bytes: &Bytes, ledger: &Ledger) {
-        self.content.get_or_init(|| match *bytes == ZEROS {
-            true => (None, ledger.charge(0)),
-            false => (Some(Box::new(*bytes)), ledger.charge(bytes.len())),
-        });
+        self.content.get_or_init(|| (*bytes != ZEROS).then(|| ledger.keep(bytes)));
     }
 
     pub fn bytes(&self) -> Option<&Bytes> {
-        self.content.get().map(|(bytes, _)| bytes.as_deref().unwrap_or(&ZEROS))
+        self.content.get().map(|frame| frame.as_ref().map_or(&ZEROS, Frame::bytes))
     }
 }
 

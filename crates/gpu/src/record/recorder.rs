@@ -18,9 +18,11 @@ use crate::{Access, Dispatch, Fault, Interrupts, Launch, WaveId, WaveState};
 /// Going back one step replays an interval a few times, so intervals are short.
 const SHORTEST_INTERVAL: Duration = Duration::from_millis(4);
 const FEWEST_TICKS: u64 = 10_000;
-/// About twice what it costs to save a page. An interval lasts this much longer for each, or else
-/// waves that scatter their stores would do little but save the same pages again.
+/// About twice what it costs to save a page. An interval lasts this much longer for each.
 const TIME_PER_PAGE: Duration = Duration::from_micros(2);
+/// And this much for each that the last one saved too, or else waves that scatter their stores
+/// would do little but save the same pages over and over.
+const TICKS_PER_PAGE_SAVED_AGAIN: u64 = 1000;
 /// An interval may take this fraction of the budget, since the oldest goes as a whole.
 const SHARE_OF_BUDGET: usize = 4;
 const MOST_COPIED_PAGES: usize = 512;
@@ -53,6 +55,7 @@ pub(super) struct Draft {
     charge: Charge,
     since: Instant,
     pub copied_pages: usize,
+    pub pages_saved_again: u64,
 }
 
 struct Followed {
@@ -211,7 +214,7 @@ impl Recording {
         let space = self.follow(&dispatch.launch.space);
         let code_version = dispatch.launch.space.code_version();
         // A debugger that comes through the driver changes waves behind the recorder's back.
-        let is_debugged = dispatch.launch.space.trap_settings().is_debugged;
+        let is_debugged = dispatch.launch.space.is_debugged();
         let recorded = (!is_debugged && self.archive.wants(dispatch)).then(|| {
             self.end_gap();
             self.note_results();
@@ -238,12 +241,13 @@ impl Recording {
     }
 
     fn is_due(&self) -> bool {
-        let Some(Draft { start, log, since, copied_pages, .. }) = &self.draft else { return false };
+        let Some(draft @ Draft { start, log, since, .. }) = &self.draft else { return false };
+        let fewest_ticks = FEWEST_TICKS + TICKS_PER_PAGE_SAVED_AGAIN * draft.pages_saved_again;
         let pages = log.overwritten.len() + log.sightings.len();
         let is_old = || since.elapsed() >= SHORTEST_INTERVAL + TIME_PER_PAGE * pages as u32;
         !self.journal.is_in_gap
-            && (self.tick - start.tick >= FEWEST_TICKS && is_old()
-                || *copied_pages >= MOST_COPIED_PAGES
+            && (self.tick - start.tick >= fewest_ticks && is_old()
+                || draft.copied_pages >= MOST_COPIED_PAGES
                 || log.bytes() + pages * PAGE as usize >= self.archive.budget() / SHARE_OF_BUDGET)
     }
 
@@ -262,7 +266,9 @@ impl Recording {
     fn open(&mut self, start: Arc<Snapshot>) {
         self.restart_journal();
         let (log, charge) = (Log::default(), self.ledger.charge(0));
-        self.draft = Some(Draft { start, log, charge, since: Instant::now(), copied_pages: 0 });
+        let since = Instant::now();
+        self.draft =
+            Some(Draft { start, log, charge, since, copied_pages: 0, pages_saved_again: 0 });
     }
 
     fn close(&mut self, running: &[Live]) {
@@ -286,6 +292,7 @@ impl Recording {
                 self.draft = None;
             }
         }
+        self.ledger.trim(self.archive.budget());
     }
 
     /// Nothing need be kept for the sake of dispatches that have left the archive, or have yet to run.

@@ -31,6 +31,14 @@ pub fn allowed_bytes(direction: Direction) -> MemoryOperand {
     })
 }
 
+/// What a guarded region allows besides, in its open pages.
+pub fn allowed_if_open(direction: Direction) -> MemoryOperand {
+    translation(match direction {
+        Direction::Load => offset_of!(Translation, readable_if_open),
+        Direction::Store => offset_of!(Translation, writable_if_open),
+    })
+}
+
 /// A number of bytes, and a register that holds some more.
 #[derive(Clone, Copy)]
 pub struct Length(pub usize, pub Register);
@@ -72,10 +80,10 @@ impl Assembler {
         self.jump_if(ABOVE, miss);
     }
 
-    /// As `require_within` a translation's `size`, if all the bytes are in one or two open pages.
-    fn require_open(&mut self, size: usize, length: Length, miss: Label) {
+    /// As `require_within` a guarded region, if all the bytes are in one or two open pages.
+    fn require_open(&mut self, direction: Direction, length: Length, miss: Label) {
         let (Length(bytes, more), start) = (length, translation(offset_of!(Translation, start)));
-        self.require_within([start, translation(size)], length, miss);
+        self.require_within([start, allowed_if_open(direction)], length, miss);
         if more != Register::None {
             emit!(self, Cmp_rm64_imm32, more, PAGE.saturating_sub(bytes as u64) as i32);
             self.jump_if(ABOVE, miss);
@@ -113,12 +121,10 @@ impl Assembler {
                 self.require_within(region, length, guarded);
                 self.jump(found);
                 self.bind(guarded);
-                self.require_open(offset_of!(Translation, readable_if_open), length, miss);
+                self.require_open(direction, length, miss);
                 self.bind(found);
             }
-            (Direction::Store, true) => {
-                self.require_open(offset_of!(Translation, writable_if_open), length, miss);
-            }
+            (Direction::Store, true) => self.require_open(direction, length, miss),
         }
         emit!(self, Mov_r64_rm64, RAX, translation(offset_of!(Translation, host)));
         emit!(self, Add_r64_rm64, RAX, RCX);

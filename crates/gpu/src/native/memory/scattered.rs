@@ -12,13 +12,14 @@ use iced_x86::Register::{
 use wavebreak_lanes::{Direction, Element};
 
 use super::moves::past;
-use super::place::{Length, allowed_bytes, argument, translation};
+use super::place::{Length, allowed_bytes, allowed_if_open, argument, translation};
 use super::{Code, Deed};
 use crate::Segment;
 use crate::memory::Translation;
 use crate::native::allocate::{LOAD, STORE};
 use crate::native::assembler::{Assembler, at, emit};
 use crate::native::{Arguments, RUN, frame};
+use crate::record::{OPEN, PAGE};
 
 /// Where a lane's distance from RAX is kept.
 fn offset_of_lane(lane: usize) -> MemoryOperand {
@@ -53,6 +54,9 @@ impl Code<'_> {
         emit!(self.assembler, Sub_rm64_imm8, R9, self.access.element.bytes() as i32);
         self.assembler.jump_if(LESS, self.miss);
         self.require_in_window();
+        if self.assembler.is_guarded && self.habit.segment == Segment::Global {
+            self.require_open_pages();
+        }
 
         let is_interleaved = self.habit.segment == Segment::Private;
         let step = if is_interleaved { 4 * self.assembler.lanes } else { 4 };
@@ -86,6 +90,10 @@ impl Code<'_> {
         emit!(assembler, Cmovs_r64_rm64, R11, RCX);
         emit!(assembler, Add_r64_rm64, RSI, R11);
         emit!(assembler, Mov_r64_rm64, R9, allowed_bytes(self.access.direction()));
+        if assembler.is_guarded {
+            // At least one of the two is zero.
+            emit!(assembler, Or_r64_rm64, R9, allowed_if_open(self.access.direction()));
+        }
         emit!(assembler, Sub_r64_rm64, R9, RSI);
         assembler.jump_if(BELOW, self.miss);
         emit!(assembler, Mov_r64_rm64, RAX, translation(offset_of!(Translation, host)));
@@ -100,6 +108,41 @@ impl Code<'_> {
             emit!(assembler, Cmova_r64_rm64, R9, limit);
         }
         emit!(assembler, Neg_rm32, R11D);
+    }
+
+    /// In a guarded region, the first and the last byte of each active lane must be in open pages.
+    fn require_open_pages(&mut self) {
+        let (assembler, Some(hint)) = (&mut *self.assembler, self.access.hint) else { return };
+        let (again, done) = (assembler.label(), assembler.label());
+        assembler.follow_hint(hint);
+        emit!(assembler, Cmp_rm64_imm8, allowed_if_open(self.access.direction()), 0);
+        assembler.jump_if(EQUAL, done);
+        emit!(assembler, Mov_r64_rm64, RSI, RAX);
+        emit!(assembler, Sub_r64_rm64, RSI, translation(offset_of!(Translation, host)));
+        emit!(assembler, Mov_r64_rm64, R9, translation(offset_of!(Translation, pages)));
+        assembler.load(R11, self.access.address.lanes);
+        assembler.bind(again);
+        emit!(assembler, Tzcnt_r64_rm64, RCX, R11);
+        emit!(
+            assembler,
+            Mov_r32_rm32,
+            ECX,
+            MemoryOperand { index: RCX, scale: 4, ..offset_of_lane(0) }
+        );
+        for byte in [0, self.access.element.bytes() as usize - 1] {
+            emit!(assembler, Lea_r64_m, RDI, MemoryOperand { index: RCX, ..at(RSI, byte) });
+            emit!(assembler, Shr_rm64_imm8, RDI, PAGE.ilog2());
+            emit!(
+                assembler,
+                Test_rm8_imm8,
+                MemoryOperand { index: RDI, ..at(R9, 0) },
+                u32::from(OPEN)
+            );
+            assembler.jump_if(EQUAL, self.miss);
+        }
+        emit!(assembler, VEX_Blsr_r64_rm64, R11, R11);
+        assembler.jump_if(UNEQUAL, again);
+        assembler.bind(done);
     }
 
     /// The whole rows of the wave's stack from RSI on.
