@@ -3,12 +3,16 @@
 mod breakpoints;
 mod history;
 mod inspection;
+mod variables;
 
 pub use self::breakpoints::*;
 pub use self::history::*;
 pub use self::inspection::*;
+pub use self::variables::*;
 
+use std::path::PathBuf;
 use std::process::ExitStatus;
+use std::sync::Arc;
 
 pub use crate::signal::{FollowFork, Handling, HostRules, Signal};
 
@@ -55,6 +59,8 @@ pub enum Event {
     /// By a breakpoint that prints.
     Printed(Vec<u8>),
     Notice(String),
+    /// [`crate::Interrupter::wake`] was called. The program runs on, and breakpoints can be changed.
+    Woken,
 }
 
 #[derive(Debug)]
@@ -155,6 +161,10 @@ pub struct SourcePlace {
     pub line: u32,
     /// The line itself, or why it cannot be shown.
     pub text: Result<String, String>,
+    /// Where the file was found, or else where it was compiled.
+    pub path: PathBuf,
+    /// All its lines, if no file has them, as for a kernel that the program put together.
+    pub only_copy: Option<Arc<[String]>>,
 }
 
 /// Numbered lines of source.

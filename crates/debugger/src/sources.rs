@@ -25,7 +25,9 @@ pub(crate) struct Source {
     pub path: PathBuf,
     /// Differs if the file has moved since it was compiled.
     pub found_at: PathBuf,
-    lines: io::Result<Vec<String>>,
+    lines: io::Result<Arc<[String]>>,
+    /// Whether the lines came from the program or its debug information, and are in no file.
+    is_only_copy: bool,
 }
 
 type SourceKey = (PathBuf, Option<[u8; 16]>);
@@ -93,11 +95,14 @@ impl Sources {
                 .text
                 .as_ref()
                 .map_or_else(|| read_lines(&found_at), |text| Ok(split_lines(text)));
-            return Source { name: file.name.clone(), path: file.path.clone(), found_at, lines };
+            let (name, path) = (file.name.clone(), file.path.clone());
+            let is_only_copy = file.text.is_some() && !found_at.is_file();
+            return Source { name, path, found_at, lines, is_only_copy };
         };
+        let is_only_copy = !built.original.as_ref().is_some_and(|path| path.is_file());
         let path = built.original.unwrap_or_else(|| file.path.clone());
         let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        Source { name, found_at: path.clone(), path, lines: Ok(split_lines(&built.text)) }
+        Source { name, found_at: path.clone(), path, lines: Ok(split_lines(&built.text)), is_only_copy }
     }
 
     /// Whether a user who writes `wanted` may mean this file.
@@ -109,7 +114,12 @@ impl Sources {
             path.file_name() == wanted.file_name() && (path.ends_with(wanted) || is_same_file())
         };
         let was_built = || (self.built_source)(&file.path, file.md5).is_some();
-        is_it(&file.path) || was_built() && is_it(&self.get(file).path)
+        let has_moved_there = || {
+            wanted.is_absolute()
+                && file.path.file_name() == wanted.file_name()
+                && is_it(&self.find(file))
+        };
+        is_it(&file.path) || was_built() && is_it(&self.get(file).path) || has_moved_there()
     }
 
     pub fn place(&self, position: &Position) -> SourcePlace {
@@ -120,13 +130,15 @@ impl Sources {
             file: source.name.clone(),
             line,
             text: text.map_err(|error| error.to_string()),
+            path: source.found_at.clone(),
+            only_copy: source.lines.as_ref().ok().filter(|_| source.is_only_copy).cloned(),
         }
     }
 }
 
 impl Source {
     pub fn line_count(&self) -> Result<usize> {
-        self.list(0, 0).map(|_| self.lines.as_ref().map_or(0, Vec::len))
+        self.list(0, 0).map(|_| self.lines.as_ref().map_or(0, |lines| lines.len()))
     }
 
     /// Lines past the end of the file are left out, but the first must exist.
@@ -150,7 +162,7 @@ impl Source {
     }
 }
 
-fn read_lines(path: &Path) -> io::Result<Vec<String>> {
+fn read_lines(path: &Path) -> io::Result<Arc<[String]>> {
     let file = fs::metadata(path)?;
     if !file.is_file() || file.len() > MAX_FILE_SIZE {
         return Err(io::Error::other("not a regular file of at most 64 MiB"));
@@ -162,7 +174,7 @@ fn read_lines(path: &Path) -> io::Result<Vec<String>> {
 }
 
 /// Counts lines as compilers do, for which a lone carriage return ends one too.
-fn split_lines(text: &[u8]) -> Vec<String> {
+fn split_lines(text: &[u8]) -> Arc<[String]> {
     let text = String::from_utf8_lossy(text).replace("\r\n", "\n").replace('\r', "\n");
     text.trim_start_matches('\u{feff}').lines().map(str::to_owned).collect()
 }

@@ -62,6 +62,11 @@ impl Debugger {
         OpenedCore { signal: culprit.signal, cause, focus: self.announce_focus(&*halted).ok() }
     }
 
+    /// The signal that the program is stopped for, and its cause.
+    pub fn received_signal(&self) -> Option<(Signal, Option<String>)> {
+        self.run.as_ref()?.received.clone().map(|received| (received.signal, received.cause))
+    }
+
     /// Fails for a request that would move or change the program, unless there is one that can.
     pub(super) fn live_run(&self) -> Result<&Run> {
         self.run().and_then(|run| {

@@ -41,6 +41,34 @@ impl Debugger {
         Ok(Disassembly { function: None, addresses, instructions })
     }
 
+    /// Exactly `count` instructions, from the one that lies `skipped` after an address, or before it
+    /// if that is negative. Where there is no code, each is a byte's address.
+    pub fn instructions_around(
+        &self,
+        address: u64,
+        skipped: i64,
+        count: usize,
+    ) -> Result<Vec<std::result::Result<InstructionInfo, u64>>> {
+        let (mut first, mut missing) = (address, skipped.min(0).unsigned_abs());
+        while missing > 0
+            && let Ok((start, found @ 1..)) = self.instructions_before(first, missing)
+        {
+            (first, missing) = (start.offset, missing - found);
+        }
+        let gap = (1..=missing).rev().map(|distance| Err(first.wrapping_sub(distance)));
+        let (mut all, mut next): (Vec<_>, _) = (gap.take(count).collect(), first);
+        let passed = skipped.max(0) as usize;
+        while all.len() < count.saturating_add(passed) {
+            let instruction = match self.instruction_at(Address::global(next)) {
+                Err(Error::Cancelled) => return Err(Error::Cancelled),
+                found => found.map_err(|_| next),
+            };
+            next = next.wrapping_add(instruction.as_ref().map_or(1, |it| it.bytes.len() as u64));
+            all.push(instruction);
+        }
+        Ok(all.split_off(passed))
+    }
+
     fn code_address(&mut self, expression: &str) -> Result<u64> {
         let address = self.address_of(expression)?;
         (address.space == AddressSpace::DEFAULT).then_some(address.offset).ok_or(Error::NoCode)

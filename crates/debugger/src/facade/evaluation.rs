@@ -162,7 +162,7 @@ impl Debugger {
         Surroundings { debugger: self, frame, lane, images, allows_effects: false }
     }
 
-    fn with_surroundings<T>(
+    pub(super) fn with_surroundings<T>(
         &self,
         allows_effects: bool,
         look: impl FnOnce(&Surroundings) -> Result<T>,
@@ -276,7 +276,7 @@ impl Debugger {
         Ok(())
     }
 
-    fn carry_out_writes(&mut self, writes: Vec<Write>) -> Result<()> {
+    pub(super) fn carry_out_writes(&mut self, writes: Vec<Write>) -> Result<()> {
         let (key, lane) = self.with_frame(|frame, lane| Ok((frame.machine.thread.key(), lane)))?;
         let mut halted = self.backend.halt();
         for write in writes {

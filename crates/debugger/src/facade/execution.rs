@@ -1,6 +1,7 @@
 //! Starting, continuing and stopping the program.
 
 use std::collections::VecDeque;
+use std::sync::atomic::Ordering;
 
 use wavebreak_symbols::lanes::lanes_of;
 
@@ -57,7 +58,7 @@ impl Debugger {
         self.breakpoints.iter_mut().for_each(|found| found.forget_hits());
         self.images.retire_gpu_code();
         self.images.add_program(self.backend.program());
-        let super::Interrupter { is_requested, reports } = self.interrupter.clone();
+        let super::Interrupter { is_requested, reports, .. } = self.interrupter.clone();
         let pid = self.backend.start(&self.invocation, reports, is_requested)?;
         self.run = Some(Run::new(pid, Activity::Running));
         Ok(())
@@ -91,6 +92,10 @@ impl Debugger {
             let activity = std::mem::replace(&mut self.run.as_mut()?.activity, Activity::Stopped);
             match activity {
                 Activity::Stopped => return None,
+                activity if self.interrupter.is_woken.swap(false, Ordering::SeqCst) => {
+                    self.run.as_mut()?.activity = activity;
+                    return Some(Event::Woken);
+                }
                 Activity::Running => self.run_freely(backend.halt(), None),
                 Activity::Stepping(step) => self.advance_step(backend.halt(), step),
                 Activity::Travelling(journey) => self.travel(&mut *backend.halt(), journey),

@@ -13,7 +13,7 @@ impl Debugger {
     pub fn attach(&mut self, backend: Arc<HardwareGpu>, pid: u32) -> Result<()> {
         self.set_backend(backend.clone());
         self.breakpoints.iter_mut().for_each(|found| found.forget_hits());
-        let Interrupter { is_requested, reports } = self.interrupter.clone();
+        let Interrupter { is_requested, reports, .. } = self.interrupter.clone();
         backend.attach(pid, reports, is_requested)?;
         self.run = Some(Run { is_attached: true, ..Run::new(pid, Activity::Stopped) });
         let mut halted = backend.halt();

@@ -9,7 +9,7 @@ use crate::architecture::spell_address;
 use crate::backend::Thread;
 use crate::data::{Address, Format, Item, ShownAddress, Unit, Value};
 use crate::error::{Error, Result};
-use crate::expression::primitive;
+use crate::expression::{Write, primitive};
 use crate::value::Snapshot;
 
 /// Where a string is cut even if the number of elements is unlimited.
@@ -55,6 +55,26 @@ impl Debugger {
         };
         let found = read.map_or_else(|_| from_file(), |is_read| is_read.then_some(bytes));
         found.ok_or_else(|| self.unreadable(address))
+    }
+
+    /// As many of the bytes as can be read before the first that cannot.
+    pub fn read_available(&self, address: Address, size: usize) -> Vec<u8> {
+        let (mut bytes, mut piece) = (Vec::new(), size);
+        while piece > 0 {
+            match self.read_memory(address.plus(bytes.len() as u64), piece) {
+                Ok(more) => bytes.extend(more),
+                Err(_) => piece /= 2,
+            }
+            piece = piece.min(size - bytes.len());
+        }
+        bytes
+    }
+
+    pub fn write_memory(&mut self, address: Address, bytes: &[u8]) -> Result<()> {
+        self.live_run()?;
+        self.require_present()?;
+        let (space, address, bytes) = (address.space, address.offset, bytes.into());
+        self.carry_out_writes(vec![Write::Memory { space, address, bytes }])
     }
 
     pub(super) fn unreadable(&self, address: Address) -> Error {

@@ -28,6 +28,7 @@ mod step;
 mod symbols;
 mod threads;
 mod values;
+mod variables;
 mod watchpoints;
 
 use std::collections::VecDeque;
@@ -80,6 +81,7 @@ pub struct Debugger {
 #[derive(Clone)]
 pub struct Interrupter {
     is_requested: Arc<AtomicBool>,
+    is_woken: Arc<AtomicBool>,
     reports: Sender<Report>,
 }
 
@@ -87,6 +89,12 @@ impl Interrupter {
     pub fn interrupt(&self) {
         self.is_requested.store(true, Ordering::SeqCst);
         // There is nothing to wake once the debugger is gone.
+        let _ = self.reports.send(Report::Wake);
+    }
+
+    /// Makes [`Debugger::next_event`] give [`Event::Woken`] soon, without stopping the program.
+    pub fn wake(&self) {
+        self.is_woken.store(true, Ordering::SeqCst);
         let _ = self.reports.send(Report::Wake);
     }
 
@@ -126,7 +134,11 @@ impl Debugger {
             run: None,
             events: VecDeque::new(),
             reports,
-            interrupter: Interrupter { is_requested: Arc::default(), reports: sender },
+            interrupter: Interrupter {
+                is_requested: Arc::default(),
+                is_woken: Arc::default(),
+                reports: sender,
+            },
         }
     }
 

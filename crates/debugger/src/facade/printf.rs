@@ -9,8 +9,10 @@ use wavebreak_symbols::types::TypeKind;
 use super::Debugger;
 use super::memory::{MAX_TEXT_BYTES, read_text};
 use crate::architecture::spell_address;
+use crate::data::Format;
 use crate::error::Result;
 use crate::expression::Scalar;
+use crate::spelling::plain;
 use crate::stack::StackFrame;
 use crate::value::Snapshot;
 
@@ -53,7 +55,7 @@ fn take_conversion(text: &mut &[u8]) -> std::result::Result<Conversion, FormatEr
     let [flags, width, point, precision, length] =
         ["-+ #0", "0123456789", ".", "0123456789", "hlLzjt"].map(&mut take);
     let letter = text.split_off_first().map_or(' ', |byte| char::from(*byte));
-    if point.len() > 1 || !"diuxXocspeEfFgGaA%".contains(letter) {
+    if point.len() > 1 || !"diuxXocspeEfFgGaAV%".contains(letter) {
         let spelt = String::from_utf8_lossy(&whole[..whole.len() - text.len()]);
         return Err(FormatError::UnknownConversion(spelt.into()));
     }
@@ -122,7 +124,7 @@ impl Conversion {
     /// The expression, converted to what [`Conversion::write`] takes.
     fn cast(&self, expression: &str) -> String {
         match self.letter {
-            's' => expression.into(),
+            's' | 'V' => expression.into(),
             'd' | 'i' | 'u' | 'x' | 'X' | 'o' | 'c' | 'p' => format!("(long) ({expression})"),
             _ => format!("(double) ({expression})"),
         }
@@ -165,8 +167,8 @@ impl Conversion {
     }
 }
 
-/// `argument` evaluates an expression, as a string if it is told to.
-fn format(text: &str, mut argument: impl FnMut(&str, bool) -> Result<Argument>) -> Result<Vec<u8>> {
+/// `argument` evaluates an expression for a conversion's letter.
+fn format(text: &str, mut argument: impl FnMut(&str, char) -> Result<Argument>) -> Result<Vec<u8>> {
     let (template, rest) = split_literal(text.trim())?;
     let mut expressions = split_arguments(rest);
     if expressions.next() != Some("") {
@@ -178,7 +180,7 @@ fn format(text: &str, mut argument: impl FnMut(&str, bool) -> Result<Argument>) 
             None | Some(Conversion { letter: '%', .. }) => out.push(byte),
             Some(conversion) => {
                 let expression = expressions.next().ok_or(FormatError::ArgumentCount)?;
-                let value = argument(&conversion.cast(expression), conversion.letter == 's')?;
+                let value = argument(&conversion.cast(expression), conversion.letter)?;
                 out.extend(conversion.write(value));
             }
         }
@@ -224,8 +226,11 @@ fn argument(
 impl Debugger {
     /// The text is a quoted format, and an expression after a comma for each of its conversions.
     pub fn printf(&mut self, text: &str) -> Result<Vec<u8>> {
-        format(text, |expression, is_text| {
-            let value = self.evaluate(expression)?;
+        format(text, |expression, letter| {
+            let (value, is_text) = (self.evaluate(expression)?, letter == 's');
+            if letter == 'V' {
+                return Ok(Argument::Text(plain(&self.show(&value, Format::Natural)).into()));
+            }
             match self.run.is_some() && is_text {
                 true => self.with_frame(|frame, lane| argument(&value, true, Some((frame, lane)))),
                 false => argument(&value, is_text, None),
@@ -242,12 +247,12 @@ impl Debugger {
     ) -> Result<Vec<u8>> {
         let surroundings = self.surroundings(frame, lane);
         let (binder, viewer) = (surroundings.binder(), surroundings.viewer());
-        format(text, |expression, is_text| {
-            argument(
-                &viewer.capture(&binder.expression(expression)?)?,
-                is_text,
-                frame.zip(Some(lane)),
-            )
+        format(text, |expression, letter| {
+            let value = viewer.capture(&binder.expression(expression)?)?;
+            match letter {
+                'V' => Ok(Argument::Text(plain(&viewer.show(&value)).into())),
+                _ => argument(&value, letter == 's', frame.zip(Some(lane))),
+            }
         })
     }
 }

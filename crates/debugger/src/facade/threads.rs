@@ -10,7 +10,7 @@ use super::Debugger;
 use super::evaluation::THREAD_VARIABLES;
 use super::execution::Run;
 use crate::backend::{Halted, HostIdentity, Thread, ThreadKey, Wave};
-use crate::data::{Focus, LaneInfo};
+use crate::data::{Focus, LaneInfo, View};
 use crate::error::{Error, Result};
 use crate::stack::Stack;
 
@@ -105,6 +105,10 @@ impl Threads {
     }
 }
 
+fn lane_count(thread: &dyn Thread) -> usize {
+    thread.wave().map_or(1, |wave| wave.used_lanes())
+}
+
 fn triple([x, y, z]: [u32; 3]) -> String {
     format!("{x},{y},{z}")
 }
@@ -120,6 +124,41 @@ impl Debugger {
         let mut threads = keys.map(describe).collect::<Result<Vec<_>>>()?;
         threads.sort_by_key(|focus| focus.thread);
         Ok(threads)
+    }
+
+    /// One of [`Debugger::threads`].
+    pub fn thread(&self, number: u32) -> Result<Focus> {
+        let key = self.run()?.threads.key_of(number).ok_or(Error::UnknownThread(number))?;
+        self.focus_on(&*self.backend.halt(), key, 0)
+    }
+
+    /// What is selected, if it exists.
+    pub fn view(&self) -> Option<View> {
+        let threads = &self.run.as_ref()?.threads;
+        let known = threads.known.get(&threads.selected?)?;
+        Some(View { thread: known.number, level: threads.level, lane: known.lane })
+    }
+
+    /// Selects a view for as long as `look` takes.
+    pub fn visit<T>(&mut self, view: View, look: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let (backend, unknown) = (self.backend.clone(), || Error::UnknownThread(view.thread));
+        let threads = &mut self.run_mut()?.threads;
+        let key = threads.key_of(view.thread).ok_or_else(unknown)?;
+        let lane = {
+            let halted = backend.halt();
+            let thread = halted.thread(key).ok_or_else(unknown)?;
+            let lane = view.lane.unwrap_or_else(|| threads.lane_to_show(&*thread));
+            (lane < lane_count(&*thread)).then_some(lane).ok_or(Error::UnknownLane(lane))?
+        };
+        let (selected, level, own_lane) = (threads.selected, threads.level, threads.known[&key].lane);
+        threads.select(key, lane);
+        threads.level = view.level;
+        let result = look(self);
+        if let Some(Run { threads, .. }) = &mut self.run {
+            (threads.selected, threads.level) = (selected, level);
+            threads.known.entry(key).and_modify(|known| known.lane = own_lane);
+        }
+        result
     }
 
     /// Numbers the new threads if a condition may ask for the number of this one, or of any.
@@ -164,7 +203,7 @@ impl Debugger {
         let (halted, threads) = (backend.halt(), &mut self.run_mut()?.threads);
         let key = threads.selected.ok_or(Error::NoThread)?;
         let used =
-            halted.thread(key).and_then(|thread| thread.wave()).map_or(1, |wave| wave.used_lanes());
+            halted.thread(key).map_or(1, |thread| lane_count(&*thread));
         if lane >= used {
             return Err(Error::UnknownLane(lane));
         }

@@ -28,7 +28,7 @@ pub fn value(shown: &Value) -> String {
 }
 
 /// Without colour.
-pub(crate) fn plain(shown: &Value) -> String {
+pub fn plain(shown: &Value) -> String {
     without_marks(&printable(&value(shown)))
 }
 

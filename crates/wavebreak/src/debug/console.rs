@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Display;
-use std::io::{self, Write};
+use std::rc::Rc;
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
@@ -11,6 +11,7 @@ use wavebreak_debugger::backend::{Backend, CoreSearch};
 use wavebreak_driver::Program;
 
 use super::commands::{self, Definition, Examining, Log, Settings};
+use super::front_end::FrontEnd;
 use super::input::Input;
 use super::render;
 
@@ -24,6 +25,7 @@ pub type MakeBackend = Box<dyn Fn(&Program) -> Result<Arc<dyn Backend>>>;
 
 pub struct Console {
     pub debugger: Debugger,
+    pub front_end: Rc<dyn FrontEnd>,
     pub program: Program,
     pub live_backend: MakeBackend,
     pub core_search: CoreSearch,
@@ -44,10 +46,16 @@ pub struct Console {
 }
 
 impl Console {
-    pub fn new(debugger: Debugger, program: Program, live_backend: MakeBackend) -> Self {
+    pub fn new(
+        debugger: Debugger,
+        program: Program,
+        live_backend: MakeBackend,
+        front_end: Rc<dyn FrontEnd>,
+    ) -> Self {
         let given = Some(program.path.clone()).filter(|path| !path.as_os_str().is_empty());
         Self {
             debugger,
+            front_end,
             program,
             live_backend,
             core_search: CoreSearch { program: given, ..CoreSearch::default() },
@@ -106,10 +114,9 @@ impl Console {
     /// Shows a command's error, if it has one. Returns whether it succeeded.
     pub fn report(&mut self, result: Result<()>) -> bool {
         if let Err(error) = &result {
-            let text = render::finished(&format!("{error}\n"), false);
-            self.log.write(&text);
-            // If even this cannot be written, there is nobody left to tell.
-            let _ = io::stderr().write_all(text.as_bytes());
+            let text = format!("{error}\n");
+            self.log.write(&render::finished(&text, false));
+            self.front_end.write_error(&text);
         }
         result.is_ok()
     }
@@ -118,7 +125,6 @@ impl Console {
         self.write(&format!("{line}\n"));
     }
 
-    /// Flushes at once, since the program writes to the same place.
     pub fn write(&mut self, text: &str) {
         if let Some(captured) = &mut self.captured {
             return captured.push_str(text);
@@ -126,9 +132,7 @@ impl Console {
         if self.log.write(&render::finished(text, false)) {
             return;
         }
-        let (mut out, text) =
-            (io::stdout().lock(), render::finished(text, self.settings.has_colour));
-        if out.write_all(text.as_bytes()).and_then(|()| out.flush()).is_err() {
+        if self.front_end.write(text, self.settings.has_colour).is_err() {
             self.exit_code = Some(NOBODY_READS);
         }
     }

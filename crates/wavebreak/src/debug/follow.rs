@@ -28,7 +28,10 @@ impl Console {
     pub fn follow(&mut self) -> bool {
         let mut has_stepped = false;
         self.following.stopped_at.clear();
+        let front_end = self.front_end.clone();
+        front_end.on_resume(self);
         while let Some(event) = self.debugger.next_event() {
+            let is_printed = front_end.on_event(self, &event);
             match &event {
                 Event::Printed(text) => self.write(&String::from_utf8_lossy(text)),
                 Event::Stopped(stop) => {
@@ -39,11 +42,14 @@ impl Console {
                     };
                     self.note_hits(hits);
                     if hits.is_empty() || !hits.iter().all(is_silent) {
-                        self.say(render::event(&event));
+                        if is_printed {
+                            self.say(render::event(&event));
+                        }
                         show_displays(self);
                     }
                 }
-                _ => self.say(render::event(&event)),
+                _ if is_printed => self.say(render::event(&event)),
+                _ => {}
             }
         }
         self.following.has_resumed = self.following.is_in_commands;

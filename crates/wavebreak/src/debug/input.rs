@@ -63,18 +63,18 @@ impl Input {
 }
 
 impl Console {
-    /// Runs what the command line gave, and says whether the last of it succeeded.
-    pub(super) fn start_up(&mut self, startups: Vec<Startup>) -> bool {
+    /// Keeps what the command line gave for [`Console::run_ahead`].
+    pub(super) fn queue(&mut self, startups: Vec<Startup>) {
         for startup in startups {
             match startup {
                 Startup::Command(text) => self.input.add_lines(&text),
                 file => self.input.ahead.push_back(file),
             }
         }
-        self.run_ahead()
     }
 
-    fn run_ahead(&mut self) -> bool {
+    /// Runs the commands that wait, and says whether the last of them succeeded.
+    pub fn run_ahead(&mut self) -> bool {
         let mut succeeded = true;
         while self.exit_code.is_none()
             && let Some(next) = self.input.ahead.pop_front()

@@ -6,11 +6,13 @@ mod commands;
 mod completion;
 mod console;
 mod follow;
+mod front_end;
 mod input;
-mod render;
+pub mod render;
 mod terminal;
 
 use std::process::ExitCode;
+use std::rc::Rc;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -22,11 +24,28 @@ use wavebreak_driver::Purpose;
 
 pub use self::arguments::{Arguments, accept_gdb_spellings};
 use self::commands::{attach, cores};
-use self::console::{Console, MakeBackend};
+pub use self::console::Console;
+use self::console::MakeBackend;
+pub use self::front_end::FrontEnd;
+use self::front_end::StandardStreams;
 
 const DEFAULT_SEED: u64 = 0;
 
 pub fn main(arguments: Arguments) -> Result<ExitCode> {
+    let is_batch = arguments.batch;
+    let mut console = open(arguments, Rc::new(StandardStreams))?;
+    let succeeded = console.run_ahead();
+    if !is_batch {
+        console.converse()?;
+    }
+    if console.debugger.is_attached() {
+        attach::detach(&mut console, "")?;
+    }
+    Ok(console.exit_code.unwrap_or((is_batch && !succeeded).into()).into())
+}
+
+/// Begins a session. The commands among the arguments wait for [`Console::run_ahead`].
+pub fn open(arguments: Arguments, front_end: Rc<dyn FrontEnd>) -> Result<Console> {
     let recorded = arguments.recorded.selection();
     let Arguments { gpu, keep_optimized, .. } = arguments;
     let live_backend: MakeBackend = Box::new(move |program| {
@@ -36,29 +55,36 @@ pub fn main(arguments: Arguments) -> Result<ExitCode> {
         }
         let target = gpu.choose_target(program)?;
         let start_gpu = |observer| gpu.start_gpu(target, Some(DEFAULT_SEED), observer);
-        Ok(Arc::new(SoftwareGpu::new(program.clone(), keep_optimized, start_gpu)?.recording_only(recorded.clone())))
+        Ok(Arc::new(
+            SoftwareGpu::new(program.clone(), keep_optimized, start_gpu)?
+                .recording_only(recorded.clone()),
+        ))
     });
     let mut console = if let Some(pid) = arguments.pid {
         let program = attach::program_of(pid)?;
-        let mut console = Console::new(Debugger::new(attach::backend_for(&program)?), program, live_backend);
+        let mut console = Console::new(
+            Debugger::new(attach::backend_for(&program)?),
+            program,
+            live_backend,
+            front_end,
+        );
         console.execute(&format!("attach {pid}"))?;
         console
     } else if arguments.core.is_empty() {
         let program = arguments.program.find()?;
-        Console::new(Debugger::new(live_backend(&program)?), program, live_backend)
+        Console::new(Debugger::new(live_backend(&program)?), program, live_backend, front_end)
     } else {
-        cores::start_session(&arguments.core, arguments.program.find_any_file()?, live_backend)?
+        cores::start_session(
+            &arguments.core,
+            arguments.program.find_any_file()?,
+            live_backend,
+            front_end,
+        )?
     };
     forward_interrupts(console.debugger.interrupter())?;
 
-    let succeeded = console.start_up(arguments.startup.0);
-    if !arguments.batch {
-        console.converse()?;
-    }
-    if console.debugger.is_attached() {
-        attach::detach(&mut console, "")?;
-    }
-    Ok(console.exit_code.unwrap_or((arguments.batch && !succeeded).into()).into())
+    console.queue(arguments.startup.0);
+    Ok(console)
 }
 
 fn forward_interrupts(interrupter: Interrupter) -> Result<()> {

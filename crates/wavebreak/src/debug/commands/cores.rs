@@ -2,6 +2,7 @@
 
 use std::env;
 use std::path::PathBuf;
+use std::rc::Rc;
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
@@ -11,7 +12,7 @@ use wavebreak_driver::Program;
 
 use super::{Command, Complete, optional, path, words};
 use crate::debug::console::{Console, MakeBackend};
-use crate::debug::render;
+use crate::debug::{FrontEnd, render};
 
 pub const COMMANDS: &[Command] = &[
     Command::new(
@@ -84,6 +85,7 @@ pub fn start_session(
     paths: &[PathBuf],
     program: Option<Program>,
     live_backend: MakeBackend,
+    front_end: Rc<dyn FrontEnd>,
 ) -> Result<Console> {
     let search =
         CoreSearch { program: program.as_ref().map(|it| it.path.clone()), ..Default::default() };
@@ -93,8 +95,8 @@ pub fn start_session(
         name: core.program().into(),
         ..Default::default()
     };
-    let mut console =
-        Console::new(Debugger::new(core.clone()), program.unwrap_or_else(named), live_backend);
+    let program = program.unwrap_or_else(named);
+    let mut console = Console::new(Debugger::new(core.clone()), program, live_backend, front_end);
     console.core_search = search;
     show(&mut console, core);
     Ok(console)

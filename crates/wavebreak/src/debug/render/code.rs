@@ -82,7 +82,7 @@ pub fn disassembly(dump: &Disassembly, order: SourceOrder, is_raw: bool) -> Stri
     }
     let mut shown: Option<&SourcePlace> = None;
     for (place, instruction) in instructions {
-        if let Some(SourcePlace { file, line, text: Ok(text) | Err(text) }) = place
+        if let Some(SourcePlace { file, line, text: Ok(text) | Err(text), .. }) = place
             && shown.is_none_or(|shown| (&shown.file, shown.line) != (file, *line))
         {
             lines.extend(shown.map(|_| String::new()));

@@ -23,6 +23,7 @@ pub fn event(event: &Event) -> String {
         Event::WatchpointEnded(number) => watchpoint_ended(*number),
         Event::Printed(text) => String::from_utf8_lossy(text).into(),
         Event::Notice(text) => text.clone(),
+        Event::Woken => String::new(),
     }
 }
 
