@@ -65,7 +65,7 @@ mod tests {
 
     #[test]
     fn a_panic_is_a_fatal_error_that_ends_the_library() {
-        with_place(|library| Ok(drop(library.replace(Library::default())))).unwrap();
+        LIBRARY.lock().replace(Some(Library::default()));
         let nested = || with_library(|_| with_library(|_| Ok(())));
         assert_eq!(guard(format_args!("nested"), nested), Status::Error);
         assert_eq!(guard(format_args!("faulty"), || with_library(|_| panic!())), Status::Fatal);
