@@ -280,7 +280,9 @@ impl MatrixProduct {
                 ($dword:literal, |$old:pat_param, $value:ident| $new:expr) => {
                     let dwords = registers.vector_mut(self.dst.plus(register + $dword));
                     for (dword, &value) in dwords.iter_mut().zip(values) {
-                        let ($old, $value): (u32, f64) = (*dword, value.into());
+                        // Which of several NaNs came out is up to the compiler.
+                        let value = if value.is_nan() { f64::NAN } else { value.into() };
+                        let ($old, $value) = (*dword, value);
                         *dword = $new;
                     }
                 };

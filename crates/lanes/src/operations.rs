@@ -186,10 +186,10 @@ operations! {
         /// Rounds the product too, and flushes denormals.
         MadF32(a: f32, b: f32, c: f32) -> f32 = float::unfused_mul_add(a, b, c);
         /// Zero times anything is zero.
-        MulLegacyF32(a: f32, b: f32) -> f32 = if a == 0.0 || b == 0.0 { 0.0 } else { a * b };
-        FmaLegacyF32(a: f32, b: f32, c: f32) -> f32 = if a == 0.0 || b == 0.0 { c } else { a.mul_add(b, c) };
+        MulLegacyF32(a: f32, b: f32) -> f32 = if a == 0.0 || b == 0.0 { 0.0 } else { a * float::after(a, b) };
+        FmaLegacyF32(a: f32, b: f32, c: f32) -> f32 = if a == 0.0 || b == 0.0 { c } else { float::fused_mul_add(a, b, c) };
         /// For widened halves: rounds so that narrowing the result rounds only once.
-        FmaToOddF32(a: f32, b: f32, c: f32) -> f32 = convert::to_odd(f64::from(a) * f64::from(b) + f64::from(c));
+        FmaToOddF32(a: f32, b: f32, c: f32) -> f32 = convert::to_odd(float::mul_then_add(a.into(), b.into(), c.into(), |product| product));
         MinF32(a: f32, b: f32) -> f32 = float::min(a, b);
         MaxF32(a: f32, b: f32) -> f32 = float::max(a, b);
         MedianF32(a: f32, b: f32, c: f32) -> f32 = float::median(a, b, c, float::min(float::min(a, b), c));
@@ -200,10 +200,10 @@ operations! {
         /// Any NaN wins.
         MinimumF32(a: f32, b: f32) -> f32 = float::unless_nan(a, b, float::min_number(a, b));
         MaximumF32(a: f32, b: f32) -> f32 = float::unless_nan(a, b, float::max_number(a, b));
-        FloorF32(a: f32) -> f32 = a.floor();
-        CeilF32(a: f32) -> f32 = a.ceil();
-        TruncF32(a: f32) -> f32 = a.trunc();
-        RoundF32(a: f32) -> f32 = a.round_ties_even();
+        FloorF32(a: f32) -> f32 = float::quiet(a.floor());
+        CeilF32(a: f32) -> f32 = float::quiet(a.ceil());
+        TruncF32(a: f32) -> f32 = float::quiet(a.trunc());
+        RoundF32(a: f32) -> f32 = float::quiet(a.round_ties_even());
         /// `limit` is the last value below one in the result's format.
         FractF32(a: f32, limit: f32) -> f32 = float::at_most(a - a.floor(), limit);
         LdexpF32(a: f32, exponent: i32) -> f32 = float::ldexp(a, exponent);
@@ -242,10 +242,10 @@ operations! {
         MaxNumberF64(a: f64, b: f64) -> f64 = float::max_number(a, b);
         MinimumF64(a: f64, b: f64) -> f64 = float::unless_nan(a, b, float::min_number(a, b));
         MaximumF64(a: f64, b: f64) -> f64 = float::unless_nan(a, b, float::max_number(a, b));
-        FloorF64(a: f64) -> f64 = a.floor();
-        CeilF64(a: f64) -> f64 = a.ceil();
-        TruncF64(a: f64) -> f64 = a.trunc();
-        RoundF64(a: f64) -> f64 = a.round_ties_even();
+        FloorF64(a: f64) -> f64 = float::quiet(a.floor());
+        CeilF64(a: f64) -> f64 = float::quiet(a.ceil());
+        TruncF64(a: f64) -> f64 = float::quiet(a.trunc());
+        RoundF64(a: f64) -> f64 = float::quiet(a.round_ties_even());
         FractF64(a: f64) -> f64 = float::at_most(a - a.floor(), 1f64.next_down());
         LdexpF64(a: f64, exponent: i32) -> f64 = float::ldexp(a, exponent);
         MantissaF64(a: f64) -> f64 = float::frexp(a).0;

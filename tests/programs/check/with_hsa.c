@@ -1,30 +1,13 @@
 // with_hsa FILE: runs each kernel of the code object FILE, which is built from kernels.cl.
 #include <fcntl.h>
-#include <hsa/hsa.h>
 #include <hsa/hsa_ext_amd.h>
 
+#include "../driver/launch.h"
 #include "sizes.h"
 
 enum { STACK_BYTES = 1024 };
 
-static hsa_agent_t gpu;
-static hsa_region_t argument_region;
 static hsa_amd_memory_pool_t device_pool;
-static hsa_queue_t *queue;
-
-static hsa_status_t keep_gpu(hsa_agent_t agent, __attribute__((unused)) void *unused) {
-    hsa_device_type_t type;
-    OK(hsa_agent_get_info(agent, HSA_AGENT_INFO_DEVICE, &type));
-    if (type == HSA_DEVICE_TYPE_GPU) gpu = agent;
-    return HSA_STATUS_SUCCESS;
-}
-
-static hsa_status_t keep_region(hsa_region_t region, __attribute__((unused)) void *unused) {
-    uint32_t flags = 0;
-    hsa_region_get_info(region, HSA_REGION_INFO_GLOBAL_FLAGS, &flags);
-    if (flags & HSA_REGION_GLOBAL_FLAG_KERNARG) argument_region = region;
-    return HSA_STATUS_SUCCESS;
-}
 
 static hsa_status_t keep_pool(hsa_amd_memory_pool_t pool, __attribute__((unused)) void *unused) {
     uint32_t flags = 0;
@@ -47,7 +30,7 @@ static hsa_status_t run(__attribute__((unused)) hsa_executable_t executable, hsa
     for (int i = 0; i < 3; i++) OK(hsa_amd_memory_pool_allocate(device_pool, BYTES, 0, &buffers[i])); // ALLOCATE
     OK(hsa_memory_copy(buffers[0], counting(), BYTES));
     OK(hsa_amd_memory_fill(buffers[2], 0, N));
-    OK(hsa_memory_allocate(argument_region, argument_bytes, &packet.kernarg_address));
+    OK(hsa_memory_allocate(shared_region, argument_bytes, &packet.kernarg_address));
     memcpy(packet.kernarg_address, buffers, sizeof buffers);
     memcpy((char *)packet.kernarg_address + sizeof buffers, &(int){N}, sizeof(int));
 
@@ -95,11 +78,7 @@ int main(int count, char **arguments) {
     }
     OK(hsa_queue_create(gpu, 64, HSA_QUEUE_TYPE_SINGLE, NULL, NULL, 0, 0, &queue));
     hsa_code_object_reader_t reader;
-    hsa_executable_t executable;
     OK(hsa_code_object_reader_create_from_file(open(arguments[1], O_RDONLY), &reader));
-    OK(hsa_executable_create_alt(HSA_PROFILE_BASE, HSA_DEFAULT_FLOAT_ROUNDING_MODE_DEFAULT, NULL, &executable));
-    OK(hsa_executable_load_agent_code_object(executable, gpu, reader, NULL, NULL));
-    OK(hsa_executable_freeze(executable, NULL));
-    OK(hsa_executable_iterate_symbols(executable, run, NULL));
+    OK(hsa_executable_iterate_symbols(load(reader), run, NULL));
     puts("done");
 }

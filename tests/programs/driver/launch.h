@@ -22,7 +22,7 @@ static hsa_status_t keep_region(hsa_region_t region, __attribute__((unused)) voi
     return HSA_STATUS_SUCCESS;
 }
 
-static void start_runtime(void) {
+static inline void start_runtime(void) {
     OK(hsa_init());
     OK(hsa_iterate_agents(keep_gpu, NULL));
     OK(hsa_agent_iterate_regions(gpu, keep_region, NULL));
@@ -37,7 +37,7 @@ static hsa_executable_t load(hsa_code_object_reader_t reader) {
     return executable;
 }
 
-static hsa_kernel_dispatch_packet_t dispatch_packet(hsa_executable_t executable, const char *name, int items, int group) {
+static inline hsa_kernel_dispatch_packet_t dispatch_packet(hsa_executable_t executable, const char *name, int items, int group) {
     hsa_executable_symbol_t symbol;
     char descriptor[64];
     snprintf(descriptor, sizeof descriptor, "%s.kd", name);

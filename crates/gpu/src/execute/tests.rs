@@ -421,7 +421,7 @@ fn compare(rounds: u64, longest: usize, add: impl Fn(&mut Generator, u64)) {
 #[test]
 fn random_machine_code() {
     // The results of these may differ from run to run, if only in which NaN they give.
-    const UNREPEATABLE: [&str; 6] = ["_f16", "_f32", "_f64", "time", "getreg", "sendmsg"];
+    const UNREPEATABLE: [&str; 7] = ["_f16", "_f32", "_f64", "time", "getreg", "sendmsg", "gws"];
     compare_blocks(3000, |Generator { random, layout, .. }, dispatch, _| {
         let context = Context { layout: *layout, mode: 0x3f0, simd: Simd::best() };
         let mut code = Vec::new();

@@ -4,7 +4,7 @@
 //! denominator up, and rescales only upwards and by the wrong power. What is here is what the
 //! sequence that compilers emit needs in order to round correctly, and it is tested that way.
 
-use super::float::Float;
+use super::float::{Float, fused_mul_add};
 
 /// The power of two by which extreme operands are moved.
 #[inline(always)]
@@ -41,7 +41,7 @@ pub fn fma<F: Float>(a: F, b: F, c: F, scaled: bool) -> F {
     let (up, down) = (F::two_to(shift::<F>()), F::two_to(-shift::<F>()));
     let (factor, inverse) = if c.abs() >= F::ONE { (up, down) } else { (down, up) };
     let (factor, inverse) = if scaled { (factor, inverse) } else { (F::ONE, F::ONE) };
-    let sum = a.mul_add(b, c);
+    let sum = fused_mul_add(a, b, c);
     // Scaling rounds again. That is wrong only at a tie which the exact sum lies beyond.
     let dropped = sum - sum * factor * inverse;
     let beyond = a.mul_add(b, c - sum);

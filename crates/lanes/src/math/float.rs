@@ -105,7 +105,13 @@ pub fn flush<F: Float>(a: F) -> F {
 
 #[inline(always)]
 pub fn unfused_mul_add(a: f32, b: f32, c: f32) -> f32 {
-    flush(flush(flush(a) * flush(b)) + flush(c))
+    flush(mul_then_add(flush(a), flush(b), flush(c), flush))
+}
+
+#[inline(always)]
+pub fn mul_then_add<F: Float>(a: F, b: F, c: F, between: impl Fn(F) -> F) -> F {
+    let product = between(a * after(a, b));
+    product + after(product, c)
 }
 
 /// A NaN loses, and of two the first is kept.
@@ -120,7 +126,7 @@ fn greater<F: Float>(a: F, b: F) -> F {
 }
 
 #[inline(always)]
-fn quiet<F: Float>(a: F) -> F {
+pub fn quiet<F: Float>(a: F) -> F {
     if a.is_nan() { a.quieted() } else { a }
 }
 

@@ -30,16 +30,6 @@ fn random_registers(random: &mut fastrand::Rng, lanes: usize) -> Registers {
     registers
 }
 
-/// Which NaN comes out of two depends on an order of operands that the compiler may choose.
-fn agree(operation: Operation, a: u64, b: u64) -> bool {
-    let name = format!("{operation:?}");
-    let is_nan = |bits: u64| match operation.result_dwords() {
-        2 => name.ends_with("F64") && f64::from_bits(bits).is_nan(),
-        _ => name.ends_with("F32") && f32::from_bits(bits as u32).is_nan(),
-    };
-    a == b || is_nan(a) && is_nan(b)
-}
-
 fn check(simd: Simd, operation: Operation, random: &mut fastrand::Rng) {
     let lanes = if random.bool() { 32 } else { 64 };
     let before = random_registers(random, lanes);
@@ -79,11 +69,7 @@ fn check(simd: Simd, operation: Operation, random: &mut fastrand::Rng) {
         let active = exec >> lane & 1 != 0;
         let place = || format!("{operation:?}{inputs:x?} on {simd}, lane {lane} of {exec:x}");
         let changed = if active { written } else { 0 };
-        assert!(
-            agree(operation, new & changed, value & changed),
-            "{}: {new:x}, not {value:x}",
-            place()
-        );
+        assert!(new & changed == value & changed, "{}: {new:x}, not {value:x}", place());
         assert_eq!(new & !changed, old & !changed, "{}", place());
         assert_eq!(flags >> lane & 1 != 0, active && flag, "{}", place());
     }

@@ -105,7 +105,7 @@ impl Evaluator {
             }
             Statement::Declare(..) => {}
             Statement::Define(name, parameters, body) => {
-                drop(self.lambdas.insert(name, (parameters, body)))
+                self.lambdas.insert(name, (parameters, body));
             }
             Statement::Assign(places, value) => self.assignment(places, value)?,
             Statement::If(condition, then, otherwise) => {

@@ -8,7 +8,10 @@ use wavebreak_isa::{Family, Target};
 
 use super::syntax::{Statement, parse};
 
-pub struct Manual(FxHashMap<String, (&'static str, OnceLock<Result<Vec<Statement>>>)>);
+/// The text, and its statements once they are asked for.
+type Entry = (&'static str, OnceLock<Result<Vec<Statement>>>);
+
+pub struct Manual(FxHashMap<String, Entry>);
 
 impl Manual {
     /// There is one for CDNA 4, RDNA 3.5 and RDNA 4. The nearest that has an instruction counts.

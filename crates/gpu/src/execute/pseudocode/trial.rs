@@ -200,7 +200,11 @@ impl Trial<'_> {
         group.lds[..memory.len()].copy_from_slice(memory);
         space.write(MEMORY, memory)?;
 
-        Machine::new(group, 0, &mut Surroundings::new(self.dispatch)).run_block(&block, &mut 0);
+        let mut surroundings = Surroundings::new(self.dispatch);
+        let mut machine = Machine::new(group, 0, &mut surroundings);
+        if let Err(step) = machine.run_block(&block, &mut 0) {
+            machine.interpret(&block.steps[step..], &mut 0);
+        }
         if let WaveState::Faulted(fault) = &group.waves[0].state {
             bail!("{fault}");
         }
@@ -388,7 +392,8 @@ impl Trial<'_> {
                 (KEEP_DENORMALS | if is_ieee { mode::IEEE } else { 0 }, self.state(&mut inputs));
             let ours = self.ours(old.clone(), mode, paths[round % paths.len()], &mut group)?;
             let theirs = self.theirs(old.clone(), mode)?;
-            let parts: [(_, _, fn(&State) -> &[u32]); 3] = [
+            type Words = fn(&State) -> &[u32];
+            let parts: [(_, _, Words); 3] = [
                 ("s", 256, |it| &it.scalars),
                 ("v", VECTORS, |it| &it.vectors),
                 ("memory ", 2, |it| &it.memory),

@@ -15,11 +15,11 @@ const HOST_FLAGS: [&str; 4] =
     ["-frounding-math", "-ffp-contract=off", "-fwrapv", "-fno-strict-aliasing"];
 const GPU_FLAGS: [&str; 2] = ["-cl-fp32-correctly-rounded-divide-sqrt", "-fno-strict-aliasing"];
 
-/// Compiles `source`.c for the CPU and `source`.cl for `target`, which `gpu` runs.
-fn compare(source: &Path, gpu: &str, target: &str, both: &[&str], device: &[&str]) -> Result<()> {
+/// Compiles `source`.c for the CPU and `source`.cl for `gpu`.
+fn compare(source: &Path, gpu: &str, both: &[&str], device: &[&str]) -> Result<()> {
     let program = |extension| Program::new(source.with_extension(extension)).flags(both);
     let host = program("c").flags(&HOST_FLAGS).build(Stack::C)?;
-    let mut code = program("cl").target(target).flags(&GPU_FLAGS).flags(device).build(Stack::C)?;
+    let mut code = program("cl").target(gpu).flags(&GPU_FLAGS).flags(device).build(Stack::C)?;
     let (mut command, relabelled) = (wavebreak(Stack::C)?, NamedTempFile::new()?);
     command.args(["run", "--gpu", gpu]);
     if gpu == "gfx950" {
@@ -52,11 +52,13 @@ fn wave_flag(lanes: u32) -> &'static str {
 fn rare_instructions(gpu: &str, lanes: u32) -> Result<()> {
     let source = checkout().join("tests/programs/mirrored/cases");
     let (number, size) = (gpu.replace("gfx", "-DGFX=0x"), format!("-DLANES={lanes}"));
-    compare(&source, gpu, gpu, &[&number, &size], &["-O2", wave_flag(lanes)])
+    // Targets that cannot preload arguments ignore the request.
+    let flags = ["-O2", wave_flag(lanes), "-mllvm", "-amdgpu-kernarg-preload-count=2"];
+    compare(&source, gpu, &[&number, &size], &flags)
 }
 
-fn random_kernels(gpu: &str, target: &str, lanes: u32, level: &str) -> Result<()> {
-    let seed = format!("{target} {lanes} {level}")
+fn random_kernels(gpu: &str, lanes: u32, level: &str) -> Result<()> {
+    let seed = format!("{gpu} {lanes} {level}")
         .bytes()
         .fold(0, |sum: u64, byte| sum.rotate_left(5) ^ u64::from(byte));
     let folder = target_folder()?.join("testbed/random");
@@ -68,7 +70,7 @@ fn random_kernels(gpu: &str, target: &str, lanes: u32, level: &str) -> Result<()
     for extension in ["c", "cl"] {
         fs::write(source.with_extension(extension), format!("#include {header:?}\n{kernels}"))?;
     }
-    compare(&source, gpu, target, &["-DLANES=64", "-w"], &[level, wave_flag(lanes)])
+    compare(&source, gpu, &["-DLANES=64", "-w"], &[level, wave_flag(lanes)])
 }
 
 macro_rules! tests {
@@ -76,7 +78,7 @@ macro_rules! tests {
         #[test]
         fn $name() -> Result<()> {
             rare_instructions($gpu, $lanes)?;
-            ["-O0", "-O3"].iter().try_for_each(|level| random_kernels($gpu, $gpu, $lanes, level))
+            ["-O0", "-O3"].iter().try_for_each(|level| random_kernels($gpu, $lanes, level))
         }
     )*};
 }
