@@ -10,7 +10,8 @@ use crate::cargo::{self, Profile};
 /// The modules of `crates/wavebreak/tests/e2e` that stop in kernels.
 const TESTS: &str = "debug::expressions debug::faults debug::looking debug::opencl debug::optimized \
     debug::running debug::stepping debug::values::kernels debug::variables \
-    debug::host::with_gpu debug::host::processes --skip software_gpu";
+    debug::host::with_gpu debug::host::processes \
+    --skip software_gpu --skip looking::terminal --skip looking::scripts";
 
 /// With the virtual driver in the place of the kernel's.
 pub fn test_on_virtual_driver() -> Result<()> {

@@ -11,8 +11,6 @@ use crate::wave::{place_in_grid, work_item};
 use crate::{AddressSpace, Fault, MemoryFault, QueueId, WAVES_PER_UNIT, WaveId};
 
 pub(crate) const MAX_GROUP_ITEMS: u64 = 1024;
-/// A kernel that takes preloaded arguments begins with this much code for firmware that has none.
-const PRELOAD_HEADER_BYTES: u64 = 256;
 
 /// What passes between a queue's waves and the driver.
 pub trait Interrupts: Send + Sync {
@@ -100,7 +98,11 @@ impl Dispatch {
 
     /// Where its waves begin.
     pub fn first_instruction(&self) -> u64 {
-        self.entry.wrapping_add(if self.preloaded.is_empty() { 0 } else { PRELOAD_HEADER_BYTES })
+        self.entry.wrapping_add(if self.preloaded.is_empty() {
+            0
+        } else {
+            KernelDescriptor::PRELOAD_HEADER_BYTES
+        })
     }
 
     fn problem(&self) -> Option<String> {

@@ -8,10 +8,13 @@ use wavebreak_object::Uri;
 
 use crate::{CodeObject, CodeObjectId, Process};
 
+/// Without bytes if it could not be read.
+type File = (CodeObject, Option<Arc<[u8]>>);
+
 /// A file is read once, when it is first seen, since the program may then free or delete it.
 pub struct CodeFiles {
     working_folder: PathBuf,
-    files: BTreeMap<CodeObjectId, (CodeObject, Option<Arc<[u8]>>)>,
+    files: BTreeMap<CodeObjectId, File>,
 }
 
 impl CodeFiles {

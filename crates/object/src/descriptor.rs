@@ -24,6 +24,8 @@ pub struct KernelDescriptor {
 
 impl KernelDescriptor {
     pub const SIZE: usize = size_of::<Self>();
+    /// The code that a wave skips if the GPU has loaded its kernel's arguments for it.
+    pub const PRELOAD_HEADER_BYTES: u64 = 256;
 
     pub fn parse(bytes: &[u8; Self::SIZE]) -> Self {
         bytemuck::pod_read_unaligned(bytes)

@@ -9,6 +9,7 @@ use bytemuck::{Pod, Zeroable};
 use wavebreak_kfd::queue::SaveAreaHeader;
 use wavebreak_kfd::save_area::{self, Controls, Position, Register};
 use wavebreak_kfd::topology::debug_property::DISPATCH_INFO_ALWAYS_VALID;
+use wavebreak_object::KernelDescriptor;
 
 use super::{Event, Process};
 use crate::wave::{Presence, Record, Saved, Treatment, code_at};
@@ -28,9 +29,6 @@ struct ScratchFields {
     /// Of one chiplet's part.
     size: u64,
 }
-
-/// The code that a wave skips if the GPU has loaded its kernel's arguments for it.
-const PRELOAD_HEADER_BYTES: u64 = 256;
 
 struct Found {
     saved: Saved,
@@ -160,7 +158,7 @@ impl Process {
         let entry =
             self.groups[&group].dispatch.and_then(|id| self.dispatch(id)).map(|it| it.entry);
         let distance = entry.map(|entry| controls.pc().wrapping_sub(entry));
-        let is_at_start = matches!(distance, Some(0 | PRELOAD_HEADER_BYTES));
+        let is_at_start = matches!(distance, Some(0 | KernelDescriptor::PRELOAD_HEADER_BYTES));
         if controls.is_halted() && !controls.is_stopped() && is_at_start {
             match self.creates_waves && self.is_live() {
                 true => controls.set_halted(false),

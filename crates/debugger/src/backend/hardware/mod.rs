@@ -18,6 +18,7 @@ mod waker;
 mod watches;
 mod wave;
 
+use std::io::ErrorKind;
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -81,8 +82,12 @@ impl HardwareGpu {
         self.session.write().begin(reports.clone(), is_interrupted.clone());
         let session =
             host::Session { root: Some(pid as i32), ..host::Session::on_hardware(reports) };
-        (self.tracer.attach_running(pid as i32, session, is_interrupted))
-            .map_err(|cause| Error::Unattachable { pid, cause })?;
+        (self.tracer.attach_running(pid as i32, session, is_interrupted)).map_err(|cause| {
+            match cause.kind() {
+                ErrorKind::PermissionDenied => Error::Untraceable(pid),
+                _ => Error::Unattachable { pid, cause },
+            }
+        })?;
         *self.origin.lock() = Some(Origin::Attached(Pid::from_raw(pid as i32)));
         Ok(())
     }
