@@ -3,7 +3,9 @@
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use wavebreak_testbed::{Program, Run, Stack, Workload, checkout, files, install_while, tool};
+use wavebreak_testbed::{
+    Program, Run, Stack, Workload, checkout, files, install_while, python_linter, tool,
+};
 
 use crate::cargo;
 
@@ -14,6 +16,7 @@ pub fn run() -> Result<()> {
         cargo::run("test --workspace --no-run")
     })?;
     clang_format(&["--dry-run", "--Werror"]).context("run `cargo xtask format`")?;
+    lint_python()?;
     // The other programs meet the compiler's warnings when a test builds them.
     for workload in Workload::all()? {
         Program::new(workload.source).flags(&["-Wno-unused-parameter"]).build(Stack::C)?;
@@ -22,10 +25,28 @@ pub fn run() -> Result<()> {
     crate::hardware::test_on_virtual_driver()
 }
 
-/// Formats the Rust, C, HIP and OpenCL sources.
+/// Formats the Rust, C, HIP, OpenCL and Python sources.
 pub fn format() -> Result<()> {
     cargo::run("fmt --all")?;
+    python_tool("ruff format --no-cache --line-length=100")?;
     clang_format(&["-i"])
+}
+
+fn lint_python() -> Result<()> {
+    python_tool("ruff format --no-cache --line-length=100 --check")?;
+    python_tool("ruff check --no-cache --line-length=100 --extend-select=ANN,E,I")?;
+    // Triton and tinygrad are not there to give their types.
+    python_tool(
+        "mypy --strict --cache-dir=/dev/null --ignore-missing-imports --allow-subclassing-any \
+         --allow-untyped-decorators",
+    )
+}
+
+fn python_tool(line: &str) -> Result<()> {
+    let (name, options) = line.split_once(' ').context("no options")?;
+    let mut command = python_linter(name)?;
+    command.args(options.split_whitespace()).args(files(Path::new("tests"), &["py"])?);
+    command.run()?.success().map(drop)
 }
 
 fn clang_format(options: &[&str]) -> Result<()> {

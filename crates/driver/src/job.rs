@@ -58,7 +58,9 @@ impl Job {
         inventory: Arc<Inventory>,
         on_event: impl Fn(Event) + Send + Sync + 'static,
     ) -> Result<Job, LaunchError> {
-        Self::serve(gpu, purpose, inventory, on_event, |_| launch::start(program, (purpose, Driver::Virtual), None))
+        Self::serve(gpu, purpose, inventory, on_event, |_| {
+            launch::start(program, (purpose, Driver::Virtual), None)
+        })
     }
 
     /// The same for a debugger. Before the program runs, `attach` gets its process id and a function
@@ -87,12 +89,14 @@ impl Job {
         start: impl FnOnce(Arc<EventFd>) -> Result<launch::Started, LaunchError>,
     ) -> Result<Job, LaunchError> {
         device::check_file_size(device::FIXED_SIZE)?;
-        let machine = Arc::new(Machine::new(gpu, purpose == Purpose::Run, inventory, Box::new(on_event))?);
+        let machine =
+            Arc::new(Machine::new(gpu, purpose == Purpose::Run, inventory, Box::new(on_event))?);
         let flags = EfdFlags::EFD_CLOEXEC | EfdFlags::EFD_NONBLOCK;
         let hand_back = Arc::new(EventFd::from_flags(flags).map_err(std::io::Error::from)?);
         let started = start(hand_back.clone())?;
         let keeper_socket = started.keeper.socket().try_clone()?;
-        let listener = started.listener.ok_or(LaunchError::Seccomp(ErrorKind::Unsupported.into()))?;
+        let listener =
+            started.listener.ok_or(LaunchError::Seccomp(ErrorKind::Unsupported.into()))?;
         let server = Server::new(machine, listener, started.keeper, hand_back);
         let server = std::thread::Builder::new().name("driver".into()).spawn(|| server.run())?;
         Ok(Job {

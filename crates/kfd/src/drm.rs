@@ -76,12 +76,26 @@ pub struct Info {
 
 impl Info {
     pub const ACCELERATION_WORKING: u32 = 0x00;
+    /// An [`Engine`] of the kind in the first parameter.
+    pub const ENGINE: u32 = 0x02;
     /// How many engines there are of the kind in the first parameter.
     pub const ENGINE_COUNT: u32 = 0x03;
     /// The kinds before it are graphics and compute, and those after it are for video.
     pub const DMA_ENGINE: u32 = 2;
     pub const READ_REGISTER: u32 = 0x15;
     pub const DEVICE: u32 = 0x16;
+}
+
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(C)]
+pub struct Engine {
+    pub major: u32,
+    pub minor: u32,
+    pub capabilities: u64,
+    pub alignments: [u32; 2],
+    /// Those to which a render node can submit.
+    pub rings: u32,
+    pub discovered_version: u32,
 }
 
 /// The start of `drm_amdgpu_info_device`.

@@ -129,6 +129,7 @@ fn structures() -> Claims {
         sharing::ImportDmaBuf = kfd_ioctl_import_dmabuf_args { address: va_addr, handle: handle,
             gpu_id: gpu_id, descriptor: dmabuf_fd }
         drm::Import = drm_prime_handle { handle: handle, descriptor: fd }
+        drm::Engine = drm_amdgpu_info_hw_ip { minor: hw_ip_version_minor, rings: available_rings }
         drm::Close = drm_gem_close { handle: handle }
         drm::MapForGpu = drm_amdgpu_gem_va { operation: operation, flags: flags,
             address: va_address, offset: offset_in_bo, size: map_size }
@@ -180,6 +181,7 @@ fn numbers() -> Claims {
         drm::Creation::GTT => AMDGPU_GEM_DOMAIN_GTT,
         drm::Creation::VRAM => AMDGPU_GEM_DOMAIN_VRAM,
         drm::Info::ACCELERATION_WORKING => AMDGPU_INFO_ACCEL_WORKING,
+        drm::Info::ENGINE => AMDGPU_INFO_HW_IP_INFO,
         drm::Info::ENGINE_COUNT => AMDGPU_INFO_HW_IP_COUNT,
         drm::Info::DMA_ENGINE => AMDGPU_HW_IP_DMA,
         drm::Info::READ_REGISTER => AMDGPU_INFO_READ_MMR_REG,
@@ -192,7 +194,8 @@ fn numbers() -> Claims {
     let upstream = Command::ALL.iter().filter(|&&command| (command as u8) < 0x80);
     let kfd = upstream.map(|&it| (format!("_IOC_NR(AMDKFD_IOC_{})", it.name()), it as u64));
     let drm = drm::Command::ALL.iter();
-    claims.extend(kfd.chain(drm.map(|&it| (format!("_IOC_NR(DRM_IOCTL_{})", it.name()), it as u64))));
+    claims
+        .extend(kfd.chain(drm.map(|&it| (format!("_IOC_NR(DRM_IOCTL_{})", it.name()), it as u64))));
     claims
 }
 

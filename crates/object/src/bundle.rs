@@ -36,7 +36,9 @@ pub fn bundles(file: &[u8]) -> Result<Vec<Bundle<'_>>, Error> {
     let mut bundles = Vec::new();
     if file.starts_with(ELF_MAGIC) {
         let host = object::File::parse(file)?;
-        bundles.extend(embedded::code_objects(&host)?.into_iter().map(|code| Bundle(Form::Bare(code))));
+        bundles.extend(
+            embedded::code_objects(&host)?.into_iter().map(|code| Bundle(Form::Bare(code))),
+        );
         for section in host.sections() {
             if section.name_bytes()? == b".hip_fatbin" {
                 split(section.data()?, &mut bundles)?;

@@ -12,7 +12,8 @@ use crate::Error;
 use crate::code_object::{ELF_MAGIC, is_code_object};
 
 pub(crate) fn code_objects<'a>(host: &object::File<'a>) -> Result<Vec<&'a [u8]>, Error> {
-    let is_from_gcc = [".gnu.offload_funcs", ".gnu.offload_vars"].map(|name| host.section_by_name(name));
+    let is_from_gcc =
+        [".gnu.offload_funcs", ".gnu.offload_vars"].map(|name| host.section_by_name(name));
     let holders: &[_] = match is_from_gcc {
         [None, None] => &[".llvm.offloading"],
         _ => &[".llvm.offloading", ".data", ".rodata"],
@@ -35,7 +36,8 @@ fn whole_file(bytes: &[u8]) -> Result<&[u8], Error> {
     let header = FileHeader64::<LittleEndian>::parse(bytes)?;
     let sections = header.section_headers(LittleEndian, bytes)?;
     let table = (header.e_shoff(LittleEndian), size_of_val(sections) as u64);
-    let parts = sections.iter().filter_map(|section| section.file_range(LittleEndian)).chain([table]);
+    let parts =
+        sections.iter().filter_map(|section| section.file_range(LittleEndian)).chain([table]);
     let end = parts.map(|(start, size)| start.saturating_add(size)).max().unwrap_or(0);
     bytes.get(..end as usize).ok_or_else(|| Error::OutsideObject("a section".into()))
 }

@@ -245,7 +245,9 @@ impl Module {
     pub fn statements_from(&self, wanted: &dyn Fn(&SourceFile) -> bool, line: u32) -> Vec<LineRow> {
         let mut rows: Vec<_> = (self.debug_info.line_tables())
             .flat_map(|table| table.statements_from(wanted, line))
-            .filter(|row| self.function_at(row.range.start).is_some())
+            .filter(|LineRow { range, .. }| {
+                self.function_at(range.start).is_some() || self.symbol_at(range.start).is_some()
+            })
             .collect();
         let nearest = rows.iter().map(LineRow::line).min();
         rows.retain(|row| Some(row.line()) == nearest);

@@ -59,7 +59,8 @@ impl Program {
 
     /// The number of the one line that ends in the comment `// MARKER`.
     pub fn line(&self, marker: &str) -> Result<usize> {
-        let comment = format!("// {marker}");
+        let is_python = self.source.extension().is_some_and(|extension| extension == "py");
+        let comment = format!("{} {marker}", if is_python { "#" } else { "//" });
         let text = fs::read_to_string(&self.source)?;
         let marked =
             (1..).zip(text.lines()).filter(|(_, line)| line.trim_end().ends_with(&comment));

@@ -10,7 +10,7 @@
 
 #include "check.h"
 
-static int kfd;
+static int render_node, kfd;
 static uint32_t gpu;
 
 // Gives the call's value, or minus its error. The driver hands back a call that has to wait.
@@ -24,6 +24,7 @@ static int call(unsigned long request, void *arguments) {
 static void open_driver(void) {
     FILE *id = fopen("/sys/devices/virtual/kfd/kfd/topology/nodes/1/gpu_id", "r");
     CHECK(id && fscanf(id, "%u", &gpu) == 1 && (kfd = open("/dev/kfd", O_RDWR)) >= 0);
+    CHECK((render_node = open("/dev/dri/renderD191", O_RDWR)) >= 0);
 }
 
 static void *allocate(size_t size, uint32_t kind, int protection) {
@@ -31,7 +32,7 @@ static void *allocate(size_t size, uint32_t kind, int protection) {
     struct kfd_ioctl_alloc_memory_of_gpu_args memory = {(uintptr_t)place, size, .gpu_id = gpu, .flags = kind | 3u << 30};
     OK(call(AMDKFD_IOC_ALLOC_MEMORY_OF_GPU, &memory));
     OK(call(AMDKFD_IOC_MAP_MEMORY_TO_GPU, &(struct kfd_ioctl_map_memory_to_gpu_args){memory.handle, (uintptr_t)&gpu, 1, 0}));
-    CHECK(mmap(place, size, protection, MAP_SHARED | MAP_FIXED, kfd, memory.mmap_offset) == place);
+    CHECK(mmap(place, size, protection, MAP_SHARED | MAP_FIXED, render_node, memory.mmap_offset) == place);
     return place;
 }
 

@@ -26,6 +26,7 @@ static void malformed(void) {
     int kfd = open("/dev/kfd", O_RDWR);
     FAILS(AMDKFD_IOC_GET_VERSION, NULL, EFAULT);
     FAILS(_IOWR('K', 0x70, int), &(int){0}, EINVAL);
+    FAILS(AMDKFD_IOC_SMI_EVENTS, &(struct kfd_ioctl_smi_events_args){0}, EINVAL);
     FAILS(AMDKFD_IOC_FREE_MEMORY_OF_GPU, &(struct kfd_ioctl_free_memory_of_gpu_args){5}, EINVAL);
     FAILS(AMDKFD_IOC_DESTROY_QUEUE, &(struct kfd_ioctl_destroy_queue_args){.queue_id = 9}, EINVAL);
     struct kfd_ioctl_alloc_memory_of_gpu_args memory = {.size = UINT64_MAX, .gpu_id = gpu_id(), .flags = KFD_IOC_ALLOC_MEM_FLAGS_VRAM};

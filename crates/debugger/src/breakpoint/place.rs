@@ -123,9 +123,18 @@ fn line_spots(image: &Image, wanted: &dyn Fn(&SourceFile) -> bool, line: u32) ->
     let mut rows = module.statements_from(wanted, line);
     rows.retain(|row| image.architecture.is_statement(row));
     rows.sort_by_key(|row| row.range.start);
-    let mut owners = Vec::new();
+    let (mut owners, mut last_symbol) = (Vec::new(), None);
     let spot = |row: LineRow| {
-        let scope = module.scope_at(row.range.start)?;
+        let Some(scope) = module.scope_at(row.range.start) else {
+            // Triton and assemblers give lines, but describe no function.
+            let symbol = module.symbol_at(row.range.start).filter(|_| row.line() == line)?;
+            let is_first = last_symbol.replace(symbol.range.start) != Some(symbol.range.start);
+            return is_first.then_some(Spot {
+                address: row.range.start,
+                scope: None,
+                position: row.position,
+            });
+        };
         let owner = scope.owner();
         let starts_later = owner.subroutine().declared_at.as_ref().is_none_or(|at| at.line > line);
         let is_stub = owner.subroutine().symbol_name.contains(LAUNCH_STUB);

@@ -30,7 +30,8 @@ use crate::FileSizeLimit;
 pub const DOORBELLS_OFFSET: u64 = 0;
 pub const DOORBELL_COUNT: usize = DOORBELLS_SIZE as usize / size_of::<AtomicU64>();
 /// The page of registers, by which runtimes flush a cache that we do not have.
-pub const REGISTERS_OFFSET: u64 = (RING_OFFSET + size_of::<Ring>() as u64).next_multiple_of(PAGE_SIZE);
+pub const REGISTERS_OFFSET: u64 =
+    (RING_OFFSET + size_of::<Ring>() as u64).next_multiple_of(PAGE_SIZE);
 pub const FIXED_SIZE: u64 = REGISTERS_OFFSET + PAGE_SIZE;
 const _: () = assert!(DOORBELLS_OFFSET + DOORBELLS_SIZE <= RING_OFFSET);
 

@@ -9,8 +9,8 @@ use std::sync::Arc;
 use nix::errno::Errno;
 use wavebreak_gpu::{Buffer, GpuSet, Rights, Storage};
 use wavebreak_kfd::drm::{
-    AccessMetadata, Client, Close, Command, Creation, Import, Info, MapForGpu, ObjectQuery, Text,
-    Version,
+    AccessMetadata, Client, Close, Command, Creation, Engine, Import, Info, MapForGpu, ObjectQuery,
+    Text, Version,
 };
 use wavebreak_kfd::memory::PAGE_SIZE;
 
@@ -95,7 +95,9 @@ impl Device {
             }),
             Command::ObjectQuery => arguments.with(|query: &mut ObjectQuery| {
                 let block = self.objects.block(query.handle)?;
-                (query.operation == ObjectQuery::CREATION).then_some(()).ok_or(Refusal::Unsupported)?;
+                (query.operation == ObjectQuery::CREATION)
+                    .then_some(())
+                    .ok_or(Refusal::Unsupported)?;
                 let domains = if block.is_vram() { Creation::VRAM } else { Creation::GTT };
                 let size = block.buffer.size();
                 let creation = Creation { size, alignment: PAGE_SIZE, domains, flags: 0 };
@@ -107,8 +109,11 @@ impl Device {
 
     fn answer_query(&self, info: &Info, caller: Remote) -> Result<(), Refusal> {
         let device = self.machine.model.device_info();
+        let [major, minor, _] = self.machine.gpu.target().version().map(u32::from);
+        let graphics = Engine { major, minor, ..Engine::default() };
         let answer: &[u8] = match info.query {
             Info::ACCELERATION_WORKING => &1u32.to_ne_bytes(),
+            Info::ENGINE if info.parameters[0] < Info::DMA_ENGINE => bytemuck::bytes_of(&graphics),
             Info::ENGINE_COUNT => &u32::from(info.parameters[0] <= Info::DMA_ENGINE).to_ne_bytes(),
             // libdrm reads the registers that describe image tiling, one at a time.
             Info::READ_REGISTER => &[0; 4],
@@ -153,7 +158,10 @@ fn part_of(block: &Block, request: &MapForGpu) -> Result<Arc<Buffer>, Refusal> {
         return Ok(block.buffer.clone());
     };
     let is_inside = size > 0 && offset.saturating_add(size) <= block.buffer.size();
-    ensure(is_inside && (offset | size).is_multiple_of(PAGE_SIZE), "it is not for whole pages of the object")?;
+    ensure(
+        is_inside && (offset | size).is_multiple_of(PAGE_SIZE),
+        "it is not for whole pages of the object",
+    )?;
     // History would not see what is written to device memory through a second buffer.
     if block.buffer.is_device() {
         return Err(Refusal::Unsupported);

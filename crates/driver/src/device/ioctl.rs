@@ -101,7 +101,8 @@ impl Device {
         let arguments = Arguments { request, caller: call.memory(), address: call.arguments[2] };
         let command = Command::from_number(request.number());
         let command = command.filter(|_| request.kind() == Request::KFD_TYPE);
-        let of_render_node = drm::Command::from_number(request.number()).filter(|_| request.kind() == Request::DRM_TYPE);
+        let of_render_node = drm::Command::from_number(request.number())
+            .filter(|_| request.kind() == Request::DRM_TYPE);
         let result = match command {
             _ if probe::REQUESTS.contains(&request.0) => self.serve_probe(request.0, arguments),
             // A child inherits the descriptor, but not the GPU.
@@ -119,20 +120,30 @@ impl Device {
                 }
             }
             Some(command) => self.serve(command, arguments, &call),
-            None if let Some(command) = of_render_node => self.serve_render_node(command, arguments, &call),
+            None if let Some(command) = of_render_node => {
+                self.serve_render_node(command, arguments, &call)
+            }
             None => Err(Refusal::Unsupported),
         };
         if let Err(Refusal::NotYet) = result {
             return self.held_calls.push((call, Instant::now() + BRIEF_HOLD));
         }
-        let name = command.map(Command::name).or(of_render_node.map(drm::Command::name)).unwrap_or("unknown");
+        let name = command
+            .map(Command::name)
+            .or(of_render_node.map(drm::Command::name))
+            .unwrap_or("unknown");
         // A thread that was killed in the call has lost its memory, which is no fault of its own.
         if result.is_ok() || call.is_waiting() {
             call.finish(result.map_err(|refusal| self.report(refusal, request, name)));
         }
     }
 
-    fn serve(&mut self, command: Command, arguments: Arguments, call: &Call) -> Result<(), Refusal> {
+    fn serve(
+        &mut self,
+        command: Command,
+        arguments: Arguments,
+        call: &Call,
+    ) -> Result<(), Refusal> {
         let caller = arguments.caller;
         match command {
             Command::GetVersion => arguments.fill(|version| *version = KFD_VERSION),
@@ -141,7 +152,9 @@ impl Device {
                 (counters.gpu, counters.cpu, counters.system) = (now, now, now);
                 counters.system_frequency = 1_000_000_000;
             }),
-            Command::GetProcessApertures => arguments.with(|request| self.apertures(request, caller)),
+            Command::GetProcessApertures => {
+                arguments.with(|request| self.apertures(request, caller))
+            }
             Command::GetTileConfig => arguments.fill(|config: &mut TileConfig| {
                 (config.tile_configs, config.macro_tile_configs) = (0, 0);
             }),
@@ -223,7 +236,8 @@ impl Device {
 
     fn apertures(&self, request: &mut GetApertures, caller: Remote) -> Result<(), Refusal> {
         let gpus = self.machine.model.devices.indices();
-        let mut all = Vec::from_iter(gpus.map(|gpu| Apertures { gpu_id: gpu_id(gpu), ..APERTURES }));
+        let mut all =
+            Vec::from_iter(gpus.map(|gpu| Apertures { gpu_id: gpu_id(gpu), ..APERTURES }));
         if request.nodes > 0 {
             all.truncate(request.nodes as usize);
             caller.write(request.apertures_address, bytemuck::cast_slice(&all))?;

@@ -179,8 +179,10 @@ impl Memory {
     fn add(&mut self, allocation: Allocation) -> u64 {
         loop {
             self.last_number = self.last_number.wrapping_add(1);
-            let handle = u64::from(gpu_id(allocation.block.gpu)) << 32 | u64::from(self.last_number);
-            if let std::collections::hash_map::Entry::Vacant(free) = self.allocations.entry(handle) {
+            let handle =
+                u64::from(gpu_id(allocation.block.gpu)) << 32 | u64::from(self.last_number);
+            if let std::collections::hash_map::Entry::Vacant(free) = self.allocations.entry(handle)
+            {
                 free.insert(allocation);
                 return handle;
             }
@@ -201,11 +203,12 @@ impl Memory {
 
     /// Gives whole pages within one allocation back to the system. They then read as zeros.
     pub fn discard(&self, pages: Range<u64>) {
-        let holding = self.allocations.values().find_map(|Allocation { block, address, .. }| {
-            let within = pages.start.checked_sub(*address)?;
-            let fits = pages.end - address <= block.buffer.size();
-            Some((block.lease.as_ref().filter(|_| fits)?, within))
-        });
+        let holding =
+            self.allocations.values().find_map(|Allocation { block, address, .. }| {
+                let within = pages.start.checked_sub(*address)?;
+                let fits = pages.end - address <= block.buffer.size();
+                Some((block.lease.as_ref().filter(|_| fits)?, within))
+            });
         if let Some((lease, within)) = holding {
             self.space.before_writing(pages.start, pages.end - pages.start);
             lease.discard(within, pages.end - pages.start);

@@ -24,7 +24,7 @@ pub use debug::Debugger;
 use debug::RuntimeWait;
 use events::Events;
 use memory::Memory;
-pub use model::{Model, gpu_node};
+pub use model::{Model, gpu_node, render_node};
 use nix::errno::Errno;
 use nix::unistd::Pid;
 use parking_lot::Mutex;
@@ -53,7 +53,8 @@ impl Machine {
         inventory: Arc<Inventory>,
         on_event: Box<dyn Fn(Event) + Send + Sync>,
     ) -> io::Result<Self> {
-        let (model, backing) = (Model::new(gpu.target(), gpu.devices(), large_bar), Backing::new()?);
+        let (model, backing) =
+            (Model::new(gpu.target(), gpu.devices(), large_bar), Backing::new()?);
         Ok(Self { gpu, model, inventory, on_event, backing, exports: Mutex::default() })
     }
 
@@ -91,7 +92,8 @@ impl Device {
         let fixed_part = Arc::new(FixedPart::new()?);
         let process = Arc::new(Process::new(pid, fixed_part.clone())?);
         let events = Arc::new(Events::new(process.space().clone()));
-        let queues = Queues::new(machine.clone(), process.clone(), events.clone(), fixed_part.clone());
+        let queues =
+            Queues::new(machine.clone(), process.clone(), events.clone(), fixed_part.clone());
         let memory = Memory::new(machine.clone(), fixed_part.clone(), process.space().clone());
         machine.inventory.add(process.clone());
         let (objects, runtime_wait, held_calls, reported) = Default::default();
@@ -142,7 +144,7 @@ impl Device {
         let path =
             self.has_debugged_itself.then(|| format!("/proc/{}/maps", self.process.pid()))?;
         let rename = |line: &[u8]| match line.strip_suffix(backing::NAME_IN_MAPS) {
-            Some(start) => [start, model::render_node_path(0).as_bytes(), b"\n"].concat(),
+            Some(start) => [start, b"/dev/dri/", model::render_node(0).as_bytes(), b"\n"].concat(),
             None => line.into(),
         };
         Some(

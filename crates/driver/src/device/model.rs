@@ -4,7 +4,7 @@ use std::path::Path;
 
 use wavebreak_gpu::clock::WALL_CLOCK_HERTZ;
 use wavebreak_gpu::{Devices, SYNC_RESOURCES};
-use wavebreak_isa::{Family, Target};
+use wavebreak_isa::{Family, InstructionSet, Target};
 use wavebreak_kfd::drm;
 use wavebreak_kfd::memory::PAGE_SIZE;
 use wavebreak_kfd::topology::{Node, Properties, capability, heap};
@@ -57,7 +57,10 @@ impl Model {
 
     pub fn has_render_node(&self, path: &Path) -> bool {
         path.starts_with("/dev/dri")
-            && self.devices.indices().any(|gpu| path == Path::new(&render_node_path(gpu)))
+            && self
+                .devices
+                .indices()
+                .any(|gpu| path == Path::new("/dev/dri").join(render_node(gpu)))
     }
 
     pub fn nodes(&self) -> Vec<Node> {
@@ -131,6 +134,20 @@ impl Model {
         }
     }
 
+    /// The versions of the graphics core, the copy engine and the bus interface of a GPU of this
+    /// kind, by their hardware ids. Only programs that do without ROCr ask, and only of these kinds.
+    pub fn parts(&self) -> Option<[(usize, [u8; 3]); 3]> {
+        let [core, copier, bus] = match self.target.instruction_set() {
+            InstructionSet::Cdna3 => [[9, 4, 3], [4, 4, 2], [7, 9, 0]],
+            InstructionSet::Cdna4 => [[9, 5, 0], [4, 4, 4], [7, 9, 1]],
+            InstructionSet::Rdna3 => [[11, 0, 0], [6, 0, 0], [4, 3, 0]],
+            InstructionSet::Rdna35 => [[11, 5, 0], [6, 1, 0], [7, 11, 0]],
+            InstructionSet::Rdna4 => [[12, 0, 0], [7, 0, 0], [6, 3, 1]],
+            _ => return None,
+        };
+        Some([(11, core), (42, copier), (108, bus)])
+    }
+
     pub fn device_info(&self) -> drm::DeviceInfo {
         let mut info = drm::DeviceInfo {
             device_id: DEVICE_ID,
@@ -165,8 +182,8 @@ pub fn gpu_id(gpu: u8) -> u32 {
     FIRST_GPU_ID + u32::from(gpu)
 }
 
-pub fn render_node_path(gpu: u8) -> String {
-    format!("/dev/dri/renderD{}", FIRST_RENDER_MINOR - u64::from(gpu))
+pub fn render_node(gpu: u8) -> String {
+    format!("renderD{}", FIRST_RENDER_MINOR - u64::from(gpu))
 }
 
 fn system_value(name: libc::c_int) -> u64 {

@@ -41,7 +41,8 @@ impl Exports {
     fn add_dma_buf(&mut self, block: Arc<Block>) -> io::Result<File> {
         self.sweep();
         let own = unshrinkable_file(c"wavebreak-dma-buf", block.buffer.size())?;
-        let given = File::options().write(true).open(format!("/proc/self/fd/{}", own.as_raw_fd()))?;
+        let given =
+            File::options().write(true).open(format!("/proc/self/fd/{}", own.as_raw_fd()))?;
         given.lock()?;
         self.dma_bufs.insert(FileId::of(&own.metadata()?), (own, block));
         Ok(given)
@@ -62,7 +63,8 @@ impl Exports {
 
 impl Device {
     fn export(&self, handle: u64) -> Result<Arc<Block>, Refusal> {
-        let (block, (address, size)) = (self.memory.exportable(handle)?, self.memory.place(handle)?);
+        let (block, (address, size)) =
+            (self.memory.exportable(handle)?, self.memory.place(handle)?);
         if address != 0 {
             self.process.activity().allocations.note_export(address..address.saturating_add(size));
         }
@@ -77,17 +79,23 @@ impl Device {
         let block = self.export(request.handle)?;
         let file = self.machine.exports.lock().add_dma_buf(block).map_err(Refusal::NoMemory)?;
         let closes_on_exec = request.flags as i32 & libc::O_CLOEXEC != 0;
-        request.descriptor = call.give_file(file.as_fd(), closes_on_exec).map_err(Refusal::Plain)?;
+        request.descriptor =
+            call.give_file(file.as_fd(), closes_on_exec).map_err(Refusal::Plain)?;
         Ok(())
     }
 
     pub(super) fn dma_buf(&self, descriptor: i32, call: &Call) -> Result<Arc<Block>, Refusal> {
-        let id = FileId::of_descriptor(call.thread, descriptor).ok_or(Refusal::Plain(Errno::EBADF))?;
+        let id =
+            FileId::of_descriptor(call.thread, descriptor).ok_or(Refusal::Plain(Errno::EBADF))?;
         let block = self.machine.exports.lock().dma_bufs.get(&id).map(|(_, block)| block.clone());
         block.ok_or(Refusal::Invalid("the descriptor is not of memory that this job has exported"))
     }
 
-    pub(super) fn describe_dma_buf(&self, info: &mut DmaBufInfo, call: &Call) -> Result<(), Refusal> {
+    pub(super) fn describe_dma_buf(
+        &self,
+        info: &mut DmaBufInfo,
+        call: &Call,
+    ) -> Result<(), Refusal> {
         let block = self.dma_buf(info.descriptor, call)?;
         let metadata = *block.metadata.lock();
         let bytes = &bytemuck::bytes_of(&metadata.words)[..metadata.size as usize];

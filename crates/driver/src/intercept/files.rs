@@ -12,7 +12,7 @@ use nix::sys::memfd::{MFdFlags, memfd_create};
 use wavebreak_kfd::topology;
 
 use super::listing::Listing;
-use crate::device::Model;
+use crate::device::{Model, render_node};
 use crate::launch::PROBE_PATH;
 
 enum Content {
@@ -39,6 +39,19 @@ impl VirtualFiles {
         ]);
         for (path, text) in topology::files(&nodes) {
             files.insert(root.join(path), Content::Bytes(text.into_bytes().into()));
+        }
+        for (gpu, parts) in model.devices.indices().filter_map(|gpu| Some((gpu, model.parts()?))) {
+            let die = PathBuf::from(format!(
+                "/sys/class/drm/{}/device/ip_discovery/die/0",
+                render_node(gpu)
+            ));
+            for (id, version) in parts {
+                for (name, number) in ["major", "minor", "revision"].into_iter().zip(version) {
+                    let text = format!("{number}\n").into_bytes();
+                    files.insert(die.join(format!("{id}/0/{name}")), Content::Bytes(text.into()));
+                }
+                files.insert(die.clone(), Content::Folder(id + 1, None));
+            }
         }
         Self(files)
     }

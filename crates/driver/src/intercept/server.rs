@@ -121,7 +121,8 @@ impl Server {
     }
 
     fn ioctl(&mut self, call: Call, descriptor: i32) {
-        let (id, request) = (FileId::of_descriptor(call.thread, descriptor), Request(call.arguments[1] as u32));
+        let (id, request) =
+            (FileId::of_descriptor(call.thread, descriptor), Request(call.arguments[1] as u32));
         let is_debug_call =
             (request.kind(), request.number()) == (Request::KFD_TYPE, Command::DebugTrap as u8);
         let is_meant = |device: &Device| match id == Some(self.machine.backing.id()) {
@@ -146,19 +147,18 @@ impl Server {
             return call.pass_through();
         };
         let path = PathBuf::from(OsString::from_vec(path));
-        let opened =
-            if path == Path::new(wavebreak_kfd::DEVICE_PATH) {
-                self.open_device(call.thread)
-            } else if self.machine.model.has_render_node(&path) {
-                self.open_device(call.thread).and_then(|_| self.machine.backing.file().try_clone())
-            } else if let Some(opened) = self.files.open(&path) {
-                opened
-            } else if let Some(text) = self.own_memory_map(&path, call.thread) {
-                file_holding(&text)
-            } else {
-                self.look_at(path, call.memory());
-                return call.pass_through();
-            };
+        let opened = if path == Path::new(wavebreak_kfd::DEVICE_PATH) {
+            self.open_device(call.thread)
+        } else if self.machine.model.has_render_node(&path) {
+            self.open_device(call.thread).and_then(|_| self.machine.backing.file().try_clone())
+        } else if let Some(opened) = self.files.open(&path) {
+            opened
+        } else if let Some(text) = self.own_memory_map(&path, call.thread) {
+            file_holding(&text)
+        } else {
+            self.look_at(path, call.memory());
+            return call.pass_through();
+        };
         match opened {
             Ok(file) => call.finish_with_file(file.as_fd(), flags as i32 & libc::O_CLOEXEC != 0),
             Err(error) => {

@@ -181,7 +181,10 @@ impl Process {
     /// Reads what explains a dispatch while the process is there to be read, as Ctrl-C ends it at
     /// once. Returns whether the kernel is the program's own.
     pub(crate) fn launching(&self, launch: &Launch) -> bool {
-        let Some(kernel) = self.program_kernel(launch.kernel_object) else { return false };
+        let Some(kernel) = self.program_kernel(launch.kernel_object) else {
+            // A program that does without ROCr has no kernels but its own, and lists none.
+            return self.runtime().state != RuntimeInfo::ENABLED;
+        };
         self.activity().launching(&kernel, launch.queue_address, launch.packet_index);
         if self.memory_map.lock().1 != self.code_loads.load(Ordering::Acquire) {
             self.memory_map();

@@ -5,8 +5,8 @@ use wavebreak_isa::sreg;
 use wavebreak_lanes::{ActiveLanes, Vector};
 
 use super::{Machine, POLLS_PER_TURN};
-use crate::{Event, MAX_GPUS};
 use crate::wave::layout::SYNC_TICKET;
+use crate::{Event, MAX_GPUS};
 
 /// How many a process has on each GPU.
 pub const SYNC_RESOURCES: usize = 64;
@@ -75,11 +75,14 @@ impl Machine<'_> {
         let ticket = &mut registers.scalars[usize::from(SYNC_TICKET)];
         let opens = *ticket == 0;
         let (resources, gpu) = (&self.around.space.sync_resources.0, usize::from(self.around.gpu));
-        let live = || resources.lock()[gpu][number % SYNC_RESOURCES].apply(op.function, value, *ticket);
+        let live =
+            || resources.lock()[gpu][number % SYNC_RESOURCES].apply(op.function, value, *ticket);
         *ticket = self.around.outside.input(|| live().into()) as u32;
         if *ticket != 0 {
             self.around.polls += POLLS_PER_TURN;
-        } else if let Some(inspector) = self.inspector.as_mut().filter(|_| op.function == SyncFunction::Barrier) {
+        } else if let Some(inspector) =
+            self.inspector.as_mut().filter(|_| op.function == SyncFunction::Barrier)
+        {
             inspector.inspect(self.wave.pc, Event::GridBarrier { opens });
         }
     }

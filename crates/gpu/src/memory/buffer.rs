@@ -209,7 +209,8 @@ impl Buffer {
                 source.exchange(source_offset, host.add(offset as usize), length, false)
             },
             (None, Some(host))
-                if length >= STAGE_BYTES && self.lies_just_after(offset, host.addr() as u64 + source_offset) =>
+                if length >= STAGE_BYTES
+                    && self.lies_just_after(offset, host.addr() as u64 + source_offset) =>
             {
                 self.copy_through_stage(offset, source, source_offset, length)
             }
@@ -242,7 +243,8 @@ impl Buffer {
         /// The C library copies so little without the string instruction.
         const SHORT: usize = 1024;
         let mut room = vec![0; STAGE_BYTES + PAGE as usize];
-        let skew = self.home().1.wrapping_add(offset).wrapping_sub(room.as_ptr().addr() as u64) % PAGE;
+        let skew =
+            self.home().1.wrapping_add(offset).wrapping_sub(room.as_ptr().addr() as u64) % PAGE;
         (0..length).step_by(STAGE_BYTES).try_for_each(|done| {
             let stage = &mut room[skew as usize..][..STAGE_BYTES.min(length - done)];
             for (within, short) in (done..).step_by(SHORT).zip(stage.chunks_mut(SHORT)) {

@@ -67,7 +67,8 @@ pub(super) fn in_parallel(
             |start| (start, thread::Builder::new().spawn_scoped(scope, move || move_from(start)));
         let helpers: Vec<_> = starts.map(start_helper).collect();
         helpers.into_iter().fold(move_from(0), |result, (start, helper)| {
-            result.and(helper.map_or_else(|_| move_from(start), |it| it.join().unwrap_or(Err(Gone))))
+            result
+                .and(helper.map_or_else(|_| move_from(start), |it| it.join().unwrap_or(Err(Gone))))
         })
     })
 }

@@ -217,7 +217,11 @@ impl AddressSpace {
         self.trap_settings.lock().iter_mut().for_each(change);
     }
 
-    pub fn change_trap_settings_of<T>(&self, gpu: u8, change: impl FnOnce(&mut TrapSettings) -> T) -> T {
+    pub fn change_trap_settings_of<T>(
+        &self,
+        gpu: u8,
+        change: impl FnOnce(&mut TrapSettings) -> T,
+    ) -> T {
         change(&mut self.trap_settings.lock()[usize::from(gpu)])
     }
 
@@ -293,17 +297,20 @@ impl AddressSpace {
             self.before_writing(dst, piece);
             let copy_part = |part: Range<u64>| {
                 let length = (part.end - part.start) as usize;
-                to.buffer.copy_from(to_offset + part.start, &from.buffer, from_offset + part.start, length)
+                to.buffer.copy_from(
+                    to_offset + part.start,
+                    &from.buffer,
+                    from_offset + part.start,
+                    length,
+                )
             };
-            in_parallel(piece, copy_part).map_err(
-                |Gone| {
-                    if to.buffer.host().is_some() {
-                        gone(src, Access::Read)
-                    } else {
-                        gone(dst, Access::Write)
-                    }
-                },
-            )?;
+            in_parallel(piece, copy_part).map_err(|Gone| {
+                if to.buffer.host().is_some() {
+                    gone(src, Access::Read)
+                } else {
+                    gone(dst, Access::Write)
+                }
+            })?;
             done += piece;
         }
         Ok(())

@@ -10,16 +10,13 @@ use wavebreak_object::KernelDescriptor;
 use super::packet::{self, Packet};
 use super::scratch::{self, ScratchState};
 use super::signal::Signal;
-use super::{Awaited, Comparison, Condition, QueueActivity, QueueError, Ring};
+use super::{Awaited, Comparison, Condition, QueueActivity, QueueError, Ring, pm4};
 use crate::dispatch::MAX_GROUP_ITEMS;
 use crate::{Fault, Launch, Poll, Queue, Signalling, Standing, clock};
 
 /// How long a packet must look complete before it runs without its doorbell. Of two threads that
 /// ring out of order, polling may see only the lower index.
 const DOORBELL_GRACE: Duration = Duration::from_millis(2);
-
-const PM4_NOP: u32 = 0x10;
-const PM4_ACQUIRE_MEM: u32 = 0x58;
 
 pub struct AqlQueue {
     ring: Ring,
@@ -34,6 +31,7 @@ pub struct AqlQueue {
     completion_signal: u64,
     start_time: u64,
     scratch: ScratchState,
+    pm4: pm4::Position,
     failed: bool,
     signalling: Signalling,
 }
@@ -50,6 +48,7 @@ impl AqlQueue {
             completion_signal: 0,
             start_time: 0,
             scratch: ScratchState::default(),
+            pm4: pm4::Position::default(),
             failed: false,
             signalling: Signalling::default(),
         }
@@ -91,7 +90,11 @@ impl AqlQueue {
                     let signal = cast::<_, packet::BarrierValue>(packet).signal;
                     self.signalling.note_wait([signal, 0, 0, 0, 0]);
                 }
-                (packet::VENDOR, packet::PM4_BUFFER) => self.pm4(cast(packet))?,
+                (packet::VENDOR, packet::PM4_BUFFER) => {
+                    if !self.pm4.run(&self.ring, cast(packet))? {
+                        return Ok(Poll::Progress);
+                    }
+                }
                 (packet::VENDOR, format) => return Err(QueueError::VendorFormat(format)),
                 (kind, _) => return Err(QueueError::PacketType(kind)),
             }
@@ -163,6 +166,9 @@ impl AqlQueue {
         match (packet.kind, packet.vendor_format) {
             (packet::BARRIER_AND | packet::BARRIER_OR, _) => self.barrier(packet),
             (packet::VENDOR, packet::BARRIER_VALUE) => self.barrier_value(cast(packet)),
+            (packet::VENDOR, packet::PM4_BUFFER) => {
+                self.pm4.unmet_conditions(&self.ring, cast(packet))
+            }
             _ => Ok(Vec::new()),
         }
     }
@@ -201,25 +207,6 @@ impl AqlQueue {
             return Ok(QueueActivity::AwaitingScratch);
         }
         Ok(QueueActivity::unless(self.unmet_conditions(packet)?, packet.kind != packet::BARRIER_OR))
-    }
-
-    /// Runtimes use PM4 commands to flush the instruction caches, and for nothing else.
-    fn pm4(&self, packet: packet::Pm4Buffer) -> Result<(), QueueError> {
-        let words = u64::from(packet.control & 0xf_ffff);
-        let mut position = 0;
-        while position < words {
-            let header = self.ring.space.load_u32(packet.address.wrapping_add(position * 4))?;
-            match (header >> 30, header >> 8 & 0xff) {
-                (3, PM4_NOP) => {}
-                (3, PM4_ACQUIRE_MEM) => {
-                    self.ring.space.code_changed();
-                    self.ring.owner.code_loaded();
-                }
-                _ => return Err(QueueError::Pm4Command(header)),
-            }
-            position += u64::from(header >> 16 & 0x3fff) + 2;
-        }
-        Ok(())
     }
 
     /// Frees the slot at the head. Its signal goes last: a waiter may then destroy the queue.

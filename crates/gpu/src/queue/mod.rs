@@ -7,6 +7,7 @@ mod activity;
 mod aql;
 mod error;
 mod packet;
+mod pm4;
 mod scratch;
 mod sdma;
 mod signal;
@@ -18,7 +19,7 @@ pub use aql::AqlQueue;
 pub use error::QueueError;
 pub use sdma::SdmaQueue;
 
-use crate::{AddressSpace, Interrupts, Launch};
+use crate::{AddressSpace, Interrupts, Launch, MemoryFault};
 
 /// What a queue needs from the driver that made it.
 pub trait QueueOwner: Interrupts {
@@ -53,6 +54,29 @@ impl Ring {
     fn stopped(&self, has_failed: bool) -> Option<QueueActivity> {
         let failed = has_failed.then_some(QueueActivity::Failed);
         failed.or_else(|| self.owner.is_suspended().then_some(QueueActivity::Suspended))
+    }
+
+    /// The condition of an SDMA or PM4 poll, if it is unmet. None for an unknown function.
+    fn poll(
+        &self,
+        function: u32,
+        address: u64,
+        mask: u32,
+        operand: u32,
+    ) -> Result<Option<Vec<Condition>>, MemoryFault> {
+        let comparison = match function {
+            0 => return Ok(Some(Vec::new())),
+            1 => Comparison::Less,
+            2 => Comparison::AtMost,
+            3 => Comparison::Equal,
+            4 => Comparison::NotEqual,
+            5 => Comparison::AtLeast,
+            6 => Comparison::Greater,
+            _ => return Ok(None),
+        };
+        let (awaited, operand) = (Awaited::Memory(address), operand.into());
+        let value = (self.space.load_u32(address)? & mask).into();
+        Ok(Some(Condition { awaited, value, comparison, operand }.if_unmet()))
     }
 
     /// The address of a byte of the endless stream that passes through the ring.

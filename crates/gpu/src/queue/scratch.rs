@@ -56,8 +56,7 @@ impl ScratchState {
         if bytes_per_lane == 0 {
             return Ok(Some(Scratch::default()));
         }
-        let inactive = Signal::new(ring, fields(ring)?.inactive_signal);
-        if inactive.value()? != 0 {
+        if is_awaited(ring)? {
             return Ok(None);
         }
         // Only now, with the signal clear, are the fields complete.
@@ -69,7 +68,7 @@ impl ScratchState {
         let needed = u64::from(bytes_per_lane) * wave_size.lanes() as u64;
         if needed > u64::from(fields.bytes_per_wave64_lane) * 64 {
             *self = Self::Settled;
-            inactive.store(match wave_size {
+            Signal::new(ring, fields.inactive_signal).store(match wave_size {
                 WaveSize::W32 => NEED_WAVE32_SCRATCH,
                 WaveSize::W64 => NEED_WAVE64_SCRATCH,
             })?;
@@ -95,9 +94,10 @@ impl ScratchState {
     }
 }
 
-/// Whether the runtime has yet to answer a request.
+/// Whether the runtime has yet to answer a request. One that provides in advance has no signal.
 pub fn is_awaited(ring: &Ring) -> Result<bool, MemoryFault> {
-    Ok(Signal::new(ring, fields(ring)?.inactive_signal).value()? != 0)
+    let signal = fields(ring)?.inactive_signal;
+    Ok(signal != 0 && Signal::new(ring, signal).value()? != 0)
 }
 
 fn fields(ring: &Ring) -> Result<QueueFields, MemoryFault> {

@@ -2,7 +2,9 @@
 //!
 //! Packets are 32-bit words, laid out as in ROCr's `sdma_registers.h`.
 
-use super::{Awaited, Comparison, Condition, QueueActivity, QueueError, Ring, signal};
+use wavebreak_isa::{Family, Target};
+
+use super::{Condition, QueueActivity, QueueError, Ring, signal};
 use crate::{DmaCopy, Extent, Fault, MemoryFault, Poll, Queue, Signalling, Standing, clock};
 
 const NOP: u8 = 0;
@@ -30,6 +32,7 @@ type Words = [u32; LONGEST_PACKET];
 
 pub struct SdmaQueue {
     ring: Ring,
+    rectangles: RectangleFormat,
     /// How many bytes of packets are done.
     position: u64,
     failed: bool,
@@ -37,8 +40,12 @@ pub struct SdmaQueue {
 }
 
 impl SdmaQueue {
-    pub fn new(ring: Ring) -> Self {
-        Self { ring, position: 0, failed: false, signalling: Signalling::default() }
+    pub fn new(ring: Ring, target: Target) -> Self {
+        let rectangles = match target.family() {
+            Family::Gfx12 => RectangleFormat { xy: 16, z: 14, row_pitch: 16, slice_pitch: 32 },
+            _ => RectangleFormat { xy: 14, z: 11, row_pitch: 19, slice_pitch: 28 },
+        };
+        Self { ring, rectangles, position: 0, failed: false, signalling: Signalling::default() }
     }
 
     fn word(&self, index: usize) -> Result<u32, MemoryFault> {
@@ -112,23 +119,9 @@ impl SdmaQueue {
 
     fn unmet_conditions(&self, words: &Words) -> Result<Vec<Condition>, QueueError> {
         // Without bit 31 the packet polls a register, which runtimes do to flush a cache.
-        if words[0] >> 31 == 0 {
-            return Ok(Vec::new());
-        }
-        let comparison = match words[0] >> 28 & 7 {
-            0 => return Ok(Vec::new()),
-            1 => Comparison::Less,
-            2 => Comparison::AtMost,
-            3 => Comparison::Equal,
-            4 => Comparison::NotEqual,
-            5 => Comparison::AtLeast,
-            6 => Comparison::Greater,
-            _ => return Err(QueueError::SdmaPacket(words[0])),
-        };
-        let address = pair(words, 1);
-        let value = (self.ring.space.load_u32(address)? & words[4]).into();
-        let (awaited, operand) = (Awaited::Memory(address), words[3].into());
-        Ok(Condition { awaited, value, comparison, operand }.if_unmet())
+        let function = if words[0] >> 31 == 0 { 0 } else { words[0] >> 28 & 7 };
+        let unmet = self.ring.poll(function, pair(words, 1), words[4], words[3])?;
+        unmet.ok_or(QueueError::SdmaPacket(words[0]))
     }
 
     /// What a sound copy or fill packet asks for.
@@ -140,9 +133,10 @@ impl SdmaQueue {
                 let bytes = (words[1] & COUNT_MASK) + 1;
                 (linear(5, bytes), Some(linear(3, bytes)))
             }
-            [COPY, COPY_RECTANGLE, ..] if is_sound_rectangle(words) => {
-                (rectangle(words, DESTINATION), Some(rectangle(words, SOURCE)))
-            }
+            [COPY, COPY_RECTANGLE, ..] if self.rectangles.is_sound(words) => (
+                self.rectangles.extent(words, DESTINATION),
+                Some(self.rectangles.extent(words, SOURCE)),
+            ),
             [FILL, ..] if words[0] >> 30 == FILL_WORDS => {
                 (linear(1, (words[4] & COUNT_MASK & !3) + 4), None)
             }
@@ -161,15 +155,6 @@ impl SdmaQueue {
             None => space.fill(dst.start, fill, dst.row_bytes),
         }
     }
-}
-
-fn rectangle(words: &Words, side: usize) -> Extent {
-    let element_size = 1 << (words[0] >> 29);
-    let [columns, rows, slices] = coordinates(words[11], words[12]).map(|last| last + 1);
-    let [x, y, z] = coordinates(words[side + 2], words[side + 3]);
-    let pitches = pitches(words, side).map(|pitch| pitch * element_size);
-    let start = pair(words, side).wrapping_add(x * element_size + y * pitches[0] + z * pitches[1]);
-    Extent { start, row_bytes: columns * element_size, counts: [rows, slices], pitches }
 }
 
 /// How many words the packet with this header has.
@@ -192,22 +177,48 @@ fn pair(words: &Words, low: usize) -> u64 {
     u64::from(words[low]) | u64::from(words[low + 1]) << 32
 }
 
-fn coordinates(xy: u32, z: u32) -> [u64; 3] {
-    [xy & 0x3fff, xy >> 16 & 0x3fff, z & 0x7ff].map(u64::from)
+/// How many bits each field of a rectangle copy has.
+#[derive(Clone, Copy)]
+struct RectangleFormat {
+    xy: u32,
+    z: u32,
+    row_pitch: u32,
+    slice_pitch: u32,
 }
 
-/// From row to row and from slice to slice, in elements.
-fn pitches(words: &Words, side: usize) -> [u64; 2] {
-    [words[side + 3] >> 13, words[side + 4] & 0xfff_ffff].map(|pitch| u64::from(pitch) + 1)
+fn low_bits(word: u32, count: u32) -> u64 {
+    u64::from(word) & ((1 << count) - 1)
 }
 
-/// Rows that overlap could keep us copying the same few bytes for hours.
-fn is_sound_rectangle(words: &Words) -> bool {
-    let [last_x, last_y, last_z] = coordinates(words[11], words[12]);
-    let [row_pitch, slice_pitch] = pitches(words, DESTINATION);
-    words[0] >> 29 <= 4
-        && (last_y == 0 || row_pitch > last_x)
-        && (last_z == 0 || slice_pitch > last_y * row_pitch + last_x)
+impl RectangleFormat {
+    fn extent(self, words: &Words, side: usize) -> Extent {
+        let element_size = 1 << (words[0] >> 29);
+        let [columns, rows, slices] = self.coordinates(words[11], words[12]).map(|last| last + 1);
+        let [x, y, z] = self.coordinates(words[side + 2], words[side + 3]);
+        let pitches = self.pitches(words, side).map(|pitch| pitch * element_size);
+        let start =
+            pair(words, side).wrapping_add(x * element_size + y * pitches[0] + z * pitches[1]);
+        Extent { start, row_bytes: columns * element_size, counts: [rows, slices], pitches }
+    }
+
+    fn coordinates(self, xy: u32, z: u32) -> [u64; 3] {
+        [low_bits(xy, self.xy), low_bits(xy >> 16, self.xy), low_bits(z, self.z)]
+    }
+
+    /// From row to row and from slice to slice, in elements.
+    fn pitches(self, words: &Words, side: usize) -> [u64; 2] {
+        let row = words[side + 3] >> (32 - self.row_pitch);
+        [row.into(), low_bits(words[side + 4], self.slice_pitch)].map(|pitch| pitch + 1)
+    }
+
+    /// Rows that overlap could keep us copying the same few bytes for hours.
+    fn is_sound(self, words: &Words) -> bool {
+        let [last_x, last_y, last_z] = self.coordinates(words[11], words[12]);
+        let [row_pitch, slice_pitch] = self.pitches(words, DESTINATION);
+        words[0] >> 29 <= 4
+            && (last_y == 0 || row_pitch > last_x)
+            && (last_z == 0 || slice_pitch > last_y * row_pitch + last_x)
+    }
 }
 
 impl Queue for SdmaQueue {

@@ -59,14 +59,18 @@ pub(crate) fn save(
         let dispatch = group[0].dispatch;
         let (shape, first_slot) =
             (shape(dispatch), group[0].group.slot * dispatch.waves_per_group());
-        records.extend(group.iter().enumerate().map(|(place, wave)| Record {
-            shape,
-            is_first_in_group: place == 0,
-            is_last_in_group: place == group.len() - 1,
-            scratch: Some(first_slot + wave.index_in_group())
-                .filter(|&slot| dispatch.launch.private_segment_size > 0 && slot < ScratchSlot::COUNT)
-                .map(|slot| ScratchSlot { shader_engine: 0, slot }),
-            start: 0,
+        records.extend(group.iter().enumerate().map(|(place, wave)| {
+            Record {
+                shape,
+                is_first_in_group: place == 0,
+                is_last_in_group: place == group.len() - 1,
+                scratch: Some(first_slot + wave.index_in_group())
+                    .filter(|&slot| {
+                        dispatch.launch.private_segment_size > 0 && slot < ScratchSlot::COUNT
+                    })
+                    .map(|slot| ScratchSlot { shader_engine: 0, slot }),
+                start: 0,
+            }
         }));
     }
     let extent = area.address..area.address.saturating_add(area.size.into());
@@ -75,7 +79,9 @@ pub(crate) fn save(
     space.write(stack.address, bytemuck::cast_slice(&stack.words))?;
     for (&wave, record) in waves.iter().zip(&records) {
         let controls = match wave.state() {
-            WaveState::Faulted(_) => state::trap(wave, &space.trap_settings(wave.dispatch.launch.gpu)).controls,
+            WaveState::Faulted(_) => {
+                state::trap(wave, &space.trap_settings(wave.dispatch.launch.gpu)).controls
+            }
             _ => state::capture(wave),
         };
         space.write_pod(record.controls().start, &controls.words)?;

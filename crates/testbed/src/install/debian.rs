@@ -105,6 +105,26 @@ pub(crate) static GDB_SUITE: System = System {
     ],
 };
 
+/// Compilers for OpenMP's offloading, and what Triton and tinygrad need.
+pub(crate) static FRAMEWORKS: System = System {
+    name: "frameworks",
+    release: DEBIAN_13,
+    packages: &[
+        "clang-19",
+        "clang-tools-19",
+        "gcc",
+        "gcc-14-offload-amdgcn",
+        "libclang-common-17-dev",
+        "libhsa-runtime-dev",
+        "libomp-19-dev",
+        "lld-19",
+        "ocl-icd-libopencl1",
+        "python3-dev",
+        "rocm-device-libs-17",
+        "rocm-opencl-icd",
+    ],
+};
+
 impl System {
     /// Only a Debian 12 host serves as it is. Debian 13's OpenCL driver would displace the user's.
     pub(crate) fn is_host(&self) -> bool {

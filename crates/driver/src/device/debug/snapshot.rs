@@ -62,7 +62,11 @@ impl Device {
         }
         let (clear, devices) = (request.clear, self.machine.model.devices);
         let entries = devices.indices().map(|gpu| DeviceEntry {
-            exceptions: self.queues.debugging().take(Source::Device(gpu), clear).unwrap_or_default(),
+            exceptions: self
+                .queues
+                .debugging()
+                .take(Source::Device(gpu), clear)
+                .unwrap_or_default(),
             ..device_entry(self.machine.gpu.target(), devices, gpu)
         });
         fill(caller, request, entries)

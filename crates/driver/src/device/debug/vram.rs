@@ -25,7 +25,11 @@ impl Device {
         let copied = (0..length).step_by(PIECE as usize).try_for_each(|done| {
             let mut piece = vec![0; PIECE.min(length - done) as usize];
             caller.read(source.wrapping_add(done), &mut piece)?;
-            self.machine.backing.file().write_all_at(&piece, offsets.start + done).map_err(|_| Errno::EIO)
+            self.machine
+                .backing
+                .file()
+                .write_all_at(&piece, offsets.start + done)
+                .map_err(|_| Errno::EIO)
         });
         self.process.space().code_changed();
         Some(copied.map(|()| length as usize))

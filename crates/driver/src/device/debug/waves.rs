@@ -112,8 +112,9 @@ impl Device {
 
     pub(super) fn clear_watch(&self, request: ClearAddressWatch) -> nix::Result<()> {
         let gpu = self.debugged_gpu(request.gpu_id)?;
-        let cleared =
-            self.process.space().change_trap_settings_of(gpu, |settings| settings.watches.get_mut(request.id as usize)?.take());
+        let cleared = self.process.space().change_trap_settings_of(gpu, |settings| {
+            settings.watches.get_mut(request.id as usize)?.take()
+        });
         cleared.map(drop).ok_or(Errno::EINVAL)
     }
 

@@ -59,6 +59,10 @@ impl Queues {
     pub fn create(&mut self, request: &mut Create) -> Result<(), Refusal> {
         let index = self.context.machine.model.gpu_with_id(request.gpu_id)?;
         let Create { ring_address: address, ring_size: size, read_pointer_address, .. } = *request;
+        ensure(
+            request.kind != Create::PM4,
+            "PM4 queues are not supported; tinygrad can use AMD_AQL=1",
+        )?;
         ensure(matches!(request.kind, Create::AQL | Create::SDMA), "queues are AQL or SDMA")?;
         ensure(
             size.is_power_of_two() && size >= Ring::MINIMUM_SIZE,
@@ -87,12 +91,19 @@ impl Queues {
             stack_size: request.control_stack_size,
         };
         self.debugging().add_queue(request.id);
-        let ring =
-            Ring { space, gpu: index, owner: owner.clone(), address, size, read_pointer_address, save_area };
+        let ring = Ring {
+            space,
+            gpu: index,
+            owner: owner.clone(),
+            address,
+            size,
+            read_pointer_address,
+            save_area,
+        };
         let gpu = &self.context.machine.gpu;
         let running = gpu.add_queue(match request.kind {
             Create::AQL => Box::new(AqlQueue::new(ring, gpu.target(), gpu.devices().compute_units)),
-            _ => Box::new(SdmaQueue::new(ring)),
+            _ => Box::new(SdmaQueue::new(ring, gpu.target())),
         });
         let queue = Queue { running, owner, save_area, saved: None, is_being_destroyed: false };
         self.queues.insert(request.id, queue);

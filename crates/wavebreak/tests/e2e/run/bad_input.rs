@@ -102,7 +102,8 @@ fn malformed_ioctls_fail_and_are_explained() -> Result<()> {
         &done,
         &[
             "bad GET_VERSION ioctl: a pointer leads outside",
-            "ioctl 0xc0044b70, which the virtual driver does not support",
+            "unknown ioctl 0xc0044b70, which the virtual driver does not support",
+            "the SMI_EVENTS ioctl 0xc0084b1f, which the virtual driver does not support",
             "bad FREE_MEMORY_OF_GPU ioctl: no allocation has that handle",
             "bad DESTROY_QUEUE ioctl",
             "bad ALLOC_MEMORY_OF_GPU ioctl",

@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod debug_interface;
+mod devices;
 mod faults;
 mod processes;
 mod runtimes;
@@ -24,6 +25,10 @@ fn program(name: &str) -> Program {
 /// The HIP program whose arguments name its cases.
 fn runtime(stack: Stack) -> Result<PathBuf> {
     program("runtime.hip").build(stack)
+}
+
+fn all_ok(cases: &[&str]) -> String {
+    cases.iter().map(|case| format!("{case} ok\n")).collect()
 }
 
 fn hiprtc(stack: Stack) -> Result<PathBuf> {

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use wavebreak_testbed::{Program, Run, Stack, checkout};
 
-use super::{NO_KERNEL, clrun, hiprtc, program, run, runtime, says, shell};
+use super::{NO_KERNEL, all_ok, clrun, hiprtc, program, run, runtime, says, shell};
 use crate::support::{WAVEBREAK, wavebreak};
 
 const CASES: [&str; 9] = [
@@ -17,10 +17,6 @@ const CASES: [&str; 9] = [
     "atomics",
     "heap",
 ];
-
-fn all_ok(cases: &[&str]) -> String {
-    cases.iter().map(|case| format!("{case} ok\n")).collect()
-}
 
 #[test]
 fn hip_runs_on_every_stack_for_an_ordinary_user() -> Result<()> {
