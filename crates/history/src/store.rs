@@ -21,11 +21,13 @@ pub fn default_budget() -> usize {
     DEFAULT_BUDGET.min(value(libc::_SC_PHYS_PAGES) * value(libc::_SC_PAGESIZE) / SHARE_OF_MEMORY)
 }
 
+type Filter = dyn Fn(&History, &Dispatch) -> bool + Send + Sync;
+
 pub struct History {
     intervals: Mutex<VecDeque<Arc<Interval>>>,
     budget: AtomicUsize,
     kept_since_trim: AtomicUsize,
-    wants: Box<dyn Fn(&History, &Dispatch) -> bool + Send + Sync>,
+    wants: Box<Filter>,
 }
 
 impl History {

@@ -13,6 +13,9 @@ pub(crate) type Result<T> = std::result::Result<T, ReplayError>;
 /// Playing an interval costs about as much as undoing so many.
 const PLAYING_COST: usize = 4;
 
+/// The ticks at which a wave runs.
+type Turns = Vec<Range<u64>>;
+
 /// It holds for as long as the GPU does not go on. After an error it is in the present, and the
 /// history has lost the part that could not be repeated.
 ///
@@ -25,7 +28,7 @@ pub struct Timeline {
     /// None in the present.
     replay: Option<Replay>,
     /// Those of the wave and interval that were last asked about.
-    pub(crate) turns: Option<((WaveId, usize), Vec<Range<u64>>)>,
+    pub(crate) turns: Option<((WaveId, usize), Turns)>,
 }
 
 impl Timeline {

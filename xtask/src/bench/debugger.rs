@@ -1,6 +1,7 @@
 //! Times the debugger on `needle.hip`. Each figure comes from whole sessions, as a script runs them.
 
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
@@ -9,27 +10,54 @@ use wavebreak_testbed::{Program, Run, Stack};
 pub const NAME: &str = "debugger";
 pub const STACK: Stack = Stack::A;
 
-const REPEATS: usize = 3;
+pub const REPEATS: usize = 3;
 const STEPS: u32 = 1000;
 const LAUNCHES: u32 = 5000;
-const GROUP: u32 = 256;
-const EXITED: &str = "exited normally";
+pub const GROUP: u32 = 256;
+pub const EXITED: &str = "exited normally";
 
-struct Needle<'a> {
-    wavebreak: &'a Path,
-    program: PathBuf,
-    work_items: u32,
-    launches: u32,
+pub struct Needle<'a> {
+    pub wavebreak: &'a Path,
+    pub program: PathBuf,
+    pub work_items: u32,
+    pub launches: u32,
 }
 
-impl Needle<'_> {
+fn batch<'a>(commands: &[&'a str]) -> Vec<&'a str> {
+    let commands = commands.iter().flat_map(|command| ["-ex", command]);
+    ["debug", "--batch"].into_iter().chain(commands).collect()
+}
+
+impl<'a> Needle<'a> {
+    pub fn source() -> Program {
+        Program::new("bench/workloads/needle.hip").flags(&["-g", "-O0"])
+    }
+
+    pub fn new(wavebreak: &'a Path, work_items: u32) -> Result<Self> {
+        ensure!(
+            work_items > 0 && work_items.is_multiple_of(GROUP),
+            "work-items come in groups of {GROUP}"
+        );
+        Ok(Self { wavebreak, program: Self::source().build(STACK)?, work_items, launches: 1 })
+    }
+
+    fn command(&self, options: &[&str]) -> Result<Command> {
+        let mut command = STACK.command(self.wavebreak)?;
+        command.args(options).arg(&self.program);
+        command.args([self.work_items, self.launches].map(|count| count.to_string()));
+        Ok(command)
+    }
+
+    /// What one session of the debugger prints.
+    pub fn output(&self, commands: &[&str]) -> Result<String> {
+        Ok(self.command(&batch(commands))?.run()?.success()?.stdout)
+    }
+
     /// The best time in seconds. Each run must print all of `expected`.
     fn time(&self, options: &[&str], expected: &[&str]) -> Result<f64> {
         let mut best = f64::INFINITY;
         for _ in 0..REPEATS {
-            let mut command = STACK.command(self.wavebreak)?;
-            command.args(options).arg(&self.program);
-            command.args([self.work_items, self.launches].map(|count| count.to_string()));
+            let mut command = self.command(options)?;
             let start = Instant::now();
             let finished = command.run()?.success()?;
             best = best.min(start.elapsed().as_secs_f64());
@@ -39,9 +67,8 @@ impl Needle<'_> {
         Ok(best)
     }
 
-    fn debug(&self, commands: &[&str], expected: &[&str]) -> Result<f64> {
-        let commands = commands.iter().flat_map(|command| ["-ex", command]);
-        self.time(&["debug", "--batch"].into_iter().chain(commands).collect::<Vec<_>>(), expected)
+    pub fn debug(&self, commands: &[&str], expected: &[&str]) -> Result<f64> {
+        self.time(&batch(commands), expected)
     }
 
     /// Stops once, checks a value there, and runs to the end.
@@ -51,27 +78,22 @@ impl Needle<'_> {
     }
 }
 
-fn print_row(what: &str, seconds: f64, remark: &str) {
+pub fn print_row(what: &str, seconds: f64, remark: &str) {
     println!("{what:44}{:10.3} ms  {remark}", seconds * 1e3);
 }
 
-fn against(seconds: f64, base: f64, goal: Option<f64>) -> String {
+pub fn against(seconds: f64, base: f64, goal: Option<f64>) -> String {
     let verdict =
         goal.map(|goal| format!("; {}", verdict(seconds <= goal * base, &format!("{goal}x"))));
     format!("{:.2}x{}", seconds / base, verdict.unwrap_or_default())
 }
 
-fn verdict(is_met: bool, goal: &str) -> String {
+pub fn verdict(is_met: bool, goal: &str) -> String {
     format!("goal {goal}: {}", if is_met { "met" } else { "MISSED" })
 }
 
 pub fn run(wavebreak: &Path, work_items: u32) -> Result<()> {
-    ensure!(
-        work_items > 0 && work_items.is_multiple_of(GROUP),
-        "work-items come in groups of {GROUP}"
-    );
-    let source = Program::new("bench/workloads/needle.hip").flags(&["-g", "-O0"]);
-    let needle = Needle { wavebreak, program: source.build(STACK)?, work_items, launches: 1 };
+    let (source, needle) = (Needle::source(), Needle::new(wavebreak, work_items)?);
     let (outside, inside) = (source.line("HERE")?, source.line("LOOP")?);
     println!(
         "\nThe debugger, on needle.hip at -O0 with {work_items} work-items (best of {REPEATS})"

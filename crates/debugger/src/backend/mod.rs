@@ -28,7 +28,8 @@ use self::program::building_notice;
 pub use self::program::{Call, CallFailure, Contents, HostControl, HostIdentity, Invocation};
 pub use self::software::{SoftwareGpu, SoftwareWave};
 pub use self::timeline::{
-    Deed, Finding, Footprint, LastAccess, Lookout, OtherAccess, Search, Sought, Timeline, Trail,
+    Deed, Finding, Footprint, HitTest, LastAccess, Lookout, OtherAccess, Search, Sought, Timeline,
+    Trail,
 };
 pub use self::watch::{Access, Memory, Touch, Watched};
 use crate::data::Signal;

@@ -39,12 +39,14 @@ pub trait Timeline {
     fn last_access(&mut self, search: &Search, before: u64) -> Result<LastAccess>;
 }
 
+pub type HitTest<'a> = &'a (dyn Fn(&dyn Thread) -> bool + Sync);
+
 /// What a scan reports.
 pub struct Lookout<'a> {
     /// Only what this wave does.
     pub only: Option<ThreadKey>,
     /// Whether a wave at a breakpoint counts. None if no wave does.
-    pub is_hit: Option<&'a (dyn Fn(&dyn Thread) -> bool + Sync)>,
+    pub is_hit: Option<HitTest<'a>>,
 }
 
 pub struct Search<'a> {

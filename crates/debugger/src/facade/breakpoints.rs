@@ -24,10 +24,9 @@ impl Debugger {
         }
         let subject = match &request.kind {
             BreakpointKind::Watch(kind) => Subject::Data(self.new_watch(*kind, request)?.into()),
-            BreakpointKind::NonFinite => match self.backend.halt().timeline() {
-                Ok(_) => Subject::NonFinite,
-                Err(_) => return Err(Error::NoTrials),
-            },
+            BreakpointKind::NonFinite => {
+                self.require_software_gpu("Catching NaNs").map(|()| Subject::NonFinite)?
+            }
             BreakpointKind::Finding => Subject::Findings(self.kinds_to_catch(request)?),
             BreakpointKind::Dispatch => Subject::Code(Target::Kernels(request.place.clone())),
             _ => Subject::Code(self.target_of(request.place.as_deref())?),

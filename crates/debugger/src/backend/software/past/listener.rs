@@ -8,7 +8,7 @@ use wavebreak_gpu::{Fault, Observer, SpaceId, Verdict, WaveAccess, WaveView};
 use crate::backend::software::accesses;
 use crate::backend::software::watcher::describe;
 use crate::backend::software::wave::{WaveThread, key_of};
-use crate::backend::{Access, Breakpoints, ProcessKey, Report, Thread, Touch, Watched};
+use crate::backend::{Access, Breakpoints, HitTest, ProcessKey, Report, Thread, Touch, Watched};
 
 #[derive(Clone, Copy)]
 pub(super) enum Mode<'a> {
@@ -17,7 +17,7 @@ pub(super) enum Mode<'a> {
     /// Every breakpoint stops the wave.
     Stepping,
     Scanning {
-        is_hit: Option<&'a (dyn Fn(&dyn Thread) -> bool + Sync)>,
+        is_hit: Option<HitTest<'a>>,
         is_watching: bool,
     },
 }
