@@ -13,6 +13,8 @@ use crate::backend::Thread;
 const NEAR_NULL: u64 = 1 << 32;
 /// An allocation this close is named, whoever made it. Further off, the runtime's are passed over.
 const ADJACENT: u64 = 4096;
+/// So far off, which is the nearest is an accident of layout, and one that the kernel was given says more.
+const WILD: u64 = 1 << 36;
 const MAX_PASSED_OVER: usize = 256;
 
 impl Explainer {
@@ -36,13 +38,19 @@ impl Explainer {
         }
         let all = process.allocations_around(address);
         let pointers = self.pointer_arguments(wave.thread()).unwrap_or_default();
+        let is_argument =
+            |found: &&Allocation| pointers.iter().any(|&pointer| found.distance(pointer) == 0);
         let matters = |found: &&Allocation| {
             found.distance(address) <= ADJACENT
                 || fault.access != Access::Execute
-                    && (pointers.iter().any(|&pointer| found.distance(pointer) == 0)
-                        || host.is_programs(found, &all))
+                    && (is_argument(found) || host.is_programs(found, &all))
         };
-        if let Some(nearest) = all.iter().take(MAX_PASSED_OVER).find(matters) {
+        let mut candidates = all.iter().take(MAX_PASSED_OVER).filter(matters);
+        let nearest = candidates.next().map(|first| match first.distance(address) {
+            WILD.. if !is_argument(&first) => candidates.find(is_argument).unwrap_or(first),
+            _ => first,
+        });
+        if let Some(nearest) = nearest {
             add_allocation(&host, address, nearest, finding);
         }
     }

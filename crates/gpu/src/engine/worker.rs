@@ -15,7 +15,7 @@ use super::core::Quantum;
 const SPIN: Duration = Duration::from_micros(300);
 const SLEEP_SHARE: u32 = 16;
 const SHORTEST_SLEEP: Duration = Duration::from_micros(20);
-const LONGEST_SLEEP: Duration = Duration::from_millis(5);
+const LONGEST_SLEEP: Duration = Duration::from_millis(16);
 const SHARED_CORE_MEMORY: Duration = Duration::from_millis(200);
 const TIME_SLICE: Duration = Duration::from_micros(100);
 
