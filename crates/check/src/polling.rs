@@ -6,10 +6,36 @@ use std::ops::Range;
 use wavebreak_gpu::Dispatch;
 use wavebreak_isa::{Encoding, Flow, Instruction, MAX_INSTRUCTION_BYTES, Operand, decode};
 
-const LONGEST_LOOP: usize = 24;
+/// The most instructions in an optimised loop, and in an unoptimised one.
+const LONGEST_LOOPS: [usize; 2] = [24, 160];
+/// Scalar shifts are not among them, as they also make the address of an aperture.
+const ARITHMETIC: [&str; 8] = ["add", "sub", "mul", "mad", "fma", "v_lshl", "v_lshr", "v_ashr"];
 
-/// Whether the code can come back to the load at `pc` with the same address, having stored nothing.
-/// No compiler leaves a plain load in such a loop.
+/// What a way through the code has done since the load.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+struct Trail {
+    has_changed_address: bool,
+    has_stored: bool,
+    has_computed: bool,
+}
+
+impl Trail {
+    /// Optimised code keeps the address and stores nothing: no compiler leaves a plain load in such
+    /// a loop. Unoptimised code goes through its stack, but has no arithmetic to move it on.
+    fn spins(self) -> bool {
+        if self.has_stored { !self.has_computed } else { !self.has_changed_address }
+    }
+
+    fn longest(self) -> usize {
+        match self.has_computed {
+            false => LONGEST_LOOPS[1],
+            true if self.spins() => LONGEST_LOOPS[0],
+            true => 0,
+        }
+    }
+}
+
+/// Whether the code can come back to the load at `pc` with nothing changed.
 pub fn is_in_spin_loop(dispatch: &Dispatch, pc: u64) -> bool {
     let at = |pc: u64| {
         let mut code = [0; MAX_INSTRUCTION_BYTES];
@@ -18,17 +44,18 @@ pub fn is_in_spin_loop(dispatch: &Dispatch, pc: u64) -> bool {
     };
     let Some(load) = at(pc) else { return false };
     let address = [load.memory.vaddr, load.memory.base];
-    let mut paths = vec![(pc + u64::from(load.size), address_changes(&load, address), 1)];
-    let mut seen = Vec::new();
-    while let Some((here, has_changed, length)) = paths.pop() {
-        if has_changed || length > LONGEST_LOOP || seen.contains(&here) {
-            continue;
-        }
-        if here == pc {
+    let (mut paths, mut seen) = (vec![(pc, Trail::default(), 0)], Vec::new());
+    while let Some((here, mut trail, length)) = paths.pop() {
+        if here == pc && length > 0 && trail.spins() {
             return true;
         }
-        seen.push(here);
-        let Some(instruction) = at(here).filter(is_idle) else { continue };
+        if length > trail.longest() || here == pc && length > 0 || seen.contains(&(here, trail)) {
+            continue;
+        }
+        seen.push((here, trail));
+        let Some(instruction) = at(here).filter(|it| !it.name.starts_with("s_barrier")) else {
+            continue;
+        };
         let next = here + u64::from(instruction.size);
         let successors = match instruction.flow(here) {
             Flow::Next => vec![next],
@@ -36,18 +63,20 @@ pub fn is_in_spin_loop(dispatch: &Dispatch, pc: u64) -> bool {
             Flow::Branch(target) => vec![next, target],
             Flow::Call(_) | Flow::Indirect | Flow::End => Vec::new(),
         };
-        let has_changed = address_changes(&instruction, address);
-        paths.extend(successors.into_iter().map(|pc| (pc, has_changed, length + 1)));
+        let mut halves = [&instruction].into_iter().chain(instruction.dual.as_deref());
+        let computes = |half: &Instruction| ARITHMETIC.iter().any(|word| half.name.contains(word));
+        trail.has_computed |= halves.any(computes);
+        trail.has_changed_address |= address_changes(&instruction, address);
+        trail.has_stored |= stores(&instruction);
+        paths.extend(successors.into_iter().map(|pc| (pc, trail, length + 1)));
     }
     false
 }
 
-fn is_idle(instruction: &Instruction) -> bool {
+fn stores(instruction: &Instruction) -> bool {
     use Encoding::{Ds, Flat, Global, Mimg, Mtbuf, Mubuf, Scratch};
-    let has_data = instruction.src[0].is_some();
-    let stores = has_data
-        && matches!(instruction.encoding, Ds | Flat | Global | Mimg | Mtbuf | Mubuf | Scratch);
-    !stores && !instruction.name.starts_with("s_barrier")
+    instruction.src[0].is_some()
+        && matches!(instruction.encoding, Ds | Flat | Global | Mimg | Mtbuf | Mubuf | Scratch)
 }
 
 fn address_changes(instruction: &Instruction, address: [Option<Operand>; 2]) -> bool {

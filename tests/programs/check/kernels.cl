@@ -18,6 +18,7 @@
 #define ADD atomicAdd
 #define SWAP atomicExch
 #define COMPARE_AND_SWAP atomicCAS
+#define LOAD_IN_GROUP(place) __hip_atomic_load(place, __ATOMIC_ACQUIRE, __HIP_MEMORY_SCOPE_WORKGROUP)
 #else
 #define KERNEL(name) kernel void name(PARAMETERS)
 #define DEVICE static
@@ -30,6 +31,7 @@
 #define ADD atomic_add
 #define SWAP atomic_xchg
 #define COMPARE_AND_SWAP atomic_cmpxchg
+#define LOAD_IN_GROUP(place) __atomic_load_n(place, __ATOMIC_ACQUIRE)
 #endif
 #define MAYBE_UNUSED __attribute__((unused))
 #define PARAMETERS MAYBE_UNUSED GLOBAL int *in, MAYBE_UNUSED GLOBAL int *out, MAYBE_UNUSED GLOBAL int *zeros, MAYBE_UNUSED int n
@@ -263,6 +265,27 @@ KERNEL(flagged) {
         FENCE();
         if (INDEX < n) out[INDEX] = out[255 - ITEM];
     }
+}
+
+KERNEL(flagged_in_shared_memory) {
+    SHARED int flag[1], value[1];
+    if (ITEM == 0) *flag = 0;
+    BARRIER();
+    if (ITEM == 0) {
+        *value = n;
+        __atomic_store_n(flag, 1, __ATOMIC_RELEASE);
+    }
+    if (ITEM == 128) {
+        while (LOAD_IN_GROUP(flag) == 0) {}
+        out[GROUP] = *value;
+    }
+}
+
+KERNEL(between_two_counts) {
+    if (ITEM != 0) return;
+    ADD(&zeros[0], 1);
+    out[0] = GROUP; // expect: race
+    ADD(&zeros[0], 1);
 }
 
 // Work-groups take tickets, and each adds the total of those before it to its own.

@@ -80,7 +80,7 @@ impl Scene<'_> {
             class = self.check(touch, spread, class);
         }
         if acquires {
-            self.acquire(touch, spread);
+            self.acquire(touch, spread, class);
         }
         if class == Class::Poll {
             return;
@@ -145,7 +145,7 @@ impl Scene<'_> {
         self.group.lds.write_out_log(&observation!(self));
         let class = self.check(touch, spread, class);
         if acquires {
-            self.acquire(touch, spread);
+            self.acquire(touch, spread, class);
         }
         if class != Class::Poll {
             let (id, seen) = (self.record(touch, class, acquires), observation!(self));
@@ -232,7 +232,7 @@ impl Scene<'_> {
 
     /// Takes in what the writers of the access's bytes had done and learnt.
     #[inline(never)]
-    fn acquire(&mut self, touch: &Touch, spread: &Spread) {
+    fn acquire(&mut self, touch: &Touch, spread: &Spread, class: Class) {
         let ((history, floor), seen) = (history!(self, touch), observation!(self));
         let mut releases = Vec::new();
         spread.for_each_run(touch.offsets, |run| {
@@ -248,6 +248,7 @@ impl Scene<'_> {
         }
         let (wave, is_lds) = (&mut self.group.waves[self.wave], touch.segment == Segment::Lds);
         let mut knowledge = wave.stance.knowledge.as_deref().cloned().unwrap_or_default();
+        knowledge.has_waited |= class != Class::Update;
         for &id in &releases {
             let release = &mut history[id];
             release.is_flag = true;

@@ -21,6 +21,8 @@ struct Entry {
 
 #[derive(Clone, Default, PartialEq, Eq)]
 pub struct Knowledge {
+    /// Whether any of it came through a lock or a flag, and not only through counters.
+    pub has_waited: bool,
     horizon: Time,
     entries: Vec<Entry>,
 }
@@ -75,6 +77,7 @@ impl Knowledge {
     }
 
     pub fn join(&mut self, other: &Self) {
+        self.has_waited |= other.has_waited;
         self.know_until(other.horizon);
         other.entries.iter().for_each(|&entry| self.add(entry));
     }

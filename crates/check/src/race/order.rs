@@ -52,11 +52,20 @@ impl Observation<'_> {
             (Known::No, true) => Some(Disorder::Waves),
             (Known::No, false) => Some(Disorder::Groups),
             (_, true) => None,
-            // Only a plain load can find a stale line in its compute unit's cache.
-            (_, false) if class == Class::Read && !self.has_fenced => Some(Disorder::NoFence),
+            (_, false) if !self.has_fenced && self.needs_fence(record, class) => {
+                Some(Disorder::NoFence)
+            }
             (Known::Undrained, false) => Some(Disorder::NoReleaseFence),
             (Known::Yes, false) => None,
         }
+    }
+
+    /// A plain load can find a stale line in its compute unit's cache. Two stores that only a counter
+    /// lies between could as well have come in the other order.
+    fn needs_fence(&self, record: &Record, class: Class) -> bool {
+        let has_waited = self.stance.knowledge.as_ref().is_some_and(|known| known.has_waited);
+        class == Class::Read
+            || (class, record.class, has_waited) == (Class::Write, Class::Write, false)
     }
 
     pub fn record(&self, pc: u64, class: Class, bytes: u32, time: Time) -> Record {

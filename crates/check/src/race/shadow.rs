@@ -149,7 +149,7 @@ impl Shadow {
         *newest = id.max(*newest);
         let page = *page as usize - 1;
         // A copy has no lanes. Otherwise this divides exactly, for every size and every distance.
-        let reciprocal = if run.bytes == 0 { 0 } else { (1 << 16) / run.bytes + 1 };
+        let reciprocal = (1u32 << 16).checked_div(run.bytes).map_or(0, |exact| exact + 1);
         let first = id << RECORD_SHIFT | run.first_lane;
         let at = |distance: u32| first + (distance.wrapping_mul(reciprocal) >> 16);
         let distance = |address: u64| (address - run.start) as u32;
