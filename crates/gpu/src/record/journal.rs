@@ -211,7 +211,7 @@ impl Recording {
                 let version = awaited.unwrap_or_else(|| Version::new(&self.ledger));
                 version.fill(&bytes, &self.ledger);
                 draft.log.overwritten.push(Saved { place: place(), version });
-                draft.pages_saved_again += u64::from(buffer.has(page, SAVED_BEFORE));
+                draft.pages_saved_again += u32::from(buffer.has(page, SAVED_BEFORE));
                 self.make_room();
             }
         }

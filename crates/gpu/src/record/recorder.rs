@@ -22,7 +22,7 @@ const FEWEST_TICKS: u64 = 10_000;
 const TIME_PER_PAGE: Duration = Duration::from_micros(2);
 /// And this much for each that the last one saved too, or else waves that scatter their stores
 /// would do little but save the same pages over and over.
-const TICKS_PER_PAGE_SAVED_AGAIN: u64 = 1000;
+const TIME_PER_PAGE_SAVED_AGAIN: Duration = Duration::from_micros(12);
 /// An interval may take this fraction of the budget, since the oldest goes as a whole.
 const SHARE_OF_BUDGET: usize = 4;
 const MOST_COPIED_PAGES: usize = 512;
@@ -55,7 +55,7 @@ pub(super) struct Draft {
     charge: Charge,
     since: Instant,
     pub copied_pages: usize,
-    pub pages_saved_again: u64,
+    pub pages_saved_again: u32,
 }
 
 struct Followed {
@@ -242,11 +242,12 @@ impl Recording {
 
     fn is_due(&self) -> bool {
         let Some(draft @ Draft { start, log, since, .. }) = &self.draft else { return false };
-        let fewest_ticks = FEWEST_TICKS + TICKS_PER_PAGE_SAVED_AGAIN * draft.pages_saved_again;
         let pages = log.overwritten.len() + log.sightings.len();
-        let is_old = || since.elapsed() >= SHORTEST_INTERVAL + TIME_PER_PAGE * pages as u32;
+        let extra =
+            TIME_PER_PAGE * pages as u32 + TIME_PER_PAGE_SAVED_AGAIN * draft.pages_saved_again;
+        let is_old = || since.elapsed() >= SHORTEST_INTERVAL + extra;
         !self.journal.is_in_gap
-            && (self.tick - start.tick >= fewest_ticks && is_old()
+            && (self.tick - start.tick >= FEWEST_TICKS && is_old()
                 || draft.copied_pages >= MOST_COPIED_PAGES
                 || log.bytes() + pages * PAGE as usize >= self.archive.budget() / SHARE_OF_BUDGET)
     }

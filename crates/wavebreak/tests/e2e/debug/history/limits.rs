@@ -19,7 +19,7 @@ fn the_past_cannot_be_changed_and_the_prompt_shows_it() -> Result<()> {
         ("set var $s0 = 1", PAST),
         ("signal 0", PAST),
         ("record stop", PAST),
-        ("gcore /dev/null", PAST),
+        ("gcore /dev/null", "A core cannot be written of the past. …"),
         ("set $kept = value", ""),
         ("thread 1", "…"),
         ("call (int) getpid()", PAST),
@@ -38,14 +38,14 @@ fn the_past_cannot_be_changed_and_the_prompt_shows_it() -> Result<()> {
     session.end()
 }
 
-/// Each launch changes 4 MiB.
+/// Each launch changes a quarter of the budget, which ends an interval however fast the machine is.
 #[test]
 fn the_oldest_goes_first_and_the_rest_is_still_right() -> Result<()> {
     let mut session = Session::new(&case("churn")?)?;
-    session.ask("set record budget 32M\ntbreak churn launch 200\nrun")?;
+    session.ask("set record budget 16M\ntbreak churn launch 200\nrun")?;
     let status = session.ask("info record")?;
     let launches = number_after(&status, ", with ")?;
-    ensure!((4..=40).contains(&launches) && number_after(&status, "It takes ")? <= 32, "{status}");
+    ensure!((2..=10).contains(&launches) && number_after(&status, "It takes ")? <= 16, "{status}");
     let answer = session.ask("origin cells[1]\nwatch -l cells[1024]\nreverse-continue")?;
     ensure!(answer.contains("The last write to cells[1] is older than the history."), "{answer}");
     ensure!(answer.contains("Old value = 19900\nNew value = 19701\n"), "{answer}");
