@@ -1,5 +1,7 @@
 //! `cargo xtask dist`: the binary and the C libraries, laid out as they are installed.
 
+mod extension;
+
 use std::fs;
 use std::path::PathBuf;
 
@@ -38,6 +40,7 @@ pub fn run(build: &Build) -> Result<()> {
     for library in Library::ALL {
         library.lay_out(&built, &prefix)?;
     }
+    extension::write(&prefix.join("share/wavebreak"))?;
     println!("{}", prefix.display());
     Ok(())
 }

@@ -3,11 +3,13 @@
 mod breakpoints;
 mod history;
 mod inspection;
+mod overview;
 mod variables;
 
 pub use self::breakpoints::*;
 pub use self::history::*;
 pub use self::inspection::*;
+pub use self::overview::*;
 pub use self::variables::*;
 
 use std::path::PathBuf;

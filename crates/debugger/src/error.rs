@@ -160,6 +160,16 @@ pub enum Error {
     NoFunctionAt,
     #[error("At most 16 MiB can be disassembled at once.")]
     RangeTooLarge,
+    #[error("A value of type {0} is not a number.")]
+    NotNumber(String),
+    #[error("A value of type {0} is not an array, a std::vector or a pointer.")]
+    NotArray(String),
+    #[error("Its length is not known; add \", LENGTH\" or \", ROWS, COLUMNS\".")]
+    UnknownLength,
+    #[error("The array has only {count} elements.")]
+    BeyondArray { count: u64 },
+    #[error("The array must have at least one element, and at most 1 GiB.")]
+    ArraySize,
     #[error("Strings cannot be examined backwards.")]
     BackwardsText,
     #[error("No line number information available for {0}.")]

@@ -95,7 +95,9 @@ impl<'a> Frame<'a> {
     pub fn innermost_running_lanes(&self) -> LaneMask {
         let frame = self.inwards().last().unwrap_or(self);
         match frame.architecture() {
-            Some(architecture) => architecture.running_lanes(self.thread.active_lanes(), frame.address()),
+            Some(architecture) => {
+                architecture.running_lanes(self.thread.active_lanes(), frame.address())
+            }
             None => self.thread.active_lanes(),
         }
     }

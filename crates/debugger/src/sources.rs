@@ -102,7 +102,13 @@ impl Sources {
         let is_only_copy = !built.original.as_ref().is_some_and(|path| path.is_file());
         let path = built.original.unwrap_or_else(|| file.path.clone());
         let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        Source { name, found_at: path.clone(), path, lines: Ok(split_lines(&built.text)), is_only_copy }
+        Source {
+            name,
+            found_at: path.clone(),
+            path,
+            lines: Ok(split_lines(&built.text)),
+            is_only_copy,
+        }
     }
 
     /// Whether a user who writes `wanted` may mean this file.
@@ -137,8 +143,8 @@ impl Sources {
 }
 
 impl Source {
-    pub fn line_count(&self) -> Result<usize> {
-        self.list(0, 0).map(|_| self.lines.as_ref().map_or(0, |lines| lines.len()))
+    pub fn all_lines(&self) -> Result<Arc<[String]>> {
+        self.list(0, 0).map(|_| self.lines.as_ref().cloned().unwrap_or_default())
     }
 
     /// Lines past the end of the file are left out, but the first must exist.

@@ -76,7 +76,9 @@ pub enum Problem {
     Queue { pid: i32, queue: u32, error: QueueError },
     #[error("process {pid} sent a bad {name} ioctl: {reason}")]
     BadIoctl { pid: i32, name: &'static str, reason: &'static str },
-    #[error("process {pid} sent the {name} ioctl {request:#x}, which the virtual driver does not support")]
+    #[error(
+        "process {pid} sent the {name} ioctl {request:#x}, which the virtual driver does not support"
+    )]
     UnsupportedIoctl { pid: i32, name: &'static str, request: u32 },
     #[error("the program is reading {path:?}, but {cause}")]
     DamagedCode { path: PathBuf, cause: String },

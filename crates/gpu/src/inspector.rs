@@ -77,7 +77,9 @@ pub enum Event<'a> {
     /// The wave reaches its work-group's barrier, with these lanes active.
     Barrier(u64),
     /// The wave has passed a barrier of the whole grid, which it opens if it is the last to come.
-    GridBarrier { opens: bool },
+    GridBarrier {
+        opens: bool,
+    },
     /// Caches are written back or invalidated, for the whole GPU.
     Fence,
     /// The wave waits until its stores have reached memory.

@@ -62,11 +62,11 @@ impl Report {
 
     /// Adds those of a list, with commas between, that it does not name yet.
     pub fn add_gpus(&mut self, list: &str) {
-            for gpu in list.split(',') {
-                if !self.gpu.split(',').any(|known| known == gpu) {
-                    self.gpu += &format!(",{gpu}");
-                }
+        for gpu in list.split(',') {
+            if !self.gpu.split(',').any(|known| known == gpu) {
+                self.gpu += &format!(",{gpu}");
             }
+        }
     }
 
     /// None if there are no reports.

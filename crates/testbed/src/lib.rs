@@ -4,6 +4,7 @@
 //! under a time limit. `docs/development.md` shows a whole test.
 
 mod compile;
+mod editors;
 mod folders;
 mod frameworks;
 mod gdb_suite;
@@ -18,6 +19,7 @@ mod view;
 mod workload;
 
 pub use compile::Program;
+pub use editors::{dap_schema, helix, schema_validator};
 pub use folders::{checkout, files, target_folder};
 pub use frameworks::{Frameworks, python_linter};
 pub use gdb_suite::GdbSuite;
@@ -26,5 +28,7 @@ pub use install::install_while;
 pub use library_tests::LibraryTests;
 pub use package::{Library, install_file};
 pub use run::{Finished, Run, Running};
-pub use stack::{Stack, amd_dbgapi, amd_llvm, amd_pseudocode, gdb, gromacs, tool};
+pub use stack::{
+    Stack, amd_dbgapi, amd_llvm, amd_pseudocode, gdb, gromacs, python_with_numpy, tool,
+};
 pub use workload::{Device, Measurement, Workload};

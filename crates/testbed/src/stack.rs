@@ -7,8 +7,8 @@ use std::process::Command;
 use anyhow::{Result, ensure};
 
 use crate::install::{
-    AMD_DBGAPI, AMD_LLVM, GDB, GROMACS, OPEN_MPI, POCL_7, ROCM_52, ROCM_57, ROCM_63, Recipe,
-    System, TINYGRAD, TOOLS,
+    AMD_DBGAPI, AMD_LLVM, DEBUGPY, GDB, GROMACS, HELIX, JSON_SCHEMA, NUMPY, OPEN_MPI, POCL_7,
+    ROCM_52, ROCM_57, ROCM_63, Recipe, System, TINYGRAD, TOOLS,
 };
 use crate::view::{self, User};
 use crate::{TestGpu, folders};
@@ -68,7 +68,7 @@ impl Stack {
     /// What is installed with the stack for a few tests, but is no part of it.
     pub(crate) fn extras(self) -> Vec<&'static dyn Recipe> {
         match self {
-            Self::B => vec![&GROMACS, &AMD_DBGAPI],
+            Self::B => vec![&GROMACS, &AMD_DBGAPI, &DEBUGPY, &HELIX, &JSON_SCHEMA],
             Self::C => vec![&AMD_LLVM, &TINYGRAD],
             _ => Vec::new(),
         }
@@ -96,6 +96,12 @@ pub fn gdb() -> Result<Command> {
     view::command(&GDB, User::Current, "gdb".as_ref())
 }
 
+/// Python with NumPy and Pillow, which come with stack A.
+pub fn python_with_numpy() -> Result<Command> {
+    require(&NUMPY)?;
+    view::command(&NUMPY, User::Current, "/usr/bin/python3".as_ref())
+}
+
 /// GROMACS's `gmx`, for stack B.
 pub fn gromacs() -> Result<PathBuf> {
     require(&GROMACS).and(Ok(GROMACS.folder()?.join("bin/gmx")))
@@ -116,7 +122,7 @@ pub fn amd_dbgapi() -> Result<PathBuf> {
     require(&AMD_DBGAPI).and(Ok(AMD_DBGAPI.folder()?.join("usr")))
 }
 
-fn require(recipe: &dyn Recipe) -> Result<()> {
+pub(crate) fn require(recipe: &dyn Recipe) -> Result<()> {
     ensure!(
         recipe.is_installed()?,
         "{} is missing or out of date: run `cargo xtask setup`",

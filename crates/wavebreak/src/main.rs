@@ -1,12 +1,16 @@
 //! A debugger for AMD GPU programs that needs no GPU.
 
 mod check;
+mod dap;
 mod debug;
 mod disasm;
 mod doctor;
 mod merge;
 mod options;
+mod picture;
+mod pump;
 mod run;
+mod tui;
 
 use std::fmt::Display;
 use std::io::Write;
@@ -33,6 +37,8 @@ enum Command {
     Run(run::Arguments),
     /// Run a program on the software GPU, and find its memory errors and races
     Check(check::Arguments),
+    /// Serve an editor over the Debug Adapter Protocol, on standard input and output
+    Dap,
     /// Say what this machine can run and debug, and why not
     Doctor(doctor::Arguments),
     /// Merge the reports of several runs or MPI ranks, folding equal findings
@@ -51,9 +57,11 @@ fn main() -> ExitCode {
         }
     };
     let result = match command_line.command {
+        Command::Debug(arguments) if arguments.tui => tui::main(arguments),
         Command::Debug(arguments) => debug::main(arguments),
         Command::Run(arguments) => run::main(arguments),
         Command::Check(arguments) => check::main(arguments),
+        Command::Dap => dap::main(),
         Command::Doctor(arguments) => doctor::main(arguments),
         Command::Merge(arguments) => merge::main(arguments),
         Command::Disasm(arguments) => disasm::main(arguments),

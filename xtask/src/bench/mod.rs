@@ -124,7 +124,9 @@ fn choose(names: &[String]) -> Result<Vec<Workload>> {
     let names = Vec::from_iter(names.iter().filter(|name| !is_way_of_running(name)).cloned());
     let matches =
         |workload: &Workload, name: &String| [&workload.name, &workload.set].contains(&name);
-    for name in names.iter().filter(|name| ![debugger::NAME, transfers::NAME].contains(&name.as_str())) {
+    for name in
+        names.iter().filter(|name| ![debugger::NAME, transfers::NAME].contains(&name.as_str()))
+    {
         let known = workloads.iter().any(|workload| matches(workload, name));
         ensure!(known, "bench/workloads has no kernel or folder called {name:?}");
     }

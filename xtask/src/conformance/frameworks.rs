@@ -122,6 +122,12 @@ impl Suite<'_> {
         let listing = self.wavebreak(&["disasm"])?.arg(&program).run()?.success()?.stdout;
         ensure!(listing.contains(target) && listing.contains("s_endpgm"), "disasm found no kernel");
         let place = marked_line("offload.c")?;
+        let commands = [&*format!("break {place}"), "run", "backtrace", "info locals", "kill"];
+        let mut look = self.wavebreak(&["debug", "--batch"])?;
+        look.args(commands.iter().flat_map(|command| ["-ex", command]));
+        let seen = look.arg(&program).run()?.success()?;
+        let is_doubted = seen.stdout.contains("GCC's locations") && !seen.stdout.contains("\n#1 ");
+        ensure!(is_doubted == (compiler == "gcc"), "{seen}");
         is_right(has_stopped_at(
             &place,
             self.debugger(&format!("break {place}"))?.arg(&program).run()?,

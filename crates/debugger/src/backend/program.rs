@@ -44,7 +44,9 @@ impl Invocation {
 /// What the user is told when the program first builds a kernel.
 pub(super) fn building_notice(purpose: Purpose) -> Report {
     let how = match purpose {
-        Purpose::Debug { keep_optimized: false } => " and without optimization (see --keep-optimized)",
+        Purpose::Debug { keep_optimized: false } => {
+            " and without optimization (see --keep-optimized)"
+        }
         _ => "",
     };
     Report::Notice(format!("Building run-time kernels with debug information{how}."))

@@ -361,7 +361,8 @@ impl Reading {
 impl Inspector<'_> {
     /// With its bytes, through any thread that can see it.
     pub fn value_in(&self, ty: &Type, region: &Region) -> Option<(Value, Vec<u8>)> {
-        let mut threads = self.halted.threads().into_iter().filter_map(|key| self.halted.thread(key));
+        let mut threads =
+            self.halted.threads().into_iter().filter_map(|key| self.halted.thread(key));
         let reading = threads.find_map(|thread| self.read(&*thread, ty, region))?;
         Some((reading.value?, reading.bytes))
     }

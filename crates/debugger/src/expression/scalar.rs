@@ -100,6 +100,11 @@ impl Scalar {
         })
     }
 
+    /// The nearest `f64` to an unpacked value.
+    pub fn real(self, value: u64) -> f64 {
+        if self.is_float() { f64::from_bits(value) } else { self.exact(value) as f64 }
+    }
+
     fn exact(self, integer: u64) -> i128 {
         if self.is_signed() { (integer as i64).into() } else { integer.into() }
     }

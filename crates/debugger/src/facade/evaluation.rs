@@ -318,24 +318,39 @@ impl Debugger {
         format: Format,
         lanes: LaneMask,
     ) -> Result<Vec<(LaneMask, Value)>> {
+        let values = self.in_lanes(text, format, lanes, |viewer, bound| {
+            bound.map_or_else(failure, |bound| viewer.variable(&bound))
+        })?;
+        let mut groups: Vec<(LaneMask, Value)> = Vec::new();
+        for (lane, value) in lanes_of(lanes).zip(values) {
+            match groups.iter_mut().find(|(_, known)| *known == value) {
+                Some((mask, _)) => *mask |= 1 << lane,
+                None => groups.push((1 << lane, value)),
+            }
+        }
+        Ok(groups)
+    }
+
+    /// Gives an expression without effects to `look`, as each of the lanes sees it.
+    pub(super) fn in_lanes<T>(
+        &self,
+        text: &str,
+        format: Format,
+        lanes: LaneMask,
+        look: impl Fn(&Viewer, std::result::Result<Bound, ExpressionError>) -> T,
+    ) -> Result<Vec<T>> {
         self.with_surroundings(false, |at| {
-            let mut groups: Vec<(LaneMask, Value)> = Vec::new();
             let shared = at.binder().expression(text)?;
             // These are resolved for one lane when they are bound.
             let is_per_lane = ["$_lane_", "::", "@"].iter().any(|part| text.contains(part));
-            for lane in lanes_of(lanes) {
+            let in_lane = |lane| {
                 self.interrupter.check()?;
                 let at = self.surroundings(at.frame, lane);
                 let own =
                     if is_per_lane { at.binder().expression(text) } else { Ok(shared.clone()) };
-                let viewer = Viewer { format, ..at.viewer() };
-                let value = own.map_or_else(failure, |bound| viewer.variable(&bound));
-                match groups.iter_mut().find(|(_, known)| *known == value) {
-                    Some((mask, _)) => *mask |= 1 << lane,
-                    None => groups.push((1 << lane, value)),
-                }
-            }
-            Ok(groups)
+                Ok(look(&Viewer { format, ..at.viewer() }, own))
+            };
+            lanes_of(lanes).map(in_lane).collect()
         })
     }
 

@@ -7,7 +7,7 @@ use wavebreak_symbols::{Position, SourceFile};
 
 use super::Debugger;
 use crate::breakpoint::{PlaceSpec, kernel_positions};
-use crate::data::{Listing, SourceInfo, SourceSearch};
+use crate::data::{Listing, SourceInfo, SourceSearch, SourceText};
 use crate::error::{Error, Result};
 
 pub(super) const DEFAULT_LIST_SIZE: usize = 10;
@@ -40,8 +40,22 @@ impl Debugger {
     /// Describes the file that `list` shows.
     pub fn source_info(&self) -> Result<SourceInfo> {
         let source = self.sources.get(&self.cursor()?.file);
-        let lines = source.line_count().map_err(|error| error.to_string());
+        let lines = source.all_lines().map(|lines| lines.len()).map_err(|error| error.to_string());
         Ok(SourceInfo { name: source.name.clone(), path: source.found_at.clone(), lines })
+    }
+
+    /// All of the file that `list` shows.
+    pub fn listed_source(&self) -> Result<SourceText> {
+        let Cursor { file, shown } = self.cursor()?;
+        let (source, is_listed) = (self.sources.get(&file), !shown.is_empty());
+        let length = if is_listed { shown.end - shown.start } else { self.page() };
+        Ok(SourceText {
+            name: source.name.clone(),
+            path: source.found_at.clone(),
+            lines: source.all_lines()?,
+            centre: shown.start.saturating_add(length / 2),
+            is_listed,
+        })
     }
 
     fn page(&self) -> u32 {

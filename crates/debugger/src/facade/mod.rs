@@ -1,5 +1,6 @@
 //! The one object that front ends talk to. Each file beside this one holds a group of its requests.
 
+mod arrays;
 mod breakpoints;
 mod completion;
 mod cores;
@@ -10,8 +11,8 @@ mod execution;
 mod findings;
 mod frames;
 mod group;
-mod history;
 mod hardware;
+mod history;
 mod hits;
 mod host;
 mod lanes;
@@ -19,6 +20,7 @@ mod left_off;
 mod listing;
 mod memory;
 mod non_finite;
+mod overview;
 mod printf;
 mod redirect;
 mod registers;

@@ -245,7 +245,11 @@ impl Debugger {
     }
 
     fn single_steps(&self, key: ThreadKey) -> u32 {
-        if key.is_host() || self.backend.is_software() { SINGLE_STEPS } else { SINGLE_STEPS_ON_HARDWARE }
+        if key.is_host() || self.backend.is_software() {
+            SINGLE_STEPS
+        } else {
+            SINGLE_STEPS_ON_HARDWARE
+        }
     }
 
     /// For a wave that sleeps.

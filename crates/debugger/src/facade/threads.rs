@@ -47,16 +47,17 @@ impl Threads {
     pub fn update(&mut self, keys: Vec<ThreadKey>) {
         let mut old = std::mem::take(&mut self.known);
         for key in keys {
-            let known = old.remove(&key).or_else(|| self.absent.remove(&key)).unwrap_or_else(|| {
-                self.last_number += 1;
-                self.last_wave_number += u32::from(!key.is_host());
-                Known {
-                    number: self.last_number,
-                    wave_number: self.last_wave_number,
-                    lane: None,
-                    name: None,
-                }
-            });
+            let known =
+                old.remove(&key).or_else(|| self.absent.remove(&key)).unwrap_or_else(|| {
+                    self.last_number += 1;
+                    self.last_wave_number += u32::from(!key.is_host());
+                    Known {
+                        number: self.last_number,
+                        wave_number: self.last_wave_number,
+                        lane: None,
+                        name: None,
+                    }
+                });
             self.known.insert(key, known);
         }
         self.absent.extend(old.into_iter().filter(|(key, _)| !key.is_host()));
@@ -150,7 +151,8 @@ impl Debugger {
             let lane = view.lane.unwrap_or_else(|| threads.lane_to_show(&*thread));
             (lane < lane_count(&*thread)).then_some(lane).ok_or(Error::UnknownLane(lane))?
         };
-        let (selected, level, own_lane) = (threads.selected, threads.level, threads.known[&key].lane);
+        let (selected, level, own_lane) =
+            (threads.selected, threads.level, threads.known[&key].lane);
         threads.select(key, lane);
         threads.level = view.level;
         let result = look(self);
@@ -202,8 +204,7 @@ impl Debugger {
         let backend = self.backend.clone();
         let (halted, threads) = (backend.halt(), &mut self.run_mut()?.threads);
         let key = threads.selected.ok_or(Error::NoThread)?;
-        let used =
-            halted.thread(key).map_or(1, |thread| lane_count(&*thread));
+        let used = halted.thread(key).map_or(1, |thread| lane_count(&*thread));
         if lane >= used {
             return Err(Error::UnknownLane(lane));
         }

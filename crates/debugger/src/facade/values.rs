@@ -3,11 +3,14 @@
 use wavebreak_symbols::types::TypeKind;
 
 use super::Debugger;
-use crate::data::{Format, Named, Recorded, Value};
+use crate::data::{Format, LaneVariable, Named, Recorded, Value};
 use crate::error::{Error, Result};
-use crate::expression::{ExpressionError, Scalar};
+use crate::expression::{Bound, ExpressionError, Scalar};
 use crate::frame::Frame;
 use crate::value::{Snapshot, Viewer};
+
+/// How much of an array is shown where each lane has its own.
+const ELEMENTS_A_LANE: usize = 16;
 
 impl Debugger {
     /// Evaluates an expression, and adds its value to the history.
@@ -93,8 +96,33 @@ impl Debugger {
         self.variables(false, Some(level))
     }
 
-    /// By default those of the selected frame.
+    /// The selected frame's locals and then its arguments, in every lane.
+    pub fn variables_across_lanes(&self) -> Result<Vec<LaneVariable>> {
+        let lanes = self.selected_wave().map_or(1, |wave| wave.used_lanes());
+        let show = |viewer: Viewer, name, bound: Bound| {
+            let max_elements = viewer.max_elements.min(ELEMENTS_A_LANE);
+            let value = |lane| Viewer { lane, max_elements, ..viewer }.variable(&bound);
+            LaneVariable { name, values: (0..lanes).map(value).collect() }
+        };
+        let mut all = self.each_variable(false, None, show)?;
+        all.extend(self.each_variable(true, None, show)?);
+        Ok(all)
+    }
+
     fn variables(&self, parameters: bool, level: Option<usize>) -> Result<Vec<Named>> {
+        self.each_variable(parameters, level, |viewer, name, bound| Named {
+            name,
+            value: viewer.variable(&bound),
+        })
+    }
+
+    /// By default those of the selected frame.
+    fn each_variable<T>(
+        &self,
+        parameters: bool,
+        level: Option<usize>,
+        show: impl Fn(Viewer, String, Bound) -> T,
+    ) -> Result<Vec<T>> {
         let level =
             level.unwrap_or(self.run.as_ref().ok_or(ExpressionError::NoFrame)?.threads.level);
         self.with_stack(&*self.backend.halt(), |mut stack, lane| {
@@ -112,7 +140,7 @@ impl Debugger {
             let viewer = self.viewer(Some(&frame.machine), lane);
             let named = variables.into_iter().map(|(name, bound)| {
                 self.interrupter.check()?;
-                Ok(Named { name, value: viewer.variable(&bound) })
+                Ok(show(viewer, name, bound))
             });
             named.collect()
         })

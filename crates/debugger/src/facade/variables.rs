@@ -32,14 +32,25 @@ impl Variable {
             _ => (0, false),
         };
         let (expression, type_name, address, target, member_prefix) = Default::default();
-        Self { name, value, expression, type_name, address, target, elements, has_members, member_prefix }
+        Self {
+            name,
+            value,
+            expression,
+            type_name,
+            address,
+            target,
+            elements,
+            has_members,
+            member_prefix,
+        }
     }
 }
 
 impl Debugger {
     pub fn variable(&self, expression: &str, format: Format) -> Result<Variable> {
         let (snapshot, value, type_name) = self.with_surroundings(false, |at| {
-            let (bound, viewer) = (at.binder().expression(expression)?, Viewer { format, ..at.viewer() });
+            let (bound, viewer) =
+                (at.binder().expression(expression)?, Viewer { format, ..at.viewer() });
             let (type_name, register) = (viewer.type_of(&bound).to_string(), bound.register());
             let mut snapshot = viewer.capture(&bound.referent()?)?;
             snapshot.register = register;
@@ -65,7 +76,9 @@ impl Debugger {
                     && !matches!(pointer.target.kind(), TypeKind::Void | TypeKind::Function { .. });
                 variable.has_members = offset.is_some() && is_object;
             }
-            (_, Value::Container { entries, .. }) if matches!(entries[..], [(Label::None, _), ..]) => {
+            (_, Value::Container { entries, .. })
+                if matches!(entries[..], [(Label::None, _), ..]) =>
+            {
                 let size = format!("{}.size()", operand(expression));
                 let count = self.with_surroundings(false, |at| {
                     Ok(at.viewer().number(&at.binder().expression(&size)?)?)
@@ -80,7 +93,12 @@ impl Debugger {
     }
 
     /// What the expression gives, or if there is none or it fails, just the value that is known.
-    fn part(&self, Named { name, value }: Named, expression: Option<String>, format: Format) -> Variable {
+    fn part(
+        &self,
+        Named { name, value }: Named,
+        expression: Option<String>,
+        format: Format,
+    ) -> Variable {
         match expression.and_then(|expression| self.variable(&expression, format).ok()) {
             Some(found) => Variable { name, ..found },
             None => Variable::of_value(name, value),
@@ -116,7 +134,9 @@ impl Debugger {
                         member_prefix: whole.member_prefix.clone(),
                         ..Variable::of_value("<anonymous>".into(), member.value.clone())
                     },
-                    name => self.part(member.clone(), prefix.map(|it| format!("{it}{name}")), format),
+                    name => {
+                        self.part(member.clone(), prefix.map(|it| format!("{it}{name}")), format)
+                    }
                 };
                 bases.iter().map(base).chain(members.iter().map(member)).collect()
             }
@@ -127,7 +147,8 @@ impl Debugger {
                         Label::Name(name) => name.clone(),
                         Label::Key(key) => format!("[{}]", plain(key)),
                     };
-                    let call = prefix.filter(|_| name.ends_with("()")).map(|it| format!("{it}{name}"));
+                    let call =
+                        prefix.filter(|_| name.ends_with("()")).map(|it| format!("{it}{name}"));
                     self.part(Named { name, value: value.clone() }, call, format)
                 };
                 entries.iter().enumerate().map(entry).collect()
@@ -141,13 +162,21 @@ impl Debugger {
     }
 
     /// Those that it has of the elements with these indices.
-    pub fn elements(&self, whole: &Variable, indices: Range<u64>, format: Format) -> Result<Vec<Variable>> {
+    pub fn elements(
+        &self,
+        whole: &Variable,
+        indices: Range<u64>,
+        format: Format,
+    ) -> Result<Vec<Variable>> {
         let indices = indices.start..indices.end.min(whole.elements);
         let name = |index| format!("[{index}]");
         if let (None, Value::Array { runs, .. }) = (&whole.expression, &whole.value) {
-            let all = runs.iter().flat_map(|(value, count)| std::iter::repeat_n(value, *count as usize));
+            let all =
+                runs.iter().flat_map(|(value, count)| std::iter::repeat_n(value, *count as usize));
             let wanted = indices.clone().zip(all.skip(indices.start as usize));
-            return Ok(wanted.map(|(index, value)| Variable::of_value(name(index), value.clone())).collect());
+            return Ok(wanted
+                .map(|(index, value)| Variable::of_value(name(index), value.clone()))
+                .collect());
         }
         let array = operand(whole.expression.as_deref().unwrap_or_default());
         let element = |index| {

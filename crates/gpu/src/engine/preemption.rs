@@ -66,7 +66,8 @@ impl Paused<'_> {
         let shares = self.cores.iter_mut().flat_map(|core| &mut core.shares);
         for share in shares.filter(|share| share.progress.dispatch.id == dispatch.id) {
             // The debugger may leave, with waves halted, before they have had another turn.
-            share.surroundings.traps = Some(dispatch.launch.space.trap_settings(dispatch.launch.gpu));
+            share.surroundings.traps =
+                Some(dispatch.launch.space.trap_settings(dispatch.launch.gpu));
             share.residents.iter_mut().try_for_each(|resident| restore(&mut resident.group))?;
         }
         progress.remains.lock().iter_mut().try_for_each(restore)

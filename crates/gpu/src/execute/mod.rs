@@ -85,7 +85,8 @@ impl Surroundings {
     }
 
     pub fn connect(&mut self, outside: Outside) {
-        self.memory = TranslationCache::new(Arc::clone(&self.space), self.gpu, outside.tape().cloned());
+        self.memory =
+            TranslationCache::new(Arc::clone(&self.space), self.gpu, outside.tape().cloned());
         self.outside = outside;
     }
 

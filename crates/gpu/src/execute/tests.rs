@@ -45,7 +45,11 @@ pub(super) fn dispatch(target: Target) -> Dispatch {
         [(MEMORY, MEMORY_BYTES, true), (MEMORY + MEMORY_BYTES, 0x1000, false)]
     {
         space
-            .map(address, Buffer::anonymous(bytes).unwrap(), Rights { write, execute: false, gpus: 1 })
+            .map(
+                address,
+                Buffer::anonymous(bytes).unwrap(),
+                Rights { write, execute: false, gpus: 1 },
+            )
             .unwrap();
     }
     let mut descriptor = KernelDescriptor::zeroed();
@@ -440,7 +444,11 @@ fn random_machine_code() {
         }
         let space = &dispatch.launch.space;
         space
-            .map(0, Buffer::anonymous(0x1000).unwrap(), Rights { write: true, execute: true, gpus: 1 })
+            .map(
+                0,
+                Buffer::anonymous(0x1000).unwrap(),
+                Rights { write: true, execute: true, gpus: 1 },
+            )
             .unwrap();
         space.write(0, &[&code[..], &[0xff; 8]].concat()).unwrap();
         let block = Block::build(space, &context, 0, Flavour::Plain, false, &());

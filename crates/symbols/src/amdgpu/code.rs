@@ -26,6 +26,7 @@ pub struct Code {
     target: Target,
     wave_size: WaveSize,
     kernels: Vec<Kernel>,
+    is_from_gcc: bool,
     bodies: Mutex<FxHashMap<u64, Arc<Body>>>,
     call_frames: OnceLock<Table>,
 }
@@ -76,7 +77,10 @@ impl Code {
             })
         };
         let kernels = module.symbols().iter().filter_map(kernel).collect();
+        let mut tools = module.section(".comment").unwrap_or_default().split(|&byte| byte == 0);
+        let is_from_gcc = tools.any(|tool| tool.starts_with(b"GCC: "));
         Self {
+            is_from_gcc,
             module,
             target,
             wave_size,
@@ -118,9 +122,9 @@ impl Code {
     }
 
     /// How to find the caller's registers from a frame that is about to run `address`. A kernel has
-    /// no caller.
+    /// no caller, and GCC's code has a calling convention of its own that we do not follow.
     pub fn caller_rules(&self, address: u64) -> Option<CallerRules> {
-        let body = self.body_at(address).filter(|body| !body.is_kernel)?;
+        let body = self.body_at(address).filter(|body| !body.is_kernel && !self.is_from_gcc)?;
         let data_flow = body.data_flow.get_or_init(|| DataFlow::solve(&body, self.stack_scale()));
         let index = body.index_of(address);
         let deduced = index.and_then(|index| data_flow.rules_at(&body, index));

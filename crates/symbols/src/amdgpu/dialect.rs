@@ -26,10 +26,25 @@ pub(super) fn clang_version(producer: &str) -> Option<u32> {
 }
 
 pub(crate) fn dialect(producer: &str) -> &'static dyn Dialect {
+    if producer.starts_with("GNU ") {
+        return &Gcc;
+    }
     static FORKS: [Fork; 2] = [Fork(&BEFORE_22), Fork(&SINCE_22)];
     let fork = &FORKS[usize::from(clang_version(producer).is_none_or(|version| version >= 22))];
     let is_fork = producer.starts_with("AMD ") || producer.contains(" roc-");
     if is_fork { fork } else { fork.0 }
+}
+
+/// It claims one register for a variable throughout, whatever else that register comes to hold.
+struct Gcc;
+
+impl Dialect for Gcc {
+    fn correct(&self, operations: &mut Vec<Operation>, _: &VariableFacts) {
+        if !matches!(operations[..], [] | [Operation::Address(_)]) {
+            let doubt = Unavailable::InDoubt("GCC's locations in GPU code are not reliable");
+            *operations = vec![Operation::Missing(doubt)];
+        }
+    }
 }
 
 /// AMD's own compiler, which writes standard locations with its extensions. Without

@@ -83,6 +83,13 @@ pub(crate) static OPEN_MPI: System = System {
 /// The reference for debugging host code.
 pub(crate) static GDB: System = System { name: "gdb", release: DEBIAN_12, packages: &["gdb"] };
 
+pub(crate) static JSON_SCHEMA: System =
+    System { name: "json-schema", release: DEBIAN_12, packages: &["python3-jsonschema"] };
+
+/// The readers of the files that `plot` writes.
+pub(crate) static NUMPY: System =
+    System { name: "numpy", release: DEBIAN_12, packages: &["python3-numpy", "python3-pil"] };
+
 /// What it takes to build gdb and to run its tests of AMD GPUs.
 pub(crate) static GDB_SUITE: System = System {
     name: "gdb-suite",

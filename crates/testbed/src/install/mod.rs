@@ -14,9 +14,11 @@ use std::time::Instant;
 use anyhow::{Context, Result, ensure};
 
 pub(crate) use conda::{GROMACS, POCL_7, ROCM_63};
-pub(crate) use debian::{FRAMEWORKS, GDB, GDB_SUITE, OPEN_MPI, ROCM_52, ROCM_57, System, TOOLS};
-pub(crate) use unpacked::{AMD_DBGAPI, GDB_SOURCE, ROCPRIM_TESTS, ROCRAND_TESTS};
-pub(crate) use wheel::{AMD_LLVM, PYTHON_LINTERS, TINYGRAD, TRITON};
+pub(crate) use debian::{
+    FRAMEWORKS, GDB, GDB_SUITE, JSON_SCHEMA, NUMPY, OPEN_MPI, ROCM_52, ROCM_57, System, TOOLS,
+};
+pub(crate) use unpacked::{AMD_DBGAPI, GDB_SOURCE, HELIX, ROCPRIM_TESTS, ROCRAND_TESTS};
+pub(crate) use wheel::{AMD_LLVM, DEBUGPY, PYTHON_LINTERS, TINYGRAD, TRITON};
 
 use crate::{Stack, folders};
 
@@ -26,6 +28,7 @@ pub fn install_while<T>(stacks: &[Stack], other_work: impl FnOnce() -> Result<T>
     let mut recipes: Vec<_> = stacks.iter().flat_map(|stack| stack.recipes()).collect();
     if stacks.contains(&Stack::A) {
         recipes.push(&GDB);
+        recipes.push(&NUMPY);
     }
     recipes.extend(stacks.iter().flat_map(|stack| stack.extras()));
     install_recipes(recipes, other_work)

@@ -46,6 +46,9 @@ pub(crate) static ROCPRIM_TESTS: Unpacked = Unpacked {
     packages: &["librocprim-tests"],
 };
 
+pub(crate) static HELIX: Unpacked =
+    Unpacked { name: "helix", system: &ROCM_57, form: Form::Binary, packages: &["hx"] };
+
 impl Recipe for Unpacked {
     fn name(&self) -> &'static str {
         self.name

@@ -30,6 +30,10 @@ pub(crate) static TRITON: Wheel =
 pub(crate) static PYTHON_LINTERS: Wheel =
     Wheel { name: "python-linters", requirement: "mypy==2.4.1 ruff==0.17.5", python: None };
 
+/// It holds the schema of the Debug Adapter Protocol.
+pub(crate) static DEBUGPY: Wheel =
+    Wheel { name: "debugpy", requirement: "debugpy==1.8.22", python: Some("3.11") };
+
 impl Recipe for Wheel {
     fn name(&self) -> &'static str {
         self.name

@@ -15,6 +15,9 @@ pub struct Arguments {
     /// Exit after the commands of -ex and -x, with status 1 if the last one failed
     #[arg(long)]
     pub(super) batch: bool,
+    /// Fill the terminal with source, waves, lanes and variables
+    #[arg(long, conflicts_with = "batch")]
+    pub tui: bool,
     /// Look at a core file; PROGRAM is then needed only if it has moved. Twice for ROCr's and Linux's halves
     #[arg(long, short = 'c', value_name = "FILE")]
     pub(super) core: Vec<PathBuf>,

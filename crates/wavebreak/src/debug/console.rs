@@ -105,6 +105,11 @@ impl Console {
         (std::mem::replace(&mut self.captured, outer).unwrap_or_default(), result)
     }
 
+    /// Whether output goes to a log or another command, which take only text.
+    pub fn is_diverted(&self) -> bool {
+        self.captured.is_some() || self.log.is_on()
+    }
+
     /// Fails if Ctrl-C has been pressed.
     pub fn check_interrupt(&self) -> Result<()> {
         ensure!(!self.debugger.interrupter().take(), wavebreak_debugger::Error::Cancelled);

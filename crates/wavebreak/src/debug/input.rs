@@ -12,6 +12,7 @@ use super::console::Console;
 use super::terminal::Terminal;
 use super::{commands, completion};
 
+pub const BLOCK_PROMPT: &str = ">";
 const MAX_LINE_BYTES: u64 = 64 << 10;
 const MAX_BLOCK_LINES: usize = 100_000;
 
@@ -104,7 +105,8 @@ impl Console {
                 }
                 Err(error) => return Err(error),
             };
-            if text.trim().is_empty() && self.input.terminal.is_some() {
+            let is_typed = self.input.terminal.is_some() || self.front_end.editor().is_some();
+            if text.trim().is_empty() && is_typed {
                 self.input.add_lines(&repeat);
             } else {
                 repeat = commands::repetition(&self.without_alias(&text)).unwrap_or_default();
@@ -124,6 +126,9 @@ impl Console {
     }
 
     fn ask(&mut self, prompt: &str) -> Result<Option<String>> {
+        if let Some(editor) = self.front_end.clone().editor() {
+            return editor.read_line(self, prompt);
+        }
         if self.input.terminal.is_none() && io::stdin().is_terminal() {
             self.input.terminal = Some(Terminal::open()?);
         }
@@ -198,7 +203,7 @@ impl Console {
             return script.next_line();
         }
         while self.input.ahead.is_empty() {
-            let Some(text) = self.ask(">")? else { return Ok(None) };
+            let Some(text) = self.ask(BLOCK_PROMPT)? else { return Ok(None) };
             self.input.add_lines(&text);
         }
         let line = self.input.ahead.pop_front_if(|next| matches!(next, Startup::Command(_)));

@@ -5,6 +5,7 @@ mod arguments;
 mod commands;
 mod completion;
 mod console;
+mod farewell;
 mod follow;
 mod front_end;
 mod input;
@@ -24,16 +25,24 @@ use wavebreak_driver::Purpose;
 
 pub use self::arguments::{Arguments, accept_gdb_spellings};
 use self::commands::{attach, cores};
+pub use self::completion::{Completions, complete};
 pub use self::console::Console;
 use self::console::MakeBackend;
-pub use self::front_end::FrontEnd;
+pub use self::farewell::before_termination;
 use self::front_end::StandardStreams;
+pub use self::front_end::{Arrangement, CodeLayout, FrontEnd, LineEditor};
+pub use self::input::BLOCK_PROMPT;
+pub use self::terminal::{HISTORY_LINES, history_file};
 
 const DEFAULT_SEED: u64 = 0;
 
 pub fn main(arguments: Arguments) -> Result<ExitCode> {
     let is_batch = arguments.batch;
-    let mut console = open(arguments, Rc::new(StandardStreams))?;
+    hold_session(open(arguments, Rc::new(StandardStreams))?, is_batch)
+}
+
+/// Runs the commands that wait, and then the user's.
+pub fn hold_session(mut console: Console, is_batch: bool) -> Result<ExitCode> {
     let succeeded = console.run_ahead();
     if !is_batch {
         console.converse()?;

@@ -16,7 +16,7 @@ use rustyline::{CompletionType, Config, Context, Editor};
 
 use super::completion::Completions;
 
-const HISTORY_LINES: usize = 2000;
+pub const HISTORY_LINES: usize = 2000;
 
 enum FromEditor {
     Line(Result<String, ReadlineError>),
@@ -73,7 +73,7 @@ impl Terminal {
     }
 }
 
-fn history_file() -> Option<PathBuf> {
+pub fn history_file() -> Option<PathBuf> {
     let folder = etcetera::choose_base_strategy().ok()?.state_dir()?.join("wavebreak");
     fs::create_dir_all(&folder).ok()?;
     Some(folder.join("history"))

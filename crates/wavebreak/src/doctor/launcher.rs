@@ -26,7 +26,13 @@ fn try_launch() -> Result<()> {
     let script = format!("exec 2>&- 3<{}", wavebreak_kfd::DEVICE_PATH);
     let program = Program::find("/bin/sh".as_ref(), vec!["-c".into(), script.into()])?;
     let (target, schedule) = (Target::Gfx90a, Schedule::Ordered { seed: 0 });
-    let gpu = Gpu::new(Config { target, devices: Default::default(), schedule, simd: simd()?, observer: Arc::new(()) })?;
+    let gpu = Gpu::new(Config {
+        target,
+        devices: Default::default(),
+        schedule,
+        simd: simd()?,
+        observer: Arc::new(()),
+    })?;
     let (sender, events) = channel();
     let _job = Job::launch(&program, gpu.into(), Purpose::Run, Arc::default(), move |event| {
         let _ = sender.send(event);

@@ -1,6 +1,7 @@
 //! End-to-end tests: the real binary, on real compilers and runtimes.
 
 mod check;
+mod dap;
 mod dbgapi;
 mod debug;
 mod demo;

@@ -34,12 +34,7 @@ pub(super) fn by_instruction(
     touches.reduce(|first, other| Touch { lanes: first.lanes | other.lanes, ..first })
 }
 
-fn by_wave(
-    wave: WaveView,
-    pc: u64,
-    made: &WaveAccess,
-    watched: &Watched,
-) -> Option<Touch> {
+fn by_wave(wave: WaveView, pc: u64, made: &WaveAccess, watched: &Watched) -> Option<Touch> {
     let access = match made.kind {
         AccessKind::Load => watched.reads.then_some(Access::Read)?,
         AccessKind::Store => Access::Write,

@@ -1,8 +1,8 @@
 //! The software GPUs, their queues and their dispatches.
 
 use wavebreak_driver::{Inventory, Process, QueueRecord};
-use wavebreak_gpu::{Devices, Paused};
 use wavebreak_gpu::record::Replay;
+use wavebreak_gpu::{Devices, Paused};
 use wavebreak_isa::Target;
 
 use crate::backend::ProcessKey;
@@ -63,8 +63,13 @@ pub(super) fn dispatches(paused: &Paused, inventory: &Inventory) -> Vec<Dispatch
 }
 
 pub(super) fn past_dispatches(replay: &Replay, inventory: &Inventory) -> Vec<Dispatch> {
-    let waiting = |dispatch: &wavebreak_gpu::Dispatch, started| [started..dispatch.group_count()];
-    replay.dispatches().map(|(it, started)| describe(it, waiting(it, started).into(), inventory)).collect()
+    let waiting = |dispatch: &wavebreak_gpu::Dispatch, started| {
+        std::iter::once(started..dispatch.group_count())
+    };
+    replay
+        .dispatches()
+        .map(|(it, started)| describe(it, waiting(it, started).collect(), inventory))
+        .collect()
 }
 
 fn describe(
@@ -72,27 +77,27 @@ fn describe(
     waiting_groups: Vec<std::ops::Range<u64>>,
     inventory: &Inventory,
 ) -> Dispatch {
-        let launch = &dispatch.launch;
-        let stack = (inventory.process(launch.space.id()))
-            .and_then(|process| process.launch_stack(launch.queue_address, launch.packet_index));
-        let signal_address = launch.packet_address.wrapping_add(COMPLETION_SIGNAL_OFFSET);
-        Dispatch {
-            process: ProcessKey(launch.space.id().0),
-            agent: agent_number(launch.gpu),
-            queue: dispatch.queue.0,
-            number: dispatch.id,
-            packet_index: launch.packet_index,
-            header: launch.space.read_pod(launch.packet_address).ok(),
-            grid: launch.grid,
-            group_size: launch.group_size.map(u32::from),
-            wave_size: dispatch.wave_size.lanes() as u32,
-            shared_bytes: launch.group_segment_size,
-            private_bytes: launch.private_segment_size,
-            descriptor: launch.kernel_object,
-            entry: dispatch.entry,
-            arguments: launch.kernarg_address,
-            completion_signal: launch.space.read_pod(signal_address).ok(),
-            waiting_groups,
-            launched_by: stack.map_or(Vec::new(), |stack| stack.to_vec()),
-        }
+    let launch = &dispatch.launch;
+    let stack = (inventory.process(launch.space.id()))
+        .and_then(|process| process.launch_stack(launch.queue_address, launch.packet_index));
+    let signal_address = launch.packet_address.wrapping_add(COMPLETION_SIGNAL_OFFSET);
+    Dispatch {
+        process: ProcessKey(launch.space.id().0),
+        agent: agent_number(launch.gpu),
+        queue: dispatch.queue.0,
+        number: dispatch.id,
+        packet_index: launch.packet_index,
+        header: launch.space.read_pod(launch.packet_address).ok(),
+        grid: launch.grid,
+        group_size: launch.group_size.map(u32::from),
+        wave_size: dispatch.wave_size.lanes() as u32,
+        shared_bytes: launch.group_segment_size,
+        private_bytes: launch.private_segment_size,
+        descriptor: launch.kernel_object,
+        entry: dispatch.entry,
+        arguments: launch.kernarg_address,
+        completion_signal: launch.space.read_pod(signal_address).ok(),
+        waiting_groups,
+        launched_by: stack.map_or(Vec::new(), |stack| stack.to_vec()),
+    }
 }

@@ -140,7 +140,13 @@ impl Backend for SoftwareGpu {
         let attach = |pid, hand_back_waits| {
             self.tracer.attach(
                 pid,
-                Session { reports, hand_back_waits, execs_to_come, root: None, holds_new_spaces: false },
+                Session {
+                    reports,
+                    hand_back_waits,
+                    execs_to_come,
+                    root: None,
+                    holds_new_spaces: false,
+                },
                 is_interrupted,
             )
         };

@@ -84,7 +84,11 @@ impl StoppedWave for SoftwareWave<'_> {
     fn setting(&self) -> Setting {
         let launch = &self.view().dispatch().launch;
         Setting {
-            agent: format!("{} (software {})", super::devices::agent_number(launch.gpu), self.target()),
+            agent: format!(
+                "{} (software {})",
+                super::devices::agent_number(launch.gpu),
+                self.target()
+            ),
             shared_bytes: launch.group_segment_size,
             stack_bytes: launch.scratch.bytes_per_wave / self.view().wave_size().lanes() as u32,
             launched_by: (self.process.as_ref()).and_then(|process| {

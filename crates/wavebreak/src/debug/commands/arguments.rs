@@ -84,3 +84,21 @@ pub fn split_at_comma(text: &str) -> Option<(&str, &str)> {
     let is_inner = |last: &str| closes(last, '(', ')') || closes(&last.replace("->", ""), '<', '>');
     text.rsplit_once(',').filter(|(_, last)| !is_inner(last))
 }
+
+/// Splits at the commas that are outside quotes and brackets.
+pub fn expressions(text: &str) -> Vec<&str> {
+    let (mut depth, mut quote, mut is_escaped) = (0, None, false);
+    let separates = |character| {
+        match (quote, character) {
+            _ if is_escaped => is_escaped = false,
+            (Some(_), '\\') => is_escaped = true,
+            (Some(open), _) => quote = quote.filter(|_| open != character),
+            (None, '"' | '\'') => quote = Some(character),
+            (None, '(' | '[' | '{') => depth += 1,
+            (None, ')' | ']' | '}') => depth -= 1,
+            (None, _) => return character == ',' && depth == 0,
+        }
+        false
+    };
+    text.split(separates).map(str::trim).collect()
+}

@@ -1,17 +1,15 @@
 //! Taking hold of a program that runs on a real GPU, and letting go of one.
 
-use std::sync::{Arc, Weak};
-use std::{fs, thread};
+use std::fs;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use signal_hook::consts::{SIGHUP, SIGTERM};
-use signal_hook::iterator::Signals;
-use signal_hook::low_level::emulate_default_handler;
 use wavebreak_debugger::Error;
 use wavebreak_debugger::backend::{Backend, HardwareGpu};
 use wavebreak_driver::{Program, Purpose};
 
 use super::{Command, required};
+use crate::debug::before_termination;
 use crate::debug::console::Console;
 use crate::doctor::hardware_target;
 
@@ -57,23 +55,12 @@ fn attach(console: &mut Console, text: &str) -> Result<()> {
     let program = program_of(pid)?;
     let backend = backend_for(&program)?;
     console.say(format_args!("Attaching to program: {}, process {pid}", program.path.display()));
-    detach_when_killed(Arc::downgrade(&backend))?;
+    // The program would not survive the breakpoints that we left in it.
+    let attached = Arc::downgrade(&backend);
+    before_termination(move || drop(attached.upgrade().map(|backend| backend.detach())))?;
     console.program = program;
     console.debugger.attach(backend, pid)?;
     console.follow();
-    Ok(())
-}
-
-/// The program would not survive the breakpoints that we left in it.
-fn detach_when_killed(backend: Weak<HardwareGpu>) -> Result<()> {
-    let mut signals = Signals::new([SIGTERM, SIGHUP])?;
-    let wait = move || {
-        for signal in signals.forever() {
-            let _ = backend.upgrade().map(|backend| backend.detach());
-            let _ = emulate_default_handler(signal);
-        }
-    };
-    thread::Builder::new().name("farewell".into()).spawn(wait)?;
     Ok(())
 }
 

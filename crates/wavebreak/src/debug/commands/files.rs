@@ -10,9 +10,6 @@ use super::settings::{is_on, on_off};
 use super::{Command, Complete, path, required, words};
 use crate::debug::console::Console;
 
-/// How much memory is read at a time.
-const CHUNK_BYTES: u64 = 1 << 20;
-
 pub const COMMANDS: &[Command] = &[
     Command::new("dump", dump, "Write the bytes from one address up to another to a file.")
         .usage("[binary] memory FILE START END")
@@ -52,6 +49,10 @@ impl Default for Log {
 }
 
 impl Log {
+    pub fn is_on(&self) -> bool {
+        self.file.is_some()
+    }
+
     /// Says whether the text should stay off the screen. Logging ends if it cannot be written.
     pub fn write(&mut self, text: &str) -> bool {
         if let Some(Err(error)) = self.file.as_mut().map(|file| file.write_all(text.as_bytes())) {
@@ -93,15 +94,12 @@ fn dump(console: &mut Console, arguments: &str) -> Result<()> {
     else {
         bail!("Usage: dump [binary] memory FILE START END");
     };
-    let (mut next, end) = (console.debugger.address_of(start)?, console.debugger.address_of(end)?);
-    ensure!(next.space == end.space && next.offset <= end.offset, "Invalid memory address range.");
+    let (start, end) = (console.debugger.address_of(start)?, console.debugger.address_of(end)?);
+    ensure!(
+        start.space == end.space && start.offset <= end.offset,
+        "Invalid memory address range."
+    );
     // The file is left alone unless all of the memory can be read.
-    let mut bytes = Vec::new();
-    while next.offset < end.offset {
-        console.check_interrupt()?;
-        let size = (end.offset - next.offset).min(CHUNK_BYTES);
-        bytes.extend(console.debugger.read_memory(next, size as usize)?);
-        next.offset += size;
-    }
+    let bytes = console.debugger.read_whole(start, (end.offset - start.offset) as usize)?;
     fs::write(path(name), bytes).map_err(|error| anyhow!("{name}: {error}"))
 }

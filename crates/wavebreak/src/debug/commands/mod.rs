@@ -11,6 +11,7 @@ mod display;
 mod files;
 mod history;
 mod machine;
+mod pictures;
 mod program;
 mod running;
 mod scripts;
@@ -25,8 +26,8 @@ mod threads;
 use anyhow::{Result, bail, ensure};
 
 use self::arguments::{
-    flags, number, optional, optional_number, path, pattern, ranges, required, selects,
-    split_at_comma, words,
+    expressions, flags, number, optional, optional_number, path, pattern, ranges, required,
+    selects, split_at_comma, words,
 };
 pub use self::display::{Displays, show_all as show_displays};
 pub use self::files::Log;
@@ -132,6 +133,7 @@ static TOPICS: &[(&str, &[Command])] = &[
     ("Data", display::COMMANDS),
     ("Memory and registers", machine::COMMANDS),
     ("Memory and registers", search::COMMANDS),
+    ("Pictures", pictures::COMMANDS),
     ("Source", source::COMMANDS),
     ("Scripts", scripts::COMMANDS),
     ("Scripts", files::COMMANDS),

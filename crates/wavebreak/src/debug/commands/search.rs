@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::{Command, Complete, optional_number};
+use super::{Command, Complete, expressions, optional_number};
 use crate::debug::console::Console;
 use crate::debug::render;
 
@@ -18,24 +18,6 @@ pub const COMMANDS: &[Command] = &[Command::new(
 )
 .usage("[/SIZE] [/COUNT] START, END|+LENGTH, VALUE...")
 .completing(Complete::Expression)];
-
-/// Splits at the commas that are outside quotes and brackets.
-fn expressions(text: &str) -> Vec<&str> {
-    let (mut depth, mut quote, mut is_escaped) = (0, None, false);
-    let separates = |character| {
-        match (quote, character) {
-            _ if is_escaped => is_escaped = false,
-            (Some(_), '\\') => is_escaped = true,
-            (Some(open), _) => quote = quote.filter(|_| open != character),
-            (None, '"' | '\'') => quote = Some(character),
-            (None, '(' | '[' | '{') => depth += 1,
-            (None, ')' | ']' | '}') => depth -= 1,
-            (None, _) => return character == ',' && depth == 0,
-        }
-        false
-    };
-    text.split(separates).map(str::trim).collect()
-}
 
 fn find(console: &mut Console, mut text: &str) -> Result<()> {
     let (mut size, mut limit) = (None, DEFAULT_LIMIT);

@@ -34,7 +34,7 @@ fn mark(instruction: &InstructionInfo) -> &'static str {
     if instruction.is_current { "=> " } else { "   " }
 }
 
-fn assembly(InstructionInfo { text, refers_to, .. }: &InstructionInfo) -> String {
+pub fn assembly(InstructionInfo { text, refers_to, .. }: &InstructionInfo) -> String {
     match refers_to {
         None => text.clone(),
         Some(target) if text.ends_with(&target.address) => text.clone() + &symbol(target),

@@ -15,7 +15,7 @@ mod threads;
 pub use wavebreak_debugger::spelling::{Layout, recorded, value};
 
 pub use self::breakpoints::{breakpoint_table, new_breakpoint};
-pub use self::code::{SourceOrder, disassembly, instruction, label};
+pub use self::code::{SourceOrder, assembly, disassembly, instruction, label};
 pub use self::cores::{core_heading, opened_core};
 pub use self::devices::{
     agent_table, dispatch_id, dispatch_table, library_table, queue_id, queue_table,
@@ -25,6 +25,6 @@ pub use self::frames::{
     focus, frame_details, numbered_frame, selected_frame, switch, thread_table,
 };
 pub use self::history::{history_status, mebibytes, origin};
-pub use self::style::{Style, finished};
+pub use self::style::{COLOURS, Style, finished};
 pub use self::table::{lane_list, table, triple};
 pub use self::threads::{calls, lane_table, left_off, stack_group};

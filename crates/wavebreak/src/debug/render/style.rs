@@ -6,7 +6,7 @@ use wavebreak_debugger::spelling::{END_MARK, without_marks};
 use wavebreak_report::printable;
 
 /// gdb's colours.
-const COLOURS: [(char, AnsiColor); 4] = [
+pub const COLOURS: [(char, AnsiColor); 4] = [
     (Style::Function.mark(), AnsiColor::Yellow),
     (Style::File.mark(), AnsiColor::Green),
     (Style::Variable.mark(), AnsiColor::Cyan),

@@ -27,7 +27,7 @@ fn bug(name: &str) -> Program {
 }
 
 /// Stack A has no gfx1100.
-fn hip(stack: Stack, optimization: &str) -> Program {
+pub fn hip(stack: Stack, optimization: &str) -> Program {
     let program = program("with_hip.hip").flags(&["-g", "-std=c++17", optimization]);
     if stack == Stack::A { program } else { program.target("gfx90a").target("gfx1100") }
 }

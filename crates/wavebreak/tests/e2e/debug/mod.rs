@@ -11,6 +11,7 @@ mod looking;
 mod opencl;
 mod optimized;
 mod running;
+mod screen;
 mod shared_memory;
 mod stepping;
 pub mod transcript;

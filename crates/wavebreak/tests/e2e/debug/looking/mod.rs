@@ -4,6 +4,7 @@ mod code;
 mod devices;
 mod lanes;
 mod memory;
+pub mod pictures;
 mod scripts;
 mod terminal;
 
