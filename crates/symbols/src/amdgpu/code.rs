@@ -77,8 +77,8 @@ impl Code {
             })
         };
         let kernels = module.symbols().iter().filter_map(kernel).collect();
-        let mut tools = module.section(".comment").unwrap_or_default().split(|&byte| byte == 0);
-        let is_from_gcc = tools.any(|tool| tool.starts_with(b"GCC: "));
+        let tools = module.section(".comment").unwrap_or_default();
+        let is_from_gcc = tools.split(|&byte| byte == 0).any(|tool| tool.starts_with(b"GCC: "));
         Self {
             is_from_gcc,
             module,
