@@ -1,20 +1,25 @@
-//! The test programs of AMD's libraries, as Debian 13 builds them. They run on stack B.
+//! Other projects' test programs, as Debian 13 builds them. They run on stack B.
 
 use std::ffi::OsStr;
-use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
 
 use anyhow::Result;
 
 use crate::Stack;
-use crate::install::{ROCPRIM_TESTS, ROCRAND_TESTS, Recipe, install_recipes};
+use crate::install::{
+    CLBLAST_TESTS, PIGLIT, ROCBLAS_TESTS, ROCPRIM_TESTS, ROCRAND_TESTS, Recipe, install_recipes,
+};
 
 #[derive(Clone, Copy)]
 pub enum LibraryTests {
     Rocrand,
     /// A download of 700 MB.
     Rocprim,
+    /// A download of 180 MB, which unpacks to 3 GB.
+    Rocblas,
+    Piglit,
+    Clblast,
 }
 
 impl LibraryTests {
@@ -22,29 +27,24 @@ impl LibraryTests {
         match self {
             Self::Rocrand => &ROCRAND_TESTS,
             Self::Rocprim => &ROCPRIM_TESTS,
+            Self::Rocblas => &ROCBLAS_TESTS,
+            Self::Piglit => &PIGLIT,
+            Self::Clblast => &CLBLAST_TESTS,
         }
     }
 
-    /// Gives the programs, in order. Each is written with GoogleTest.
-    pub fn install(self) -> Result<Vec<PathBuf>> {
+    /// Gives the packages' `usr` folder.
+    pub fn install(self) -> Result<PathBuf> {
         install_recipes([Stack::B.recipes(), vec![self.recipe()]].concat(), || Ok(()))?;
-        let mut programs = Vec::new();
-        for package in fs::read_dir(self.recipe().folder()?.join("usr/libexec/rocm"))? {
-            for entry in fs::read_dir(package?.path())? {
-                programs.push(entry?.path());
-            }
-        }
-        programs.retain(|path| {
-            path.file_name().is_some_and(|it| it.as_encoded_bytes().starts_with(b"test_"))
-        });
-        programs.sort();
-        Ok(programs)
+        Ok(self.recipe().folder()?.join("usr"))
     }
 
-    /// A command under which the programs find their library.
+    /// A command under which the programs find their libraries.
     pub fn command(self, program: impl AsRef<OsStr>) -> Result<Command> {
+        let libraries = self.recipe().folder()?.join("usr/lib/x86_64-linux-gnu");
+        let folders = ["", "openblas-serial", "piglit/lib"].map(|name| libraries.join(name));
         let mut command = Stack::B.command(program)?;
-        command.env("LD_LIBRARY_PATH", self.recipe().folder()?.join("usr/lib/x86_64-linux-gnu"));
+        command.env("LD_LIBRARY_PATH", std::env::join_paths(folders)?);
         Ok(command)
     }
 }

@@ -79,7 +79,7 @@ pub struct Running {
     stdin: Option<ChildStdin>,
     stdout: NamedTempFile,
     stderr: NamedTempFile,
-    end: Receiver<io::Result<(ExitStatus, u64)>>,
+    end: Receiver<io::Result<(ExitStatus, libc::rusage)>>,
 }
 
 impl Running {
@@ -123,7 +123,7 @@ impl Running {
         let Ok(end) = self.end.recv_timeout(limit) else {
             bail!("still running after {limit:?}: {}", self.transcript());
         };
-        let (status, peak_memory) = end?;
+        let (status, usage) = end?;
         ensure!(
             poll(GRACE, || self.processes().is_empty()),
             "left behind {:?}: {}",
@@ -131,7 +131,10 @@ impl Running {
             self.transcript()
         );
         let (stdout, stderr) = (read(&self.stdout), read(&self.stderr));
-        Ok(Finished { command: self.command.clone(), status, stdout, stderr, peak_memory })
+        let peak_memory = usage.ru_maxrss.unsigned_abs() * 1024;
+        let cpu_time = duration(usage.ru_utime) + duration(usage.ru_stime);
+        let command = self.command.clone();
+        Ok(Finished { command, status, stdout, stderr, peak_memory, cpu_time })
     }
 
     fn transcript(&self) -> String {
@@ -178,6 +181,8 @@ pub struct Finished {
     pub stderr: String,
     /// The peak resident size, in bytes, of the largest of the command's processes.
     pub peak_memory: u64,
+    /// The processor time of them all.
+    pub cpu_time: Duration,
 }
 
 impl Finished {
@@ -223,8 +228,12 @@ fn poll(limit: Duration, mut done: impl FnMut() -> bool) -> bool {
     true
 }
 
-/// The child's exit status and peak memory, which the standard library does not give.
-fn wait(pid: Pid) -> io::Result<(ExitStatus, u64)> {
+fn duration(time: libc::timeval) -> Duration {
+    Duration::from_micros((time.tv_sec * 1_000_000 + time.tv_usec).unsigned_abs())
+}
+
+/// The child's exit status and what it used, which the standard library does not give.
+fn wait(pid: Pid) -> io::Result<(ExitStatus, libc::rusage)> {
     let mut status = 0;
     // SAFETY: `rusage` is plain integers.
     let mut usage: libc::rusage = unsafe { std::mem::zeroed() };
@@ -232,5 +241,5 @@ fn wait(pid: Pid) -> io::Result<(ExitStatus, u64)> {
     if unsafe { libc::wait4(pid.as_raw(), &mut status, 0, &mut usage) } < 0 {
         return Err(io::Error::last_os_error());
     }
-    Ok((ExitStatus::from_raw(status), usage.ru_maxrss.unsigned_abs() * 1024))
+    Ok((ExitStatus::from_raw(status), usage))
 }

@@ -13,11 +13,15 @@ use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 
-pub(crate) use conda::{GROMACS, POCL_7, ROCM_63};
+pub(crate) use conda::{ACTIONLINT, GLIBC_228, GROMACS, POCL_7, ROCM_63};
 pub(crate) use debian::{
     FRAMEWORKS, GDB, GDB_SUITE, JSON_SCHEMA, NUMPY, OPEN_MPI, ROCM_52, ROCM_57, System, TOOLS,
+    USER_MACHINE,
 };
-pub(crate) use unpacked::{AMD_DBGAPI, GDB_SOURCE, HELIX, ROCPRIM_TESTS, ROCRAND_TESTS};
+pub(crate) use unpacked::{
+    AMD_DBGAPI, CLBLAST_TESTS, GDB_SOURCE, HELIX, PIGLIT, ROCBLAS_TESTS, ROCPRIM_TESTS,
+    ROCRAND_TESTS,
+};
 pub(crate) use wheel::{AMD_LLVM, DEBUGPY, PYTHON_LINTERS, TINYGRAD, TRITON};
 
 use crate::{Stack, folders};

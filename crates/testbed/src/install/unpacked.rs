@@ -1,6 +1,7 @@
 //! Debian packages that are only unpacked, beside the system whose release they come from.
 
 use std::fs;
+use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Context, Result};
@@ -18,6 +19,8 @@ pub(crate) struct Unpacked {
 #[derive(Debug)]
 enum Form {
     Binary,
+    /// Binary, less the files that these patterns of tar's match.
+    Without(&'static [&'static str]),
     Source,
 }
 
@@ -46,8 +49,49 @@ pub(crate) static ROCPRIM_TESTS: Unpacked = Unpacked {
     packages: &["librocprim-tests"],
 };
 
+/// OpenBLAS gives the reference results.
+pub(crate) static ROCBLAS_TESTS: Unpacked = Unpacked {
+    name: "rocblas-tests",
+    system: &ROCM_57,
+    form: Form::Binary,
+    packages: &[
+        "librocblas0",
+        "librocblas0-tests",
+        "librocblas0-tests-data",
+        "libopenblas0-serial",
+        "libgfortran5",
+    ],
+};
+
+pub(crate) static CLBLAST_TESTS: Unpacked = Unpacked {
+    name: "clblast-tests",
+    system: &ROCM_57,
+    form: Form::Binary,
+    packages: &["clblast-tests", "libclblast1", "libopenblas0-serial", "libgfortran5"],
+};
+
+/// Its tests of graphics would take 2 GB.
+pub(crate) static PIGLIT: Unpacked = Unpacked {
+    name: "piglit",
+    system: &ROCM_57,
+    form: Form::Without(&["*/piglit/bin/[!c]*", "*/piglit/tests/[!c]*", "*/generated_tests/[!c]*"]),
+    packages: &["piglit", "libegl1", "libglvnd0"],
+};
+
 pub(crate) static HELIX: Unpacked =
     Unpacked { name: "helix", system: &ROCM_57, form: Form::Binary, packages: &["hx"] };
+
+impl Unpacked {
+    fn extract(&self, package: &Path, log: &Log) -> Result<()> {
+        let mut command = Command::new("bash");
+        let script = r#"set -o pipefail; dpkg-deb --fsys-tarfile "$0" | tar --extract "$@""#;
+        command.args(["-c", script]).arg(package).current_dir(self.folder()?);
+        if let Form::Without(patterns) = self.form {
+            command.args(patterns.iter().map(|pattern| format!("--exclude={pattern}")));
+        }
+        log.run(&mut command)
+    }
+}
 
 impl Recipe for Unpacked {
     fn name(&self) -> &'static str {
@@ -60,7 +104,7 @@ impl Recipe for Unpacked {
 
     fn host_packages(&self) -> Vec<&'static str> {
         match self.form {
-            Form::Binary => Vec::new(),
+            Form::Binary | Form::Without(_) => Vec::new(),
             Form::Source => vec!["dpkg-dev"],
         }
     }
@@ -78,7 +122,7 @@ impl Recipe for Unpacked {
         let sources = fs::read_to_string(root.join("etc/apt/sources.list"))?;
         let mirror = sources.lines().find_map(|line| line.strip_prefix("deb "));
         let (kind, fetch) = match self.form {
-            Form::Binary => ("deb", "download"),
+            Form::Binary | Form::Without(_) => ("deb", "download"),
             Form::Source => ("deb-src", "source"),
         };
         let lists = state.path().join("lists");
@@ -108,7 +152,7 @@ impl Recipe for Unpacked {
         for entry in fs::read_dir(&folder)? {
             let path = entry?.path();
             if path.extension().is_some_and(|extension| extension == "deb") {
-                log.run(Command::new("dpkg-deb").arg("--extract").arg(path).arg(&folder))?;
+                self.extract(&path, log)?;
             }
         }
         Ok(())
