@@ -12,9 +12,11 @@ mod gpu;
 mod install;
 mod library_tests;
 pub mod llvm_mc;
+mod old_glibc;
 mod package;
 mod run;
 mod stack;
+mod user_machine;
 mod view;
 mod workload;
 
@@ -26,9 +28,11 @@ pub use gdb_suite::GdbSuite;
 pub use gpu::TestGpu;
 pub use install::install_while;
 pub use library_tests::LibraryTests;
+pub use old_glibc::OldGlibc;
 pub use package::{Library, install_file};
 pub use run::{Finished, Run, Running};
 pub use stack::{
     Stack, amd_dbgapi, amd_llvm, amd_pseudocode, gdb, gromacs, python_with_numpy, tool,
 };
+pub use user_machine::UserMachine;
 pub use workload::{Device, Measurement, Workload};

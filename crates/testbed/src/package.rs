@@ -49,12 +49,12 @@ impl Library {
         self.parts().package
     }
 
-    /// Puts the library under `prefix`. `built` is Cargo's folder for one profile.
-    pub fn lay_out(self, built: &Path, prefix: &Path) -> Result<()> {
+    /// Puts the library under `prefix`, and gives its path. `built` is Cargo's folder for a profile.
+    pub fn lay_out(self, built: &Path, prefix: &Path) -> Result<PathBuf> {
         let Parts { package, soname, other_name, files } = self.parts();
-        let _lock = folders::lock(prefix)?;
         let file = built.join(format!("deps/lib{}.so", package.replace('-', "_")));
-        install_file(&file, &prefix.join("lib").join(soname))?;
+        let installed = prefix.join("lib").join(soname);
+        install_file(&file, &installed)?;
         let link = prefix.join("lib").join(other_name);
         if !link.is_symlink() {
             symlink(soname, link)?;
@@ -64,13 +64,14 @@ impl Library {
                 install_file(&file, &prefix.join(file.strip_prefix(&folder)?))?;
             }
         }
-        Ok(())
+        Ok(installed)
     }
 
     /// Lays out the library that was built with the running test, and gives the prefix.
     pub fn prefix(self) -> Result<PathBuf> {
         let built = folders::profile_folder()?;
         let prefix = built.join("package");
+        let _lock = folders::lock(&prefix)?;
         self.lay_out(&built, &prefix).and(Ok(prefix))
     }
 }

@@ -33,6 +33,28 @@ const GLIBC_FILES: [&str; 3] = ["ld-linux-x86-64.so.2", "libc.so.6", "libm.so.6"
 const UBUNTU_RESTRICTION: &str = "kernel.apparmor_restrict_unprivileged_userns";
 
 pub(crate) fn command(system: &System, user: User, program: &OsStr) -> Result<Command> {
+    let gives_up_root = user == User::Ordinary && getuid().is_root();
+    if !gives_up_root && system.is_host() {
+        return Ok(command_in(None, program));
+    }
+    let ours = vec![folders::checkout().into(), folders::target_folder()?];
+    let view = View::plan(&system.root()?, Some(system.glibc()), ours, gives_up_root)?;
+    Ok(command_in(Some(view), program))
+}
+
+/// An ordinary user's command in `root`. With no version of its `glibc`, that is never replaced.
+pub(crate) fn command_without_checkout(
+    root: &Path,
+    glibc: Option<[u32; 2]>,
+    program: &OsStr,
+) -> Result<Command> {
+    let view = View::plan(root, glibc, Vec::new(), getuid().is_root())?;
+    let mut command = command_in(Some(view), program);
+    command.current_dir(std::env::temp_dir());
+    Ok(command)
+}
+
+fn command_in(view: Option<View>, program: &OsStr) -> Command {
     let mut command = Command::new(program);
     // The user's own ROCm or toolchain must not stand in for the stack's.
     for name in ["LD_LIBRARY_PATH", "ROCM_PATH", "HIP_PATH", "OCL_ICD_VENDORS"] {
@@ -40,16 +62,14 @@ pub(crate) fn command(system: &System, user: User, program: &OsStr) -> Result<Co
     }
     command.env("PATH", "/usr/sbin:/usr/bin").env("LC_ALL", "C.UTF-8");
 
-    let gives_up_root = user == User::Ordinary && getuid().is_root();
-    if gives_up_root {
-        command.env("HOME", "/nonexistent");
-    }
-    if gives_up_root || !system.is_host() {
-        let view = View::plan(system, gives_up_root)?;
+    if let Some(view) = view {
+        if view.gives_up_root {
+            command.env("HOME", "/nonexistent");
+        }
         // SAFETY: `enter` only makes system calls, on data prepared before the fork.
         unsafe { command.pre_exec(move || Ok(view.enter()?)) };
     }
-    Ok(command)
+    command
 }
 
 enum Step {
@@ -72,7 +92,12 @@ struct View {
 }
 
 impl View {
-    fn plan(system: &System, gives_up_root: bool) -> Result<Self> {
+    fn plan(
+        root: &Path,
+        glibc: Option<[u32; 2]>,
+        mut shared: Vec<PathBuf>,
+        gives_up_root: bool,
+    ) -> Result<Self> {
         let stacks = folders::stacks()?;
         let stage = stacks.with_file_name("view");
         fs::create_dir_all(&stage)?;
@@ -80,7 +105,6 @@ impl View {
         let top = c_path(&view.stage)?;
         view.steps.push(Step::MountEmpty(top.clone()));
 
-        let root = system.root()?;
         for name in ["usr", "etc", "var"] {
             view.steps.push(Step::Folder(view.inside(name)?));
             view.bind(&root.join(name), name)?;
@@ -90,16 +114,17 @@ impl View {
             view.steps.push(Step::Link { text, at: view.inside(name)? });
         }
         // What the host built may need the host's C library, which also runs older programs.
-        if host_glibc()?.as_slice() > system.glibc().as_slice() {
+        if let Some(glibc) = glibc
+            && host_glibc()?.as_slice() > glibc.as_slice()
+        {
             for name in GLIBC_FILES {
                 let file = Path::new("/usr/lib/x86_64-linux-gnu").join(name);
                 view.bind(&file, &file)?;
             }
         }
 
-        let mut shared = vec![stacks, folders::checkout().into(), folders::target_folder()?];
         shared.extend(["/dev", "/proc", "/sys", "/tmp"].map(PathBuf::from));
-        shared.push(std::env::temp_dir());
+        shared.extend([stacks, std::env::temp_dir()]);
         shared.sort();
         shared.dedup();
         let mut covered = Vec::new();

@@ -29,6 +29,13 @@ pub(crate) static POCL_7: Environment = Environment { name: "pocl-7", packages: 
 pub(crate) static GROMACS: Environment =
     Environment { name: "gromacs", packages: &["gromacs=2026.3=nompi_h26635d9_100"] };
 
+/// Red Hat's C library to link with, and an unwinder that runs on it.
+pub(crate) static GLIBC_228: Environment =
+    Environment { name: "glibc-2.28", packages: &["sysroot_linux-64=2.28", "libgcc=14"] };
+
+pub(crate) static ACTIONLINT: Environment =
+    Environment { name: "actionlint", packages: &["actionlint"] };
+
 impl Recipe for Environment {
     fn name(&self) -> &'static str {
         self.name

@@ -132,6 +132,26 @@ pub(crate) static FRAMEWORKS: System = System {
     ],
 };
 
+/// What the recipe for CI installs, AMD's debugger library, and the readers of our packages.
+pub(crate) static USER_MACHINE: System = System {
+    name: "user-machine",
+    release: DEBIAN_13,
+    packages: &[
+        "amd-dbgapi-dev",
+        "cmake",
+        "fish",
+        "g++",
+        "hipcc",
+        "libamdhip64-dev",
+        "lintian",
+        "make",
+        "man-db",
+        "pkgconf",
+        "rocm-device-libs-17",
+        "zsh",
+    ],
+};
+
 impl System {
     /// Only a Debian 12 host serves as it is. Debian 13's OpenCL driver would displace the user's.
     pub(crate) fn is_host(&self) -> bool {
