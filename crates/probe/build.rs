@@ -25,5 +25,10 @@ fn main() {
     if let Ok(linker) = env::var("RUSTC_LINKER") {
         rustc.arg(format!("-Clinker={linker}"));
     }
+    // These choose the C library and hide the builder's paths. Others, such as those for
+    // coverage, would need a run-time library.
+    let is_wanted = |flag: &&str| flag.starts_with("-Clink-arg=") || flag.starts_with("--remap-");
+    let flags = env::var("CARGO_ENCODED_RUSTFLAGS").unwrap_or_default();
+    rustc.args(flags.split('\x1f').filter(is_wanted));
     assert!(rustc.status().expect("rustc runs").success(), "the probe did not build");
 }

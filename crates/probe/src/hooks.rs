@@ -1,6 +1,6 @@
 //! What runs inside the program: wrappers for entries of ROCr's API tables (`hsa_api_trace.h`).
 
-use core::ffi::{CStr, c_char, c_int, c_ulong, c_void};
+use core::ffi::{CStr, c_char, c_int, c_long, c_ulong, c_void};
 use core::ptr::null_mut;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use core::sync::atomic::{AtomicI32, AtomicPtr};
@@ -15,7 +15,7 @@ unsafe extern "C" {
     fn ioctl(file: c_int, request: c_ulong, ...) -> c_int;
     fn mmap(at: u64, size: usize, rights: c_int, flags: c_int, file: c_int, offset: u64) -> isize;
     fn backtrace(frames: *mut u64, capacity: c_int) -> c_int;
-    safe fn gettid() -> u32;
+    fn syscall(number: c_long, ...) -> c_long;
     safe fn clock_gettime(clock: c_int, time: &mut [u64; 2]) -> c_int;
     safe fn __errno_location() -> &'static mut c_int;
 }
@@ -25,6 +25,7 @@ const READ_AND_WRITE: c_int = 3;
 const MAP_SHARED: c_int = 1;
 const CLOCK_MONOTONIC: c_int = 1;
 const EINTR: c_int = 4;
+const SYS_GETTID: c_long = 186;
 const WAIT_ASLEEP: u32 = 0;
 const WAIT_ACTIVELY: u32 = 1;
 /// The virtual driver's clock counts nanoseconds.
@@ -196,7 +197,8 @@ fn waiting(
     if limit == 0 {
         return wait(limit, how);
     }
-    let thread = gettid();
+    // SAFETY: the call takes no argument. glibc before 2.30 has no function for it.
+    let thread = unsafe { syscall(SYS_GETTID) } as u32;
     let record = |kind| {
         let mut time = [0; 2];
         clock_gettime(CLOCK_MONOTONIC, &mut time);

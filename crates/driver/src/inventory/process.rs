@@ -222,7 +222,8 @@ impl Process {
 
     pub(crate) fn has_thread(&self, thread: Pid) -> bool {
         // SAFETY: the call takes no pointer, and signal 0 is not sent.
-        let result = unsafe { libc::tgkill(self.pid.as_raw(), thread.as_raw(), 0) };
+        let result =
+            unsafe { libc::syscall(libc::SYS_tgkill, self.pid.as_raw(), thread.as_raw(), 0) };
         Errno::result(result) != Err(Errno::ESRCH)
     }
 
