@@ -61,7 +61,7 @@ pub(super) fn dispatch(target: Target) -> Dispatch {
         interrupts: Arc::new(()),
         packet_address: 0,
         packet_slot: 0,
-        save_bytes: 0,
+        save_area: Default::default(),
         packet_index: 0,
         queue_address: 0,
         kernel_object: 0,
@@ -400,18 +400,23 @@ fn compare_blocks(rounds: u64, make: impl Fn(&mut Generator, &Dispatch, u64) -> 
         generator.random.fill(&mut memory);
         let mut block = make(&mut generator, &dispatch, seed);
         // Code is compiled for the accesses that it has made, and must cope with any others.
-        let compile =
-            |block: &Block| native::compile(block, 0, layout, Simd::best(), false, &mut |_| None);
-        let mut native = None;
+        let compile = |block: &Block| {
+            let compile = |simd| native::compile(block, 0, layout, simd, false, &mut |_| None);
+            Vec::from_iter(Simd::available().filter_map(|simd| Some((simd, compile(simd)?))))
+        };
+        let mut natives = None;
         if generator.random.u8(..3) == 0 {
             outcome(&block, generator.group(&dispatch), &dispatch, &memory);
-            native = compile(&block);
+            natives = Some(compile(&block));
         }
         let interpreted = outcome(&block, group.clone(), &dispatch, &memory);
-        block.native = native.or_else(|| compile(&block));
-        assert_eq!(block.native.is_some(), Simd::best() != Simd::PORTABLE);
-        let compiled = outcome(&block, group, &dispatch, &memory);
-        assert!(compiled == interpreted, "seed {seed}: {:#?}", block.steps);
+        let natives = natives.unwrap_or_else(|| compile(&block));
+        assert_eq!(natives.len() + 1, Simd::available().count(), "only the portable path has none");
+        for (simd, native) in natives {
+            block.native = Some(native);
+            let compiled = outcome(&block, group.clone(), &dispatch, &memory);
+            assert!(compiled == interpreted, "seed {seed} on {simd}: {:#?}", block.steps);
+        }
     }
 }
 

@@ -1,50 +1,71 @@
-//! Emits a graph for some runs of eight lanes, keeping its values in the sixteen vector registers.
+//! Emits a graph for some runs of lanes, keeping its values in host registers.
 
-use iced_x86::Register::{self, EAX, RAX, RCX, RDX, RSP, YMM0};
-use iced_x86::{Code, MemoryOperand};
+use std::ops::Range;
+
+use iced_x86::Register::{self, EAX, ECX, EDX, K1, RAX, RCX, RDX, RSP, YMM0};
+use iced_x86::{Code, ConditionCode, MemoryOperand};
 use wavebreak_lanes::Vector;
 
 use super::assembler::{Assembler, at, emit, scalar};
 use super::frame;
 use super::graph::{Node, Value, commutes};
 use super::schedule::{Action, Output, Schedule};
-use super::{RUN, SCALARS};
+use super::width::Width;
+use super::{OCTET, SCALARS};
 
-pub const REGISTERS: usize = 16;
+/// AVX-512's mask registers are numbered after its vector registers. K0 cannot select.
+const MASK_REGISTERS: Range<usize> = 32..39;
 
-pub fn vector_register(index: usize) -> Register {
-    YMM0 + index as u32
+pub fn host_register(index: usize) -> Register {
+    match index.checked_sub(MASK_REGISTERS.start) {
+        Some(number) => K1 + number as u32,
+        None => YMM0 + index as u32,
+    }
 }
 
-/// Which lanes some code is for.
+/// Where a run starts.
 #[derive(Clone, Copy)]
 pub struct Lanes {
-    pub run: usize,
-    /// The run counts from the one whose number is in RCX, and whose first lane is in RDX.
+    pub first: usize,
+    /// It counts from the lane whose number is in RDX, and whose octet's is in RCX.
     pub is_counted: bool,
 }
 
 impl Lanes {
-    pub fn of_run(run: usize) -> Self {
-        Self { run, is_counted: false }
+    pub fn from(first: usize) -> Self {
+        Self { first, is_counted: false }
     }
 
-    pub fn mask_byte(self, first: u8) -> MemoryOperand {
-        let byte = at(SCALARS, 4 * usize::from(first) + self.run);
+    /// Their bits in the mask that starts at the scalar `mask`.
+    pub fn bits(self, mask: u8) -> MemoryOperand {
+        let byte = at(SCALARS, 4 * usize::from(mask) + self.first / OCTET);
         if self.is_counted { MemoryOperand { index: RCX, ..byte } } else { byte }
     }
 
     fn register(self, assembler: &Assembler, register: Vector) -> MemoryOperand {
-        let place = assembler.vector(register, self.run * RUN);
+        let place = assembler.vector(register, self.first);
         if self.is_counted { MemoryOperand { index: RDX, scale: 4, ..place } } else { place }
     }
 }
 
 impl Assembler {
-    /// Makes each lane all ones or zero, by its bit in the mask that starts at the scalar `first`.
-    pub fn expand_mask(&mut self, dst: Register, first: u8, lanes: Lanes) {
-        let bits = self.constant(std::array::from_fn(|lane| 1 << lane));
-        emit!(self, VEX_Vpbroadcastb_ymm_xmmm8, dst, lanes.mask_byte(first));
+    /// A loop whose body is for `count` counted [`Lanes`].
+    pub fn repeat_for_lanes(&mut self, count: usize, body: impl FnOnce(&mut Self)) {
+        let again = self.label();
+        emit!(self, Xor_r32_rm32, ECX, ECX);
+        emit!(self, Xor_r32_rm32, EDX, EDX);
+        self.bind(again);
+        body(self);
+        emit!(self, Add_rm32_imm8, ECX, (count / OCTET) as i32);
+        emit!(self, Add_rm32_imm8, EDX, count as i32);
+        emit!(self, Cmp_rm32_imm8, EDX, self.lanes as i32);
+        self.jump_if(ConditionCode::b, again);
+    }
+
+    /// Makes each lane of an octet all ones or zero, by its bit in the byte.
+    pub fn expand_mask(&mut self, dst: Register, byte: MemoryOperand) {
+        let bits = self.constant(|lane| 1 << lane);
+        emit!(self, VEX_Vpbroadcastb_ymm_xmmm8, dst, byte);
         emit!(self, VEX_Vpand_ymm_ymm_ymmm256, dst, dst, bits);
         emit!(self, VEX_Vpcmpeqd_ymm_ymm_ymmm256, dst, dst, bits);
     }
@@ -63,7 +84,7 @@ pub fn emit_runs(assembler: &mut Assembler, schedule: &Schedule, runs: &[Lanes])
         schedule,
         runs,
         uses: vec![Vec::new(); places],
-        held: [None; REGISTERS],
+        held: [None; MASK_REGISTERS.end],
         spills: vec![None; places],
         vacant_spills: Vec::new(),
         spill_count: 0,
@@ -98,7 +119,7 @@ struct Allocator<'a> {
     runs: &'a [Lanes],
     /// The times at which each value is still to be read, latest first.
     uses: Vec<Vec<usize>>,
-    held: [Option<Id>; REGISTERS],
+    held: [Option<Id>; MASK_REGISTERS.end],
     /// Each value's place on the stack.
     spills: Vec<Option<usize>>,
     vacant_spills: Vec<usize>,
@@ -108,10 +129,10 @@ struct Allocator<'a> {
 
 /// `emit!` for an instruction whose operand after the semicolon may be in memory.
 macro_rules! emit_either {
-    ($allocator:expr, $code:expr, $($before:expr),*; $operand:expr $(, $after:expr)*) => {
+    ($assembler:expr, $code:expr, $($before:expr),*; $operand:expr $(, $after:expr)*) => {
         match $operand {
-            Operand::Register(operand) => emit!($allocator.assembler, ($code), $($before,)* operand $(, $after)*),
-            Operand::Memory(operand) => emit!($allocator.assembler, ($code), $($before,)* operand $(, $after)*),
+            Operand::Register(operand) => emit!($assembler, ($code), $($before,)* operand $(, $after)*),
+            Operand::Memory(operand) => emit!($assembler, ($code), $($before,)* operand $(, $after)*),
         }
     };
 }
@@ -119,6 +140,7 @@ macro_rules! emit_either {
 pub const LOAD: Code = Code::VEX_Vmovdqu_ymm_ymmm256;
 pub const STORE: Code = Code::VEX_Vmovdqu_ymmm256_ymm;
 pub const BLEND: Code = Code::VEX_Vblendvps_ymm_ymm_ymmm256_ymm;
+pub const BLEND_UNDER_MASK: Code = Code::EVEX_Vpblendmd_zmm_k1z_zmm_zmmm512b32;
 
 impl Allocator<'_> {
     fn id(&self, value: Value, run: usize) -> Id {
@@ -129,19 +151,24 @@ impl Allocator<'_> {
         self.schedule.nodes[id / self.runs.len()]
     }
 
+    fn out(&mut self) -> &mut Assembler {
+        self.assembler.at_width(self.schedule.width)
+    }
+
     fn compute(&mut self, value: Value, run: usize) {
         let (id, mut inputs) = (self.id(value, run), Vec::new());
         inputs.extend(self.node(id).inputs().map(|input| self.id(input, run)));
+        let is_wide = self.schedule.width == Width::Avx512;
         match (self.node(id), &inputs[..]) {
             (Node::Mask(first), _) => {
                 let dst = self.result(id, &[]);
-                self.assembler.expand_mask(dst, first, self.runs[run]);
+                self.assembler.expand_mask(dst, self.runs[run].bits(first));
             }
             (Node::Unary(code, _, immediate), &[a]) => {
                 let (a, dst) = (self.in_register(a), self.result(id, &inputs));
                 match immediate {
-                    Some(immediate) => emit!(self.assembler, (code), dst, a, u32::from(immediate)),
-                    None => emit!(self.assembler, (code), dst, a),
+                    Some(immediate) => emit!(self.out(), (code), dst, a, u32::from(immediate)),
+                    None => emit!(self.out(), (code), dst, a),
                 }
             }
             (Node::Binary(code, _, _, immediate), &[a, b]) => {
@@ -149,29 +176,43 @@ impl Allocator<'_> {
                 let (a, b) = if swaps { (b, a) } else { (a, b) };
                 let (a, b, dst) = (self.in_register(a), self.operand(b), self.result(id, &inputs));
                 match immediate {
-                    Some(immediate) => emit_either!(self, code, dst, a; b, u32::from(immediate)),
-                    None => emit_either!(self, code, dst, a; b),
+                    Some(immediate) => {
+                        emit_either!(self.out(), code, dst, a; b, u32::from(immediate))
+                    }
+                    None => emit_either!(self.out(), code, dst, a; b),
                 }
             }
             (Node::Select(_), &[unset, set, mask]) => {
                 let (unset, mask, set) =
                     (self.in_register(unset), self.in_register(mask), self.operand(set));
                 let dst = self.result(id, &inputs);
-                emit_either!(self, BLEND, dst, unset; set, mask);
-            }
-            (Node::MultiplyAdd(code, _), &[a, b, sum]) => {
-                let (a, b) = (self.in_register(a), self.operand(b));
-                let index = match self.holder(sum).filter(|_| self.is_last_use(sum)) {
-                    Some(index) => index,
-                    None => {
-                        let (sum, index) = (self.operand(sum), self.free_register());
-                        emit_either!(self, LOAD, vector_register(index); sum);
-                        index
+                match is_wide {
+                    true => {
+                        emit_either!(self.assembler.under(mask), BLEND_UNDER_MASK, dst, unset; set)
                     }
+                    false => emit_either!(self.assembler, BLEND, dst, unset; set, mask),
+                }
+            }
+            (Node::Ternary(code, _, immediate), &[a, b, last]) => {
+                let (a, b) = (self.in_register(a), self.operand(b));
+                let index = match self.holder(last) {
+                    Some(index) if self.is_last_use(last) => index,
+                    Some(index) => {
+                        let copy = self.free_register(id);
+                        emit!(self.out(), (LOAD), host_register(copy), host_register(index));
+                        copy
+                    }
+                    None => self.load(last),
                 };
                 self.consume(&inputs);
                 self.held[index] = Some(id);
-                emit_either!(self, code, vector_register(index), a; b);
+                let dst = host_register(index);
+                match immediate {
+                    Some(immediate) => {
+                        emit_either!(self.out(), code, dst, a; b, u32::from(immediate))
+                    }
+                    None => emit_either!(self.out(), code, dst, a; b),
+                }
             }
             _ => unreachable!("leaves are not computed"),
         }
@@ -181,12 +222,15 @@ impl Allocator<'_> {
         let (source, lanes) = (self.in_register(id), self.runs[run]);
         match output {
             Output::Register(register) => {
-                emit!(self.assembler, (STORE), lanes.register(self.assembler, register), source);
+                emit!(self.out(), (STORE), lanes.register(self.assembler, register), source);
             }
             Output::Flags(gathered) => {
-                emit!(self.assembler, VEX_Vmovmskps_r32_ymm, EAX, source);
-                if lanes.run != 0 {
-                    emit!(self.assembler, Shl_rm64_imm8, RAX, (lanes.run * RUN) as u32);
+                match source.is_k() {
+                    true => emit!(self.assembler, VEX_Kmovw_r32_kr, EAX, source),
+                    false => emit!(self.assembler, VEX_Vmovmskps_r32_ymm, EAX, source),
+                }
+                if lanes.first != 0 {
+                    emit!(self.assembler, Shl_rm64_imm8, RAX, lanes.first as u32);
                 }
                 if lanes.is_counted {
                     emit!(self.assembler, VEX_Shlx_r64_rm64_r64, RAX, RAX, RDX);
@@ -207,20 +251,23 @@ impl Allocator<'_> {
 
     /// Where a value is when no register holds it.
     fn home(&mut self, id: Id) -> MemoryOperand {
+        let lanes = self.runs[id % self.runs.len()];
         match self.node(id) {
-            Node::Register(register) => {
-                self.runs[id % self.runs.len()].register(self.assembler, Vector(register))
-            }
-            Node::Constant(constant) => self.assembler.constant([constant; RUN]),
+            Node::Register(register) => lanes.register(self.assembler, Vector(register)),
+            Node::Constant(constant) => self.assembler.constant(|_| constant),
             Node::Scalar(number) => scalar(number),
+            Node::Flags(first) => lanes.bits(first),
+            Node::ConstantFlags(bits) => self.assembler.constant(|_| bits.into()),
             _ => at(RSP, frame::spill(self.spills[id].expect("a value is held or spilled"))),
         }
     }
 
     fn operand(&mut self, id: Id) -> Operand {
         let stays_in_memory = match self.node(id) {
+            node if node.is_flags() => false,
             Node::Scalar(_) => false,
-            Node::Constant(_) => true,
+            // With AVX-512, loads are scarcer than registers.
+            Node::Constant(_) if self.schedule.width == Width::Avx2 => true,
             _ => self.is_last_use(id),
         };
         if stays_in_memory && self.holder(id).is_none() {
@@ -231,14 +278,21 @@ impl Allocator<'_> {
     }
 
     fn in_register(&mut self, id: Id) -> Register {
-        vector_register(self.holder(id).unwrap_or_else(|| {
-            let (index, home) = (self.free_register(), self.home(id));
-            let is_scalar = matches!(self.node(id), Node::Scalar(_));
-            let code = if is_scalar { Code::VEX_Vpbroadcastd_ymm_xmmm32 } else { LOAD };
-            emit!(self.assembler, (code), vector_register(index), home);
-            self.held[index] = Some(id);
-            index
-        }))
+        let index = self.holder(id).unwrap_or_else(|| self.load(id));
+        self.held[index] = Some(id);
+        host_register(index)
+    }
+
+    /// Puts a value in a free register, which stays marked as free.
+    fn load(&mut self, id: Id) -> usize {
+        let (index, home) = (self.free_register(id), self.home(id));
+        let code = match self.node(id) {
+            node if node.is_flags() => Code::VEX_Kmovw_kr_km16,
+            Node::Scalar(_) => Code::VEX_Vpbroadcastd_ymm_xmmm32,
+            _ => LOAD,
+        };
+        emit!(self.out(), (code), host_register(index), home);
+        index
     }
 
     /// A register for a node's result, which may be one that an input has just left.
@@ -247,10 +301,10 @@ impl Allocator<'_> {
         let vacant = self.vacant_spills.len();
         self.consume(inputs);
         let just_left = self.vacant_spills.split_off(vacant);
-        let index = self.free_register();
+        let index = self.free_register(id);
         self.vacant_spills.extend(just_left);
         self.held[index] = Some(id);
-        vector_register(index)
+        host_register(index)
     }
 
     fn consume(&mut self, inputs: &[Id]) {
@@ -264,11 +318,15 @@ impl Allocator<'_> {
     }
 
     /// Evicts the value that is needed last, if it must. That is never one that is needed now.
-    fn free_register(&mut self) -> usize {
+    fn free_register(&mut self, wanting: Id) -> usize {
         let next_use = |index: &usize| {
             self.held[*index].and_then(|id| self.uses[id].last().copied()).unwrap_or(usize::MAX)
         };
-        let index = (0..REGISTERS).max_by_key(next_use).unwrap_or(0);
+        let (registers, store) = match self.node(wanting).is_flags() {
+            true => (MASK_REGISTERS, Code::VEX_Kmovw_m16_kr),
+            false => (0..self.schedule.width.registers(), STORE),
+        };
+        let index = registers.max_by_key(next_use).unwrap_or(0);
         if let Some(id) = self.held[index].take()
             && !self.node(id).is_leaf()
             && self.spills[id].is_none()
@@ -277,7 +335,7 @@ impl Allocator<'_> {
                 self.spill_count += 1;
                 Some(self.spill_count - 1)
             });
-            emit!(self.assembler, (STORE), self.home(id), vector_register(index));
+            emit!(self.out(), (store), self.home(id), host_register(index));
         }
         index
     }

@@ -4,6 +4,7 @@ use iced_x86::{Code, ConditionCode, Encoder, IcedError, Instruction, MemoryOpera
 use rustc_hash::FxHashMap;
 use wavebreak_lanes::{Half, Uniform, Vector};
 
+use super::width::Width;
 use super::{CONSTANTS, SCALARS, VECTORS};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -12,7 +13,7 @@ pub struct Label(usize);
 const CONSTANT_POOL: Label = Label(0);
 pub const CACHE_LINE: usize = 64;
 
-type Constant = [u32; super::RUN];
+type Constant = [u32; Width::MOST_LANES];
 
 /// Adds an instruction with any number of operands.
 macro_rules! emit {
@@ -56,13 +57,17 @@ pub struct Assembler {
     constants: Vec<Constant>,
     constant_numbers: FxHashMap<Constant, usize>,
     error: Option<IcedError>,
+    /// These two are for the next instruction only.
+    next_width: Width,
+    next_mask: Register,
+    pub width: Width,
     pub lanes: usize,
     /// Whether memory may be guarded, so that accesses must look at the flags of their pages.
     pub is_guarded: bool,
 }
 
 impl Assembler {
-    pub fn new(lanes: usize) -> Self {
+    pub fn new(width: Width, lanes: usize) -> Self {
         Self {
             encoder: Encoder::new(64),
             length: 0,
@@ -71,18 +76,47 @@ impl Assembler {
             constants: Vec::new(),
             constant_numbers: FxHashMap::default(),
             error: None,
+            next_width: Width::Avx2,
+            next_mask: Register::None,
+            width,
             lanes,
             is_guarded: false,
         }
     }
 
     pub fn add(&mut self, instruction: Result<Instruction, IcedError>) {
-        match instruction
-            .and_then(|instruction| self.encoder.encode(&instruction, self.length as u64))
-        {
+        let width = std::mem::replace(&mut self.next_width, Width::Avx2);
+        let mask = std::mem::take(&mut self.next_mask);
+        let encode = |mut instruction: Instruction| {
+            width.fit(&mut instruction);
+            instruction.set_op_mask(mask);
+            self.encoder.encode(&instruction, self.length as u64)
+        };
+        match instruction.and_then(encode) {
             Ok(length) => self.length += length,
             Err(error) => self.error = Some(error),
         }
+    }
+
+    pub fn at_width(&mut self, width: Width) -> &mut Self {
+        self.next_width = width;
+        self
+    }
+
+    /// The next instruction is for a whole run.
+    pub fn full(&mut self) -> &mut Self {
+        self.at_width(self.width)
+    }
+
+    /// The same, with a mask register of AVX-512.
+    pub fn under(&mut self, mask: Register) -> &mut Self {
+        self.next_mask = mask;
+        self.full()
+    }
+
+    /// The first lane of each run.
+    pub fn runs(&self) -> impl Iterator<Item = usize> + use<> {
+        (0..self.lanes).step_by(self.width.lanes())
     }
 
     pub fn label(&mut self) -> Label {
@@ -113,7 +147,9 @@ impl Assembler {
         self.jumps.push((self.length, label));
     }
 
-    pub fn constant(&mut self, values: Constant) -> MemoryOperand {
+    /// `value` gives that of each lane in a run.
+    pub fn constant(&mut self, value: impl Fn(usize) -> u32) -> MemoryOperand {
+        let values: Constant = std::array::from_fn(value);
         let number = *self.constant_numbers.entry(values).or_insert_with(|| {
             self.constants.push(values);
             self.constants.len() - 1

@@ -1,19 +1,20 @@
 //! Compiles a block's steps to one function.
 
 use std::mem::offset_of;
-use std::ops::Range;
 
 use iced_x86::Register::{self, AL, EAX, R12, R13, R14, R15, RAX, RBP, RBX, RDI, RSI, RSP};
 use iced_x86::{ConditionCode, MemoryOperand};
 use memmap2::MmapMut;
 use rustc_hash::FxHashMap;
-use wavebreak_lanes::{Call, Direction, Simd, Source, Uniform, Vector};
+use wavebreak_lanes::{Call, Simd, Source, Uniform, Vector};
 
 use super::assembler::{Assembler, Label, at, emit};
 use super::frame::{self, OLD_STACK};
 use super::fused::Fused;
-use super::liveness::{Scalars, live_after};
+use super::liveness::{Scalars, live_after, vectors_written};
 use super::memory::{Access, Batch, Findings};
+use super::scalar::without_unread_flag;
+use super::width::Width;
 use super::{
     ARGUMENTS, Arguments, Ending, Link, NativeCode, SCALARS, SLICE, TRANSLATIONS, VECTORS, Way,
 };
@@ -32,10 +33,7 @@ pub(crate) fn compile(
     is_guarded: bool,
     link_to: &mut dyn FnMut(u64) -> Option<*const Link>,
 ) -> Option<NativeCode> {
-    if simd == Simd::PORTABLE {
-        return None;
-    }
-    let mut assembler = Assembler::new(layout.wave_size.lanes());
+    let mut assembler = Assembler::new(Width::of(simd)?, layout.wave_size.lanes());
     assembler.is_guarded = is_guarded;
     let endings = block.steps.iter().enumerate().map(|(it, step)| Ending::at(it, step, start));
     let endings: Box<[_]> = endings.collect();
@@ -63,22 +61,6 @@ pub(crate) fn compile(
     let mut code = MmapMut::map_anon(bytes.len()).ok()?;
     code.copy_from_slice(&bytes);
     Some(NativeCode { code: code.make_exec().ok()?, body, _endings: endings, _calls: calls })
-}
-
-/// It may name more registers than the operation writes.
-fn vectors_written(op: &Op) -> Range<u16> {
-    let from = |first: Vector, count: u16| first.0..first.0 + count;
-    match op {
-        Op::Lanes(_, op) => from(op.dst, op.operation.result_dwords()),
-        Op::Memory(op) if op.direction == Direction::Load => {
-            from(op.data, op.element.bytes().div_ceil(4) as u16)
-        }
-        Op::Atomic(op) => op.dst.map_or(0..0, |dst| from(dst, 2)),
-        Op::WriteLane { dst, .. } => from(*dst, 1),
-        Op::Memory(_) | Op::Scalar(..) | Op::ScalarLoad(_) | Op::ReadLane { .. } => 0..0,
-        Op::Branch { .. } | Op::Inspect(..) | Op::Diverged(_) => 0..0,
-        _ => 0..u16::MAX,
-    }
 }
 
 /// Code that is kept out of the main path.
@@ -228,10 +210,12 @@ impl<'a> Compiler<'a> {
 
     fn step(&mut self, index: usize) {
         let op: &'a Op = &self.steps[index].op;
+        let next = self.steps.get(index + 1).map(|step| &step.op);
         match op {
             Op::Lanes(_, op) if self.fused.add(op) => return,
             Op::Scalar(op, _)
-                if self.fused.is_independent_of(op) && self.assembler.scalar_op(op) =>
+                if self.fused.is_independent_of(op)
+                    && self.assembler.scalar_op(&without_unread_flag(*op, next)) =>
             {
                 return;
             }
@@ -250,7 +234,7 @@ impl<'a> Compiler<'a> {
                     self.calls.push(call);
                 }
             }
-            Op::Scalar(op, _) if self.assembler.scalar_op(op) => {}
+            Op::Scalar(op, _) if self.assembler.scalar_op(&without_unread_flag(*op, next)) => {}
             // At -O0, scalars are forever being spilled to single lanes.
             Op::ReadLane { dst, src: Source::Vector(src), lane: Some(lane) }
                 if let Some(place) = self.lane_of(*src, *lane) =>

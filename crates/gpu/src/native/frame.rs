@@ -1,17 +1,16 @@
 //! What compiled code keeps on the stack, as offsets from its aligned stack pointer.
 
-use super::RUN;
 use super::fused::MAX_NODES;
+use super::width::Width;
 
-pub const ALIGNMENT: usize = 4 * RUN;
+pub const ALIGNMENT: usize = 4 * Width::MOST_LANES;
 /// Where the stack pointer was before it was aligned.
 pub const OLD_STACK: usize = 0;
 /// How many address registers can have something known about them.
 pub const FINDINGS: usize = 7;
-/// These two have a dword for each lane of a scattered access.
+/// It has a dword for each lane of a scattered access.
 pub const LANE_OFFSETS: usize = 8 * (1 + FINDINGS);
-pub const LANE_MASKS: usize = LANE_OFFSETS + 4 * 64;
-const SPILLS: usize = LANE_MASKS + 4 * 64;
+const SPILLS: usize = LANE_OFFSETS + 4 * 64;
 /// Runs are interleaved only while they need few registers, so no more values are live than this.
 pub const BYTES: usize = SPILLS + MAX_NODES * ALIGNMENT;
 

@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 
 use iced_x86::Code::{Cmp_rm8_imm8, Cmp_rm16_imm8, Cmp_rm32_imm8, VEX_Vmovdqa_ymm_ymmm256};
 use iced_x86::ConditionCode;
-use iced_x86::Register::{self, ECX, EDX, R8, R9, R10, R11, RAX, RDI, RSI};
+use iced_x86::Register::{self, R8, R9, R10, R11, RAX, RDI, RSI};
 use wavebreak_isa::sreg;
 use wavebreak_lanes::{Half, ScalarDst, Source, Vector};
 
-use super::RUN;
-use super::allocate::{Lanes, REGISTERS, emit_runs};
+use super::OCTET;
+use super::allocate::{Lanes, emit_runs};
 use super::assembler::{Assembler, emit, scalar};
 use super::graph::{Graph, Node, Value};
 use super::liveness::{Scalars, scalars_of};
@@ -22,7 +22,7 @@ const FLAG_REGISTERS: [Register; 6] = [RSI, RDI, R8, R9, R10, R11];
 /// This bounds how many values can need a place on the stack.
 pub const MAX_NODES: usize = 480;
 /// More than any one operation adds.
-const NODES_PER_OPERATION: usize = 48;
+const NODES_PER_OPERATION: usize = 64;
 /// Up to this many instructions, all runs are written out, with no loop.
 const UNROLLED: usize = 128;
 /// Runs are interleaved up to this many instructions.
@@ -118,11 +118,10 @@ impl Fused {
 
     fn dword(&mut self, source: Source) -> Option<Value> {
         Some(match source {
-            Source::Vector(register) => self
-                .registers
-                .get(&register.0)
-                .copied()
-                .unwrap_or_else(|| self.graph.register(register)),
+            Source::Vector(register) if let Some(&written) = self.registers.get(&register.0) => {
+                written
+            }
+            Source::Vector(register) => self.graph.register(register),
             Source::Uniform(value) => match value.halves()[0] {
                 Half::Constant(constant) => self.graph.constant(constant),
                 Half::Scalar(number) if self.writes(number) => return None,
@@ -147,26 +146,34 @@ impl Fused {
 
     /// Temporaries are written only if the instruction that made them goes on after these operations.
     pub fn emit(mut self, assembler: &mut Assembler, keeps_temporaries: bool, live: &Scalars) {
-        self.flags.retain(|(dst, _)| live.has_any(*dst));
-        self.registers
-            .retain(|register, _| keeps_temporaries || !VECTOR_TEMPORARIES.contains(register));
-        let flag_registers = &FLAG_REGISTERS[..self.flags.len()];
-        for register in flag_registers {
-            emit!(assembler, Xor_r32_rm32, register.full_register32(), register.full_register32());
-        }
+        let flags = self.begin(assembler, keeps_temporaries, live);
         let (some_lanes, done) = (assembler.label(), assembler.label());
         assembler.jump_unless_all_active(some_lanes);
         self.clone().emit_loop(assembler, true);
         assembler.jump(done);
         assembler.bind(some_lanes);
-        let (flags, exec) = (self.flags.clone(), self.layout.mask(sreg::EXEC));
+        let exec = self.layout.mask(sreg::EXEC);
         self.emit_loop(assembler, false);
         assembler.load(RAX, exec);
-        flag_registers.iter().for_each(|&register| emit!(assembler, And_r64_rm64, register, RAX));
+        flags.iter().for_each(|&(_, register)| emit!(assembler, And_r64_rm64, register, RAX));
         assembler.bind(done);
-        for ((dst, _), &register) in flags.iter().zip(flag_registers) {
-            assembler.store(dst.read_back(), register);
+        flags.into_iter().for_each(|(dst, register)| assembler.store(dst.read_back(), register));
+    }
+
+    /// Drops the results that nothing reads, and gives the register that gathers each mask.
+    fn begin(
+        &mut self,
+        assembler: &mut Assembler,
+        keeps_temporaries: bool,
+        live: &Scalars,
+    ) -> Vec<(ScalarDst, Register)> {
+        self.flags.retain(|(dst, _)| live.has_any(*dst));
+        self.registers
+            .retain(|register, _| keeps_temporaries || !VECTOR_TEMPORARIES.contains(register));
+        for register in &FLAG_REGISTERS[..self.flags.len()] {
+            emit!(assembler, Xor_r32_rm32, register.full_register32(), register.full_register32());
         }
+        self.flags.iter().map(|&(dst, _)| dst).zip(FLAG_REGISTERS).collect()
     }
 
     fn emit_loop(mut self, assembler: &mut Assembler, all_active: bool) {
@@ -190,38 +197,30 @@ impl Fused {
             }
             outputs.push((value, Output::Register(Vector(register))));
         }
-        let schedule = Schedule::new(self.graph.nodes, &outputs);
-        let (runs, length) = (assembler.lanes / RUN, schedule.actions.len().max(1));
+        let width = assembler.width;
+        let schedule = Schedule::new(width, self.graph.nodes, &mut outputs);
+        let (runs, length) = (assembler.lanes / width.lanes(), schedule.actions.len().max(1));
         let skips = !all_active && runs * length > WORTH_SKIPPING;
         let longest = if skips { WORTH_SKIPPING } else { INTERLEAVED };
-        let most = (REGISTERS / schedule.pressure()).min(longest / length).clamp(1, runs);
-        let together = 1 << most.ilog2();
-        let group = |first: usize, is_counted| -> Vec<_> {
-            (first..first + together).map(|run| Lanes { run, is_counted }).collect()
-        };
-        let is_counted = together < runs && runs * length > UNROLLED;
-        let again = assembler.label();
-        if is_counted {
-            emit!(assembler, Xor_r32_rm32, ECX, ECX);
-            emit!(assembler, Xor_r32_rm32, EDX, EDX);
-            assembler.bind(again);
-        }
-        for first in (0..if is_counted { 1 } else { runs }).step_by(together) {
-            let (group, next) = (group(first, is_counted), assembler.label());
+        let most = (width.registers() / schedule.pressure()).min(longest / length).clamp(1, runs);
+        let together = width.lanes() << most.ilog2();
+        let emit_group = |assembler: &mut Assembler, first: usize, is_counted| {
+            let group = (first..first + together).step_by(width.lanes());
+            let group = Vec::from_iter(group.map(|first| Lanes { first, is_counted }));
+            let next = assembler.label();
             if skips {
-                let compare =
-                    [Cmp_rm8_imm8, Cmp_rm16_imm8, Cmp_rm32_imm8][together.ilog2() as usize];
-                emit!(assembler, (compare), group[0].mask_byte(sreg::EXEC), 0);
+                let compare = [Cmp_rm8_imm8, Cmp_rm16_imm8, Cmp_rm32_imm8];
+                let compare = compare[(together / OCTET).ilog2() as usize];
+                emit!(assembler, (compare), group[0].bits(sreg::EXEC), 0);
                 assembler.jump_if(ConditionCode::e, next);
             }
             emit_runs(assembler, &schedule, &group);
             assembler.bind(next);
-        }
-        if is_counted {
-            emit!(assembler, Add_rm32_imm8, ECX, together as i32);
-            emit!(assembler, Add_rm32_imm8, EDX, (together * RUN) as i32);
-            emit!(assembler, Cmp_rm32_imm8, ECX, runs as i32);
-            assembler.jump_if(ConditionCode::b, again);
+        };
+        if together < assembler.lanes && runs * length > UNROLLED {
+            assembler.repeat_for_lanes(together, |assembler| emit_group(assembler, 0, true));
+        } else {
+            (0..assembler.lanes).step_by(together).for_each(|it| emit_group(assembler, it, false));
         }
     }
 }

@@ -1,4 +1,4 @@
-//! What a row of lane operations computes for eight lanes, as a graph of AVX2 instructions.
+//! What a row of lane operations computes for a run of lanes, as a graph of AVX2 instructions.
 
 use iced_x86::Code::{self, *};
 use rustc_hash::FxHashMap;
@@ -15,12 +15,15 @@ pub enum Node {
     Scalar(u8),
     /// The mask that starts at this scalar, as all ones or zero in each lane.
     Mask(u8),
+    /// The same as bits, for AVX-512.
+    Flags(u8),
+    ConstantFlags(u16),
     Unary(Code, Value, Option<u8>),
     Binary(Code, Value, Value, Option<u8>),
     /// The second where the third's top bit is set, else the first.
     Select([Value; 3]),
-    /// The first two multiplied and added to the third.
-    MultiplyAdd(Code, [Value; 3]),
+    /// An instruction, such as a multiply-add, whose result takes the place of the last input.
+    Ternary(Code, [Value; 3], Option<u8>),
 }
 
 impl Node {
@@ -28,25 +31,29 @@ impl Node {
         let inputs = match self {
             Self::Unary(_, a, _) => [Some(a), None, None],
             Self::Binary(_, a, b, _) => [Some(a), Some(b), None],
-            Self::Select(inputs) | Self::MultiplyAdd(_, inputs) => inputs.map(Some),
-            Self::Register(_) | Self::Constant(_) | Self::Scalar(_) | Self::Mask(_) => [None; 3],
+            Self::Select(inputs) | Self::Ternary(_, inputs, _) => inputs.map(Some),
+            _ => [None; 3],
         };
         inputs.into_iter().flatten()
     }
 
     /// Whether it can be fetched again at any time, and so is never computed in advance.
     pub fn is_leaf(self) -> bool {
-        matches!(self, Self::Register(_) | Self::Constant(_) | Self::Scalar(_))
+        self.inputs().next().is_none() && !matches!(self, Self::Mask(_))
     }
 }
+
+pub const SIGN: u32 = 1 << 31;
 
 pub const ADD: Code = VEX_Vpaddd_ymm_ymm_ymmm256;
 pub const SUB: Code = VEX_Vpsubd_ymm_ymm_ymmm256;
 pub const AND: Code = VEX_Vpand_ymm_ymm_ymmm256;
+pub const AND_NOT: Code = VEX_Vpandn_ymm_ymm_ymmm256;
 pub const OR: Code = VEX_Vpor_ymm_ymm_ymmm256;
 pub const XOR: Code = VEX_Vpxor_ymm_ymm_ymmm256;
 pub const MUL: Code = VEX_Vpmulld_ymm_ymm_ymmm256;
 pub const EQUAL: Code = VEX_Vpcmpeqd_ymm_ymm_ymmm256;
+pub const GREATER: Code = VEX_Vpcmpgtd_ymm_ymm_ymmm256;
 
 pub fn commutes(code: Code) -> bool {
     matches!(code, ADD | AND | OR | XOR | MUL | EQUAL)
@@ -148,7 +155,7 @@ impl Graph {
 
     /// Each odd lane's value in the lane before it.
     pub fn odd_lanes(&mut self, a: Value) -> Value {
-        if self.nodes[a].is_leaf() && !matches!(self.nodes[a], Node::Register(_)) {
+        if matches!(self.nodes[a], Node::Constant(_) | Node::Scalar(_)) {
             return a;
         }
         self.with_immediate(VEX_Vpshufd_ymm_ymmm256_imm8, a, 0xf5)

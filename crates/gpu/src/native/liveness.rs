@@ -1,10 +1,13 @@
-//! Finds the lane masks that nothing reads, such as the last carry of a 64-bit addition.
+//! What steps read and write. It finds the lane masks that nothing reads, such as the last carry of a
+//! 64-bit addition.
 //!
 //! Wherever a wave can stop, all its registers count as read, except at a fault. So only a wave that
 //! has faulted can show such a mask out of date.
 
+use std::ops::Range;
+
 use wavebreak_isa::sreg;
-use wavebreak_lanes::{Half, ScalarDst, Source, Uniform};
+use wavebreak_lanes::{Direction, Half, ScalarDst, Source, Uniform, Vector};
 
 use crate::code::{Address, Op, Space, Step};
 use crate::wave::layout::{OTHER_EXEC, SCALAR_TEMPORARIES};
@@ -99,4 +102,20 @@ pub fn live_after(steps: &[Step]) -> Vec<Scalars> {
     }
     after.reverse();
     after
+}
+
+/// It may name more registers than the operation writes.
+pub fn vectors_written(op: &Op) -> Range<u16> {
+    let from = |first: Vector, count: u16| first.0..first.0 + count;
+    match op {
+        Op::Lanes(_, op) => from(op.dst, op.operation.result_dwords()),
+        Op::Memory(op) if op.direction == Direction::Load => {
+            from(op.data, op.element.bytes().div_ceil(4) as u16)
+        }
+        Op::Atomic(op) => op.dst.map_or(0..0, |dst| from(dst, 2)),
+        Op::WriteLane { dst, .. } => from(*dst, 1),
+        Op::Memory(_) | Op::Scalar(..) | Op::ScalarLoad(_) | Op::ReadLane { .. } => 0..0,
+        Op::Branch { .. } | Op::Inspect(..) | Op::Diverged(_) => 0..0,
+        _ => 0..u16::MAX,
+    }
 }

@@ -1,9 +1,9 @@
-//! Compiles hot blocks to x86 code with AVX2.
+//! Compiles hot blocks to x86 code with AVX2 or AVX-512.
 //!
 //! Compiled code is only ever a shortcut. It does the common operations itself, calls the
 //! interpreter for the rest, and hands the block back at any step that leaves it or faults, with
 //! the wave exactly as the interpreter would have left it. Lane operations in a row are fused: each
-//! run of eight lanes goes through all of them in host registers.
+//! run of lanes, which fills a host register, goes through all of them without leaving it.
 
 mod allocate;
 mod assembler;
@@ -16,6 +16,8 @@ mod memory;
 mod recipes;
 mod scalar;
 mod schedule;
+mod widen;
+mod width;
 
 use std::cell::Cell;
 
@@ -28,8 +30,8 @@ use crate::code::{Op, Step};
 use crate::execute::Machine;
 use crate::memory::Translations;
 
-/// Lanes in a host register.
-const RUN: usize = 8;
+/// At either width, patterns of values are looked for within each so many lanes.
+const OCTET: usize = 8;
 
 /// What compiled code keeps in the registers that calls preserve.
 const SCALARS: Register = Register::RBX;

@@ -3,12 +3,11 @@
 use iced_x86::Code::{self, *};
 use wavebreak_lanes::Operation::{self, *};
 
-use super::graph::{ADD, AND, EQUAL, Graph, MUL, Node, OR, SUB, Shift, Value, XOR};
+use super::graph::{
+    ADD, AND, AND_NOT, EQUAL, GREATER, Graph, MUL, Node, OR, SIGN, SUB, Shift, Value, XOR,
+};
 
-const SIGN: u32 = 1 << 31;
 const QUIET: u32 = 1 << 22;
-const AND_NOT: Code = VEX_Vpandn_ymm_ymm_ymmm256;
-const GREATER: Code = VEX_Vpcmpgtd_ymm_ymm_ymmm256;
 const MIN: [Code; 2] = [VEX_Vpminud_ymm_ymm_ymmm256, VEX_Vpminsd_ymm_ymm_ymmm256];
 const MAX: [Code; 2] = [VEX_Vpmaxud_ymm_ymm_ymmm256, VEX_Vpmaxsd_ymm_ymm_ymmm256];
 const PRODUCT: [Code; 2] = [VEX_Vpmuludq_ymm_ymm_ymmm256, VEX_Vpmuldq_ymm_ymm_ymmm256];
@@ -138,7 +137,7 @@ impl Graph {
             AddF32 => self.binary(VEX_Vaddps_ymm_ymm_ymmm256, a, b),
             SubF32 => self.binary(VEX_Vsubps_ymm_ymm_ymmm256, a, b),
             MulF32 => self.binary(MUL_FLOAT, a, b),
-            FmaF32 => self.node(Node::MultiplyAdd(VEX_Vfmadd231ps_ymm_ymm_ymmm256, [a, b, c])),
+            FmaF32 => self.node(Node::Ternary(VEX_Vfmadd231ps_ymm_ymm_ymmm256, [a, b, c], None)),
             RoundF32 => round(self, 0),
             FloorF32 => round(self, 1),
             CeilF32 => round(self, 2),
@@ -274,9 +273,10 @@ impl Graph {
                 let halves = [0, 1].map(|half| match operation {
                     AddF64 => self.binary(VEX_Vaddpd_ymm_ymm_ymmm256, a[half], b[half]),
                     MulF64 => self.binary(VEX_Vmulpd_ymm_ymm_ymmm256, a[half], b[half]),
-                    _ => self.node(Node::MultiplyAdd(
+                    _ => self.node(Node::Ternary(
                         VEX_Vfmadd231pd_ymm_ymm_ymmm256,
                         [a[half], b[half], c[half]],
+                        None,
                     )),
                 });
                 (self.transpose(halves), 0)

@@ -5,7 +5,8 @@ use iced_x86::Register::{DL, EAX, ECX, EDX, ESI, RAX, RCX, RDX};
 use wavebreak_lanes::ScalarDst;
 
 use super::assembler::{Assembler, emit, scalar};
-use crate::code::ScalarOp;
+use super::liveness::scalars_of;
+use crate::code::{Op, ScalarOp};
 use crate::execute::{Comparison, ScalarFunction};
 use crate::wave::layout::SCC;
 
@@ -61,6 +62,17 @@ fn recipe(function: ScalarFunction) -> Option<([Code; 2], Code)> {
     })
 }
 
+/// The operation, without its flag if the next one replaces that unread.
+pub fn without_unread_flag(op: ScalarOp, next: Option<&Op>) -> ScalarOp {
+    use ScalarFunction::*;
+    let Some(Op::Scalar(next, _)) = next else { return op };
+    let is_replaced = next.scc == op.scc
+        && recipe(next.function).is_some_and(|(_, flag)| flag != INVALID)
+        && !matches!(next.function, AddWithCarry | SubWithBorrow)
+        && next.sources.into_iter().flat_map(scalars_of).all(|number| number != SCC);
+    if is_replaced { ScalarOp { scc: ScalarDst::NOWHERE, ..op } } else { op }
+}
+
 impl Assembler {
     /// Returns false, having emitted nothing, if the operation has no recipe.
     pub fn scalar_op(&mut self, op: &ScalarOp) -> bool {
@@ -96,7 +108,9 @@ impl Assembler {
             Move => {}
             ShiftLeft | ShiftRight | ShiftRightSigned => {
                 emit!(self, (code), a, a, b);
-                emit!(self, Test_rm64_r64, RAX, RAX);
+                if sets_scc {
+                    emit!(self, Test_rm64_r64, RAX, RAX);
+                }
             }
             _ => emit!(self, (code), a, b),
         }

@@ -4,6 +4,8 @@ use iced_x86::Register;
 use wavebreak_lanes::Vector;
 
 use super::graph::{Node, Value};
+use super::widen::widen;
+use super::width::Width;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Output {
@@ -29,6 +31,7 @@ impl Action {
 }
 
 pub struct Schedule {
+    pub width: Width,
     pub nodes: Vec<Node>,
     /// Whether each node is the same for every run.
     pub is_uniform: Vec<bool>,
@@ -37,10 +40,14 @@ pub struct Schedule {
 
 impl Schedule {
     /// It has the nodes that the outputs need, with each output as early as it may be.
-    pub fn new(nodes: Vec<Node>, outputs: &[(Value, Output)]) -> Self {
+    pub fn new(width: Width, mut nodes: Vec<Node>, outputs: &mut [(Value, Output)]) -> Self {
+        if width == Width::Avx512 {
+            nodes = widen(&nodes, outputs);
+        }
+        let outputs = &*outputs;
         let mut is_uniform = Vec::<bool>::with_capacity(nodes.len());
         for node in &nodes {
-            let varies = matches!(node, Node::Register(_) | Node::Mask(_));
+            let varies = matches!(node, Node::Register(_) | Node::Mask(_) | Node::Flags(_));
             is_uniform.push(!varies && node.inputs().all(|input| is_uniform[input]));
         }
         let mut builder = Builder { nodes: &nodes, done: vec![false; nodes.len()], order: vec![] };
@@ -78,7 +85,8 @@ impl Schedule {
             actions.push((ready[value].max(is_free), Action::Write(value, output)));
         }
         actions.sort_by_key(|&(position, _)| position);
-        Self { actions: actions.into_iter().map(|(_, action)| action).collect(), nodes, is_uniform }
+        let actions = actions.into_iter().map(|(_, action)| action).collect();
+        Self { width, actions, nodes, is_uniform }
     }
 
     /// The most values of one run that are waiting to be read at any time.

@@ -51,6 +51,10 @@ impl Simd {
         Self::available().next().unwrap_or(Self::PORTABLE)
     }
 
+    pub fn has_avx512(self) -> bool {
+        self.0 == Level::Avx512
+    }
+
     pub fn name(self) -> &'static str {
         match self.0 {
             Level::Avx512 => "avx512",

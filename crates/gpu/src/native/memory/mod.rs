@@ -2,6 +2,7 @@
 //! having changed nothing, when it meets any other.
 
 mod batch;
+mod masks;
 mod moves;
 mod place;
 mod regular;
@@ -50,10 +51,8 @@ impl<'a> Access<'a> {
         // The interpreter counts the loads with which waves may be polling.
         let is_plain = !op.coherent && address.lanes == layout.mask(sreg::EXEC);
         let habits = if is_plain { op.habits.commonest_first() } else { Vec::new() };
-        (
-            Self { address, deed, element, data, hint, is_dense: op.habits.is_dense(), layout },
-            habits,
-        )
+        let is_dense = op.habits.is_dense();
+        (Self { address, deed, element, data, hint, is_dense, layout }, habits)
     }
 
     pub fn of_atomic(op: &AtomicOp, layout: Layout) -> (Self, Vec<Habit>) {
@@ -104,7 +103,7 @@ impl<'a> Access<'a> {
         match habit.pattern {
             Pattern::Scattered => code.scattered(),
             Pattern::Wave { stride } => code.regular(code.assembler.lanes, stride.into(), finding),
-            Pattern::Runs { stride } => code.regular(super::RUN, stride.into(), finding),
+            Pattern::Runs { stride } => code.regular(super::OCTET, stride.into(), finding),
         }
     }
 

@@ -1,26 +1,25 @@
 //! Accesses in which each lane's address is a fixed step past the last, all through the wave or in
-//! each run of it.
+//! each octet of it.
 
 use std::mem::offset_of;
 use std::ops::Range;
 
+use iced_x86::Code::*;
 use iced_x86::ConditionCode::{a as ABOVE, e as EQUAL, ne as UNEQUAL};
 use iced_x86::MemoryOperand;
 use iced_x86::Register::{
-    EAX, ECX, R8, R9, R9D, R11, R11D, RAX, RCX, RSI, RSP, XMM0, XMM4, XMM5, YMM0, YMM1, YMM2, YMM3,
-    YMM4, YMM5,
+    EAX, ECX, R8, R9, R9D, R11, R11D, RAX, RCX, RDX, RSI, RSP, XMM0, XMM4, XMM5, YMM0, YMM1, YMM2,
+    YMM3, YMM4, YMM5, YMM6, ZMM4, ZMM5,
 };
-use wavebreak_isa::sreg;
 use wavebreak_lanes::{Direction, Vector};
 
 use super::Code;
-use super::moves::past;
 use super::place::{Length, argument};
 use crate::Segment;
 use crate::code::Pattern;
-use crate::native::allocate::Lanes;
+use crate::native::allocate::LOAD;
 use crate::native::assembler::{CACHE_LINE, at, emit};
-use crate::native::{Arguments, RUN, frame};
+use crate::native::{Arguments, frame};
 use crate::wave::layout::ZEROS;
 
 /// How far ahead of a wave's own bytes the next waves' are fetched.
@@ -127,16 +126,23 @@ impl Code<'_> {
                 emit!(self.assembler, Prefetcht0_m8, at(RAX, farthest + PREFETCH_DISTANCE + line));
             }
         }
-        for run in 0..lanes / RUN {
-            let mut place = at(RAX, run * RUN * stride);
-            if !is_whole {
-                let address = self.assembler.vector(self.access.address.vector, run * RUN);
-                emit!(self.assembler, Mov_r32_rm32, ECX, address);
-                place = MemoryOperand { index: RCX, ..at(RAX, 0) };
+        let (run, count) = (self.assembler.width.lanes(), self.lanes_per_move(width, stride));
+        for first in self.assembler.runs() {
+            let moves = || (first..first + run).step_by(count).zip([RCX, RDX]);
+            // A load may overwrite its own address.
+            for (lane, register) in moves().filter(|_| !is_whole) {
+                let address = self.assembler.vector(self.access.address.vector, lane);
+                emit!(self.assembler, Mov_r32_rm32, register.full_register32(), address);
             }
             for &(distance, data) in self.parts {
                 self.access.data = data;
-                self.move_run(run, past(place, distance), stride, 4);
+                for (lane, index) in moves() {
+                    let place = match is_whole {
+                        true => at(RAX, distance + lane * stride),
+                        false => MemoryOperand { index, ..at(RAX, distance) },
+                    };
+                    self.move_lanes(lane..lane + count, place, stride, 4);
+                }
             }
         }
     }
@@ -154,94 +160,85 @@ impl Code<'_> {
             assembler.require_within(Self::stack(), bytes.into(), self.miss);
         }
         self.translate(bytes.into());
-        (0..lanes / RUN).for_each(|run| self.move_run(run, at(RAX, 4 * RUN * run), 4, 4 * lanes));
+        for first in self.assembler.runs() {
+            let run = first..first + self.assembler.width.lanes();
+            self.move_lanes(run, at(RAX, 4 * first), 4, 4 * lanes);
+        }
     }
 
     /// Leaves in R11 the least address that a stretch starts at, and in R9 the greatest.
     fn require_pattern(&mut self, width: usize, stride: usize) {
-        let (low, lanes) = (self.access.address.vector, self.assembler.lanes);
+        let low = self.access.address.vector;
+        self.load_masks();
         if low == ZEROS {
-            if self.habit.is_masked {
-                self.expand_masks();
-            }
             emit!(self.assembler, Xor_r32_rm32, R11D, R11D);
             return emit!(self.assembler, Xor_r32_rm32, R9D, R9D);
         }
         emit!(self.assembler, Mov_r32_rm32, R11D, self.first_active(low));
-        let (assembler, span) = (&mut *self.assembler, ((width - 1) * stride) as u32);
+        let span = ((width - 1) * stride) as u32;
+        self.require_pattern_of_lanes(width, stride, span);
+        // No stretch may wrap around, and all ones must stay free to mean that it did not fit.
+        emit!(self.assembler, Cmp_rm32_imm32, R9D, !(span + 1));
+        self.assembler.jump_if(ABOVE, self.miss);
+    }
+
+    fn require_pattern_of_lanes(&mut self, width: usize, stride: usize, span: u32) {
+        let (low, high, lanes) = (self.access.address.vector, self.high(), self.assembler.lanes);
+        let (start, high_of_first, least, most) = (YMM0, YMM3, YMM4, YMM5);
+        let assembler = &mut *self.assembler;
         if self.habit.is_masked {
             emit!(assembler, Imul_r64_rm64_imm8, RCX, R8, stride as i32);
             emit!(assembler, Sub_r32_rm32, R11D, ECX);
             emit!(assembler, VEX_Vmovd_xmm_rm32, XMM0, R11D);
-            emit!(assembler, VEX_Vpbroadcastd_ymm_xmmm32, YMM0, XMM0);
+            emit!(assembler.full(), VEX_Vpbroadcastd_ymm_xmmm32, start, XMM0);
         } else {
             // Most other patterns already show in the stretch's last lane.
             emit!(assembler, Lea_r32_m, ECX, at(R11, span as usize));
             emit!(assembler, Cmp_r32_rm32, ECX, assembler.vector(low, width - 1));
             assembler.jump_if(UNEQUAL, self.miss);
         }
-        if let Some(high) = self.high() {
-            emit!(self.assembler, VEX_Vpbroadcastd_ymm_xmmm32, YMM3, self.first_active(high));
+        if let Some(high) = high {
+            let first = self.first_active(high);
+            emit!(self.assembler.full(), VEX_Vpbroadcastd_ymm_xmmm32, high_of_first, first);
         }
-        let (high, assembler) = (self.high(), &mut *self.assembler);
-        for first in (0..lanes).step_by(RUN) {
-            if first % width == 0 && !self.habit.is_masked {
-                emit!(assembler, VEX_Vpbroadcastd_ymm_xmmm32, YMM0, assembler.vector(low, first));
+        for first in self.assembler.runs() {
+            let assembler = &mut *self.assembler;
+            let own = assembler.vector(low, first);
+            if width < assembler.width.lanes() {
+                let heads = assembler.constant(|lane| (lane / width * width) as u32);
+                emit!(assembler.full(), (LOAD), start, heads);
+                emit!(assembler.full(), EVEX_Vpermd_zmm_k1z_zmm_zmmm512b32, start, start, own);
+            } else if first % width == 0 && !self.habit.is_masked {
+                emit!(assembler.full(), VEX_Vpbroadcastd_ymm_xmmm32, start, own);
             }
             if width < lanes {
-                let [least, most] = if first == 0 { [YMM0; 2] } else { [YMM4, YMM5] };
-                emit!(assembler, VEX_Vpminud_ymm_ymm_ymmm256, YMM4, least, YMM0);
-                emit!(assembler, VEX_Vpmaxud_ymm_ymm_ymmm256, YMM5, most, YMM0);
+                let so_far = if first == 0 { [start; 2] } else { [least, most] };
+                emit!(assembler.full(), VEX_Vpminud_ymm_ymm_ymmm256, least, so_far[0], start);
+                emit!(assembler.full(), VEX_Vpmaxud_ymm_ymm_ymmm256, most, so_far[1], start);
             }
-            let (wrong, mut expected) = (if first == 0 { YMM1 } else { YMM2 }, YMM0);
+            let (wrong, mut expected) = (if first == 0 { YMM1 } else { YMM2 }, start);
             if stride != 0 {
-                let steps = std::array::from_fn(|lane| ((first % width + lane) * stride) as u32);
-                emit!(
-                    assembler,
-                    VEX_Vpaddd_ymm_ymm_ymmm256,
-                    wrong,
-                    YMM0,
-                    assembler.constant(steps)
-                );
+                let steps = assembler.constant(|lane| ((first + lane) % width * stride) as u32);
+                emit!(assembler.full(), VEX_Vpaddd_ymm_ymm_ymmm256, wrong, start, steps);
                 expected = wrong;
             }
-            emit!(
-                assembler,
-                VEX_Vpxor_ymm_ymm_ymmm256,
-                wrong,
-                expected,
-                assembler.vector(low, first)
-            );
-            let spare = iced_x86::Register::YMM6;
-            if let Some(high) = high {
-                emit!(
-                    assembler,
-                    VEX_Vpxor_ymm_ymm_ymmm256,
-                    spare,
-                    YMM3,
-                    assembler.vector(high, first)
-                );
-                emit!(assembler, VEX_Vpor_ymm_ymm_ymmm256, wrong, wrong, spare);
-            }
-            if self.habit.is_masked {
-                let active = Self::mask_register(first / RUN);
-                assembler.expand_mask(active, sreg::EXEC, Lanes::of_run(first / RUN));
-                emit!(assembler, VEX_Vpand_ymm_ymm_ymmm256, wrong, wrong, active);
-            }
-            if first != 0 {
-                emit!(assembler, VEX_Vpor_ymm_ymm_ymmm256, YMM1, YMM1, YMM2);
-            }
+            emit!(assembler.full(), VEX_Vpxor_ymm_ymm_ymmm256, wrong, expected, own);
+            self.note_other_high(wrong, high_of_first, first);
+            self.gather_wrong(wrong, first);
         }
-        emit!(assembler, VEX_Vptest_ymm_ymmm256, YMM1, YMM1);
-        assembler.jump_if(UNEQUAL, self.miss);
-        if width < lanes {
-            emit!(assembler, VEX_Vmovd_rm32_xmm, R11D, XMM4);
-            emit!(assembler, VEX_Vmovd_rm32_xmm, R9D, XMM5);
-        } else {
-            emit!(assembler, Mov_r32_rm32, R9D, R11D);
+        self.require_zero(YMM1);
+        if width == lanes {
+            return emit!(self.assembler, Mov_r32_rm32, R9D, R11D);
         }
-        // No stretch may wrap around, and all ones must stay free to mean that it did not fit.
-        emit!(assembler, Cmp_rm32_imm32, R9D, !(span + 1));
-        assembler.jump_if(ABOVE, self.miss);
+        for (extreme, (all, half), code) in [
+            (R11D, ([least, ZMM4], XMM4), VEX_Vpminud_ymm_ymm_ymmm256),
+            (R9D, ([most, ZMM5], XMM5), VEX_Vpmaxud_ymm_ymm_ymmm256),
+        ] {
+            if self.is_wide() {
+                emit!(self.assembler, EVEX_Vextracti64x4_ymmm256_k1z_zmm_imm8, YMM6, all[1], 1u32);
+                emit!(self.assembler, (code), all[0], all[0], YMM6);
+            }
+            emit!(self.assembler, VEX_Vmovd_rm32_xmm, extreme, half);
+        }
     }
 }

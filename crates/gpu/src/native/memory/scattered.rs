@@ -9,6 +9,7 @@ use iced_x86::Register::{
     DL, DX, ECX, EDI, EDX, ESI, R8, R8D, R9, R9D, R10, R11, R11D, RAX, RCX, RDI, RSI, RSP, XMM3,
     XMM4, YMM0, YMM1, YMM2, YMM3, YMM4, YMM5, YMM6,
 };
+use wavebreak_isa::sreg;
 use wavebreak_lanes::{Direction, Element};
 
 use super::moves::past;
@@ -16,18 +17,14 @@ use super::place::{Length, allowed_bytes, allowed_if_open, argument, translation
 use super::{Code, Deed};
 use crate::Segment;
 use crate::memory::Translation;
-use crate::native::allocate::{LOAD, STORE};
+use crate::native::allocate::{Lanes, STORE};
 use crate::native::assembler::{Assembler, at, emit};
-use crate::native::{Arguments, RUN, frame};
+use crate::native::{Arguments, OCTET, frame};
 use crate::record::{OPEN, PAGE};
 
 /// Where a lane's distance from RAX is kept.
 fn offset_of_lane(lane: usize) -> MemoryOperand {
     at(RSP, frame::LANE_OFFSETS + 4 * lane)
-}
-
-fn mask_of_lane(lane: usize) -> MemoryOperand {
-    at(RSP, frame::LANE_MASKS + 4 * lane)
 }
 
 fn element() -> MemoryOperand {
@@ -63,10 +60,8 @@ impl Code<'_> {
         let loads = self.access.deed == Deed::Move(Direction::Load);
         match (self.access.element, self.habit.is_masked) {
             (Element::Dwords(4), is_masked) if !is_interleaved && (loads || !is_masked) => {
-                for run in 0..self.assembler.lanes / RUN {
-                    self.move_quads(run, |assembler, lane| {
-                        assembler.find_element(run * RUN + lane)
-                    });
+                for first in (0..self.assembler.lanes).step_by(OCTET) {
+                    self.move_quads(first, |assembler, lane| assembler.find_element(first + lane));
                 }
             }
             (Element::Dwords(_), false) if loads => self.gather(step),
@@ -163,99 +158,90 @@ impl Code<'_> {
         let (bias, last, high_of_first) = (YMM3, YMM4, YMM5);
         for (whole, half, value) in [(bias, XMM3, R11D), (last, XMM4, R9D)] {
             emit!(self.assembler, VEX_Vmovd_xmm_rm32, half, value);
-            emit!(self.assembler, VEX_Vpbroadcastd_ymm_xmmm32, whole, half);
+            emit!(self.assembler.full(), VEX_Vpbroadcastd_ymm_xmmm32, whole, half);
         }
         if let Some(high) = self.high() {
-            emit!(
-                self.assembler,
-                VEX_Vpbroadcastd_ymm_xmmm32,
-                high_of_first,
-                self.first_active(high)
-            );
+            let first = self.first_active(high);
+            emit!(self.assembler.full(), VEX_Vpbroadcastd_ymm_xmmm32, high_of_first, first);
         }
-        if self.habit.is_masked {
-            self.expand_masks();
-        }
-        let (low, high, assembler) =
-            (self.access.address.vector, self.high(), &mut *self.assembler);
-        for first in (0..assembler.lanes).step_by(RUN) {
-            let wrong = if first == 0 { YMM1 } else { YMM2 };
-            emit!(assembler, VEX_Vpaddd_ymm_ymm_ymmm256, YMM0, bias, assembler.vector(low, first));
-            emit!(assembler, VEX_Vpmaxud_ymm_ymm_ymmm256, wrong, YMM0, last);
-            emit!(assembler, VEX_Vpxor_ymm_ymm_ymmm256, wrong, wrong, last);
-            if let Some(high) = high {
-                let own = assembler.vector(high, first);
-                emit!(assembler, VEX_Vpxor_ymm_ymm_ymmm256, YMM6, high_of_first, own);
-                emit!(assembler, VEX_Vpor_ymm_ymm_ymmm256, wrong, wrong, YMM6);
-            }
+        self.load_masks();
+        for first in self.assembler.runs() {
+            let (wrong, assembler) = (if first == 0 { YMM1 } else { YMM2 }, &mut *self.assembler);
+            let low = assembler.vector(self.access.address.vector, first);
+            emit!(assembler.full(), VEX_Vpaddd_ymm_ymm_ymmm256, YMM0, bias, low);
+            emit!(assembler.full(), VEX_Vpmaxud_ymm_ymm_ymmm256, wrong, YMM0, last);
+            emit!(assembler.full(), VEX_Vpxor_ymm_ymm_ymmm256, wrong, wrong, last);
             if self.habit.segment == Segment::Private {
-                emit!(assembler, VEX_Vpslld_ymm_ymm_imm8, YMM6, YMM0, 30u32);
-                emit!(assembler, VEX_Vpor_ymm_ymm_ymmm256, wrong, wrong, YMM6);
-                let columns =
-                    assembler.constant(std::array::from_fn(|lane| 4 * (first + lane) as u32));
-                emit!(assembler, VEX_Vpslld_ymm_ymm_imm8, YMM0, YMM0, assembler.lanes.ilog2());
-                emit!(assembler, VEX_Vpaddd_ymm_ymm_ymmm256, YMM0, YMM0, columns);
+                emit!(assembler.full(), VEX_Vpslld_ymm_ymm_imm8, YMM6, YMM0, 30u32);
+                emit!(assembler.full(), VEX_Vpor_ymm_ymm_ymmm256, wrong, wrong, YMM6);
+                let columns = assembler.constant(|lane| 4 * (first + lane) as u32);
+                let shift = assembler.lanes.ilog2();
+                emit!(assembler.full(), VEX_Vpslld_ymm_ymm_imm8, YMM0, YMM0, shift);
+                emit!(assembler.full(), VEX_Vpaddd_ymm_ymm_ymmm256, YMM0, YMM0, columns);
             }
-            if self.habit.is_masked {
-                let active = Self::mask_register(first / RUN);
-                emit!(assembler, VEX_Vpand_ymm_ymm_ymmm256, wrong, wrong, active);
-                // An inactive lane may then load the window's first element, and drop it.
-                emit!(assembler, VEX_Vpand_ymm_ymm_ymmm256, YMM0, YMM0, active);
-                emit!(assembler, (STORE), mask_of_lane(first), active);
-            }
-            emit!(assembler, (STORE), offset_of_lane(first), YMM0);
-            if first != 0 {
-                emit!(assembler, VEX_Vpor_ymm_ymm_ymmm256, YMM1, YMM1, YMM2);
-            }
+            self.note_other_high(wrong, high_of_first, first);
+            // An inactive lane may then load the window's first element, and drop it.
+            self.clear_inactive(YMM0, first);
+            emit!(self.assembler.full(), (STORE), offset_of_lane(first), YMM0);
+            self.gather_wrong(wrong, first);
         }
-        emit!(assembler, VEX_Vptest_ymm_ymmm256, YMM1, YMM1);
-        assembler.jump_if(UNEQUAL, self.miss);
+        self.require_zero(YMM1);
     }
 
-    /// Repeats some code for each run, with RSI counting the bytes of a register.
-    fn for_each_run(&mut self, body: impl FnOnce(&mut Self)) {
+    /// Repeats some code for each `count` lanes, with RSI counting the bytes of a register.
+    fn for_each(&mut self, count: usize, body: impl FnOnce(&mut Self)) {
         let again = self.assembler.label();
         emit!(self.assembler, Xor_r32_rm32, ESI, ESI);
         self.assembler.bind(again);
         body(self);
-        emit!(self.assembler, Add_rm32_imm8, ESI, 4 * RUN as i32);
+        emit!(self.assembler, Add_rm32_imm8, ESI, 4 * count as i32);
         emit!(self.assembler, Cmp_rm32_imm32, ESI, 4 * self.assembler.lanes as u32);
         self.assembler.jump_if(BELOW, again);
     }
 
     /// Single loads are quicker than a gather instruction on many CPUs, and little slower on any.
     fn gather(&mut self, step: usize) {
-        self.for_each_run(|code| {
-            let counted = |place| MemoryOperand { index: RSI, ..place };
-            let gathered = &[YMM0, YMM1, YMM2, YMM3][..code.access.dwords()];
-            for lane in 0..RUN {
-                emit!(code.assembler, Mov_r32_rm32, ECX, counted(offset_of_lane(lane)));
-                for (dword, &all) in gathered.iter().enumerate() {
-                    let (own, place) = (if lane == 0 { all } else { YMM4 }, element());
-                    emit!(
-                        code.assembler,
-                        VEX_Vpbroadcastd_ymm_xmmm32,
-                        own,
-                        past(place, dword * step)
-                    );
-                    if lane != 0 {
-                        let code = &mut *code.assembler;
-                        emit!(code, VEX_Vpblendd_ymm_ymm_ymmm256_imm8, all, all, own, 1u32 << lane);
-                    }
-                }
-            }
+        let run = self.assembler.width.lanes();
+        self.for_each(run, |code| {
             if code.habit.is_masked {
-                emit!(code.assembler, (LOAD), Self::mask_register(0), counted(mask_of_lane(0)));
+                emit!(code.assembler, Mov_r32_rm32, ECX, ESI);
+                emit!(code.assembler, Shr_rm32_imm8, ECX, (4 * OCTET).ilog2());
+                code.load_mask(0, Lanes { first: 0, is_counted: true }.bits(sreg::EXEC));
             }
-            for (dword, &all) in gathered.iter().enumerate() {
-                code.put(counted(code.data(0, dword)), all, 0);
+            for first in (0..run).step_by(OCTET) {
+                code.gather_octet(first, step);
             }
         });
     }
 
+    fn gather_octet(&mut self, first: usize, step: usize) {
+        let gathered = &[YMM0, YMM1, YMM2, YMM3][..self.access.dwords()];
+        for lane in 0..OCTET {
+            let offset = MemoryOperand { index: RSI, ..offset_of_lane(first + lane) };
+            emit!(self.assembler, Mov_r32_rm32, ECX, offset);
+            for (dword, &all) in gathered.iter().enumerate() {
+                let (own, assembler) = (if lane == 0 { all } else { YMM4 }, &mut *self.assembler);
+                emit!(assembler, VEX_Vpbroadcastd_ymm_xmmm32, own, past(element(), dword * step));
+                if lane != 0 {
+                    emit!(
+                        assembler,
+                        VEX_Vpblendd_ymm_ymm_ymmm256_imm8,
+                        all,
+                        all,
+                        own,
+                        1u32 << lane
+                    );
+                }
+            }
+        }
+        for (dword, &all) in gathered.iter().enumerate() {
+            self.put_octet(first, dword, all, Some(RSI));
+        }
+    }
+
     fn each_lane(&mut self, step: usize) {
-        self.for_each_run(|code| {
-            for lane in 0..RUN {
+        self.for_each(OCTET, |code| {
+            for lane in 0..OCTET {
                 code.one_lane(step, |place| MemoryOperand { index: RSI, ..past(place, 4 * lane) });
             }
         });
