@@ -13,6 +13,7 @@ mod dispatch;
 mod engine;
 mod execute;
 mod fault;
+mod image;
 mod inspector;
 mod lower;
 mod memory;

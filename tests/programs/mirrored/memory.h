@@ -43,6 +43,26 @@ CASE(typed_buffers) {
            ((void)level, out[lane][1] = 0x40ff0000 | (a & 255)));
 }
 
+#define HAS_ECC (IS_GFX9 && GFX != 0x900)
+#define HALF_LOAD(instruction, shift, value, ...)                                                     \
+    *words = in[lane][1];                                                                             \
+    EITHER((__asm__ volatile(instruction WAIT : "+v"(*words) : __VA_ARGS__ : "memory")),              \
+           (*words = (HAS_ECC ? 0 : *words & 0xffff0000 >> shift) | (uint)(ushort)(value) << shift)); \
+    words++;
+
+// With ECC the other half of the register is cleared.
+CASE(loads_of_half_a_register) {
+    UNUSED uint a = in[lane][0], offset = lane * sizeof(Row);
+    global uint *words = out[lane];
+    EITHER((((local volatile uint *)lds)[4 * lane] = a), ());
+    HALF_LOAD("global_load_short_d16 %0, %1, off", 0, a, "v"(in[lane]))
+    HALF_LOAD("global_load_sbyte_d16_hi %0, %1, off", 16, (signed char)a, "v"(in[lane]))
+    HALF_LOAD("buffer_load_short_d16_hi %0, %1, %2, " NO_OFFSET " offen", 16, a, "v"(offset), "s"(descriptor(in)))
+    HALF_LOAD("ds_read_u8_d16 %0, %1", 0, a & 255, "v"(own_lds(lds, lane)))
+    HALF_LOAD("ds_read_u16_d16_hi %0, %1", 16, a, "v"(own_lds(lds, lane)))
+    HALF_LOAD(TYPED("load_format_d16_x", 16, UINT), 0, a, "v"(offset), "s"(descriptor(in)))
+}
+
 CASE(exchanges_in_lds) {
     global uint *own = in[lane], *words = out[lane];
     EITHER((local volatile uint4 *mine = (local uint4 *)lds + lane;

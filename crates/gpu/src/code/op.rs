@@ -24,6 +24,7 @@ pub enum Op {
     Atomic(AtomicOp),
     Shuffle(Shuffle),
     Custom(Custom),
+    Require(Requirement),
     /// With no lane given, reads the first active one.
     ReadLane {
         dst: ScalarDst,
@@ -129,6 +130,15 @@ impl Op {
         })
     }
 
+    /// The mask of the lanes that take part in a vector access.
+    pub fn accessing_lanes(&self) -> Option<Uniform> {
+        match self {
+            Self::Memory(op) => Some(op.address.lanes),
+            Self::Atomic(op) => Some(op.address.lanes),
+            _ => None,
+        }
+    }
+
     /// Whether the next instruction is never reached within the same block.
     pub fn ends_block(&self) -> bool {
         matches!(
@@ -148,6 +158,16 @@ impl Op {
 pub struct Custom(pub Box<dyn Fn(&mut Registers) + Send>);
 
 impl std::fmt::Debug for Custom {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.write_str("..")
+    }
+}
+
+/// Gives a fault if the registers ask for what we lack.
+pub struct Requirement(pub Box<Unmet>);
+type Unmet = dyn Fn(&Registers) -> Option<Fault> + Send;
+
+impl std::fmt::Debug for Requirement {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         out.write_str("..")
     }

@@ -52,6 +52,7 @@ impl Machine<'_> {
                 self.has_noticed = self.inspect(inspection, *number, pc);
                 !self.has_noticed
             }
+            Op::Require(requirement) => requirement.0(&self.wave.registers).is_none(),
             Op::Breakpoint(trial) => self.passes(trial),
             // Only the interpreter gives way to the waves that this one waits for.
             Op::WaveSync(_) => false,

@@ -1,7 +1,7 @@
 //! Tells an inspector what a wave is about to do.
 
 use wavebreak_isa::sreg;
-use wavebreak_lanes::{ActiveLanes, Direction, ScalarDst, Uniform};
+use wavebreak_lanes::{ActiveLanes, Direction, Half, ScalarDst, Uniform};
 
 use super::Machine;
 use super::address::Area;
@@ -42,8 +42,11 @@ impl Machine<'_> {
         if !self.inspector.as_mut().is_some_and(|inspector| inspector.excuses(pc, blamed)) {
             return false;
         }
-        let (exec, place) =
-            (self.wave.registers.read(&Uniform::pair(sreg::EXEC)), ScalarDst::pair(sreg::EXEC));
+        let place = ScalarDst::pair(match op.accessing_lanes().map(Uniform::halves) {
+            Some([Half::Scalar(first), _]) => first,
+            _ => sreg::EXEC,
+        });
+        let exec = self.wave.registers.read(&place.read_back());
         self.wave.registers.write(place, exec & !blamed);
         let (has_run, loaded, dwords) = match op {
             Op::Memory(op) => {

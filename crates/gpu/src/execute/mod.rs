@@ -335,6 +335,7 @@ impl<'a> Machine<'a> {
             Op::Memory(op) => faulted(self.load_or_store(op).err()?.into()),
             Op::ScalarLoad(op) => faulted(self.load_scalars(op).err()?.into()),
             Op::Atomic(op) => faulted(self.atomic(op).err()?.into()),
+            Op::Require(requirement) => faulted(requirement.0(registers)?),
             Op::Fault(fault) => WaveState::Faulted(fault.clone()),
             Op::Barrier => WaveState::AtBarrier { resume_pc: next },
             Op::End => WaveState::Ended,
@@ -380,7 +381,7 @@ impl<'a> Machine<'a> {
 
     #[cold]
     fn lanes_to_blame(&mut self, op: &Op) -> u64 {
-        let exec = self.exec();
+        let exec = self.wave.registers.read(&op.accessing_lanes().unwrap_or(self.around.exec));
         let faults = |lane: &usize| match op {
             Op::Memory(op) => self.checked_pieces(op, 1 << lane).is_err(),
             Op::Atomic(op) => self.checked_atomic_place(op, *lane).is_err(),

@@ -80,10 +80,12 @@ pub(crate) fn lower(
         Ok(()) => Ok(lowering.ops),
         Err(Refusal::Illegal) => Err(Fault::IllegalInstruction),
         Err(Refusal::Unimplemented) => Err(Fault::Unimplemented(name.into())),
-        Err(Refusal::Feature(feature)) => {
-            Err(Fault::Unimplemented(format!("{name} with {feature}")))
-        }
+        Err(Refusal::Feature(feature)) => Err(lacking(name, feature)),
     }
+}
+
+fn lacking(name: &str, feature: &str) -> Fault {
+    Fault::Unimplemented(format!("{name} with {feature}"))
 }
 
 /// Has the operations of an instruction that leaves EXEC alone ignore it.
@@ -121,7 +123,7 @@ impl Lowering<'_> {
             Vopd => self.dual_issue(instruction),
             Ds => self.lds(instruction),
             Mubuf | Mtbuf | Flat | Global | Scratch => self.vector_memory(instruction),
-            Mimg => Err(Refusal::Unimplemented),
+            Mimg => self.image(instruction),
         }
     }
 }

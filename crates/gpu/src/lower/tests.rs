@@ -1,6 +1,6 @@
 use std::collections::BTreeSet;
 
-use wavebreak_isa::{Target, WaveSize, decode, opcodes};
+use wavebreak_isa::{Family, Target, WaveSize, decode, opcodes};
 use wavebreak_lanes::Simd;
 
 use super::{Context, lower};
@@ -9,7 +9,8 @@ use crate::wave::layout::Layout;
 /// Parts of the names of the instructions that are refused.
 #[rustfmt::skip]
 const UNIMPLEMENTED: &[&str] = &[
-    "image_",
+    // Images as only graphics uses them: with many samples, no conversion, and so on.
+    "image_gather4h", "image_get_lod", "image_msaa_", "image_bvh", "_pck",
     // GDS, of which no runtime gives a kernel any.
     "ds_ordered_count",
     // For trap handlers, which we stand in for.
@@ -25,7 +26,9 @@ const UNIMPLEMENTED: &[&str] = &[
 ];
 
 pub fn is_unimplemented(name: &str) -> bool {
-    UNIMPLEMENTED.iter().any(|part| name.contains(part))
+    let compares_or_offsets = name.split('_').any(|part| matches!(part, "c" | "o"));
+    name.starts_with("image_") && compares_or_offsets
+        || UNIMPLEMENTED.iter().any(|part| name.contains(part))
 }
 
 #[test]
@@ -35,8 +38,11 @@ fn every_opcode_lowers_or_is_known_not_to() {
         let first_accumulator = target.has_agprs().then_some(256);
         let vectors = 256 + first_accumulator.unwrap_or(0);
         let mut missing: BTreeSet<_> = opcodes(target).map(|(name, _)| name).collect();
-        for (_, plain) in opcodes(target) {
-            let plain = u128::from(plain);
+        for (name, plain) in opcodes(target) {
+            // An atomic needs a mask of components that fits its operands.
+            let components = u128::from(name.starts_with("image_atomic")) * 0b11;
+            let place = if target.family() == Family::Gfx12 { 22 } else { 8 };
+            let plain = u128::from(plain) | components << place;
             for _ in 0..200 {
                 let mut bits = plain | random.u128(..) & random.u128(..) & !0xffff_0000;
                 // The sources that announce DPP, SDWA and a literal, the messages and the barrier.

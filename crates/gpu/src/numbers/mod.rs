@@ -9,7 +9,12 @@ pub use float_format::{FloatFormat, Rounding};
 
 /// The `index`th of the elements of `bits` bits that lie end to end in `dwords`.
 pub fn element(dwords: &[u32], index: usize, bits: usize) -> u32 {
-    let (first, shift) = (index * bits / 32, index * bits % 32);
+    field(dwords, index * bits, bits)
+}
+
+/// At most 32 bits, from bit `start` on.
+pub fn field(dwords: &[u32], start: usize, bits: usize) -> u32 {
+    let (first, shift) = (start / 32, start % 32);
     let pair = u64::from(dwords[first]) | u64::from(*dwords.get(first + 1).unwrap_or(&0)) << 32;
     (pair >> shift) as u32 & u32::MAX >> (32 - bits)
 }

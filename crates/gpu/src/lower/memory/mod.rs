@@ -1,6 +1,7 @@
 //! Scalar, vector and LDS memory instructions.
 
 mod formatted;
+mod image;
 mod lds;
 mod rearranged;
 mod scalar;
@@ -19,7 +20,7 @@ use crate::wave::layout::{LANE_IDS, ZEROS};
 #[derive(Clone, Copy)]
 struct Shape {
     element: Element,
-    /// The offset of the register's half, for the forms that leave the other half alone.
+    /// The offset of the register's half, for the forms that move only half.
     half: Option<u32>,
 }
 
@@ -204,10 +205,17 @@ impl Lowering<'_> {
         let loaded = if shape.half.is_some() { self.temporary() } else { dst };
         self.transfer(instruction, Direction::Load, address, shape.element, loaded);
         if let Some(offset) = shape.half {
-            let merged = self.insert(Pending::copy(loaded.into()), dst, offset, 16);
+            let old = self.kept_by_half_load(dst);
+            let merged = self.insert(Pending::copy(loaded.into()), old, offset, 16);
             self.store(merged, dst);
         }
         Ok(())
+    }
+
+    /// What fills the rest of a register when a load writes half. ECC covers whole dwords, so a GPU
+    /// with it writes zeros there, and rocBLAS's kernels count on that.
+    fn kept_by_half_load(&self, register: Vector) -> Vector {
+        if self.layout.target.has_sram_ecc() { ZEROS } else { register }
     }
 
     fn store_source(
