@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use wavebreak_isa::{Target, WaveSize};
 use wavebreak_kfd::Exceptions;
-use wavebreak_kfd::save_area::ScratchSlot;
+use wavebreak_kfd::save_area::{ScratchSlot, Stack};
 use wavebreak_object::KernelDescriptor;
 
 use crate::wave::{place_in_grid, work_item};
@@ -60,8 +60,7 @@ pub struct Launch {
     pub group_segment_size: u32,
     pub private_segment_size: u32,
     pub scratch: Scratch,
-    /// The room for waves in the queue's context save area, or zero if it has none.
-    pub save_bytes: u32,
+    pub save_area: crate::SaveArea,
 }
 
 /// A launch that the GPU has accepted.
@@ -154,15 +153,17 @@ impl Dispatch {
     /// How many work-groups there is room for at once.
     pub(crate) fn resident_groups(&self) -> u32 {
         let uses_scratch = self.launch.private_segment_size > 0;
-        let waves = match (uses_scratch, self.launch.scratch.waves) {
-            (false, _) => u32::MAX,
-            (true, waves) if self.launch.space.is_debugged() => waves.min(ScratchSlot::COUNT),
-            (true, waves) => waves,
-        };
+        let mut waves = if uses_scratch { self.launch.scratch.waves } else { u32::MAX };
+        // Runtimes make the control stack for the 512 waves of a shader engine, and we report one.
+        if self.launch.space.is_debugged() {
+            let described = Stack::capacity(self.target, self.launch.save_area.stack_size);
+            waves = waves.min(described.unwrap_or(u32::MAX));
+            waves = waves.min(if uses_scratch { ScratchSlot::COUNT } else { u32::MAX });
+        }
         let groups = waves.min(self.launch.compute_units * WAVES_PER_UNIT) / self.waves_per_group();
         // The save area is as large as the registers and LDS that the topology reports.
         let group_bytes = crate::traps::shape(self).group_bytes(self.waves_per_group());
-        match u64::from(self.launch.save_bytes) / group_bytes {
+        match u64::from(self.launch.save_area.wave_bytes()) / group_bytes {
             0 => groups,
             savable => groups.min(savable as u32),
         }

@@ -155,7 +155,7 @@ impl AqlQueue {
             group_segment_size: packet.group_segment_size,
             private_segment_size,
             scratch,
-            save_bytes: self.ring.save_area.wave_bytes(),
+            save_area: self.ring.save_area,
         };
         self.ring.owner.launching(&launch);
         Ok(Poll::Launch(launch))

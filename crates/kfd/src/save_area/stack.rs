@@ -125,6 +125,13 @@ pub struct Stack {
 }
 
 impl Stack {
+    /// How many waves of one kernel it can describe. None if it has no room at all.
+    pub fn capacity(target: Target, stack_bytes: u32) -> Option<u32> {
+        let before =
+            size_of::<SaveAreaHeader>() / 4 + COMMAND_WORDS + stack_format(target).state_words;
+        (stack_bytes / 4).checked_sub(before as u32)
+    }
+
     /// Lays out the save area that takes up `area`, of which the first `stack_bytes` are for the
     /// header and the stack, and gives each record its start. None if they do not fit.
     pub fn encode(records: &mut [Record], area: Range<u64>, stack_bytes: u32) -> Option<Self> {

@@ -99,14 +99,15 @@ fn a_lane_is_chosen_in_the_lane_scope_or_in_the_console() -> Result<()> {
 
 #[test]
 fn thousands_of_waves_are_a_few_threads() -> Result<()> {
-    let program = Program::new("bench/workloads/needle.hip").flags(&["-g", "-O0"]);
+    // Unoptimised code has a stack, and the driver's interface can name only 512 waves' stacks.
+    let program = Program::new("bench/workloads/needle.hip").flags(&["-g", "-O2"]);
     // A real GPU starts all the waves that it has room for.
     let mut adapter = wavebreak(Stack::A)?;
     adapter.args(["run", "--compute-units=120", "--gpu=gfx90a", WAVEBREAK, "dap"]);
     let configuration =
         json!({"program": program.build(Stack::A)?, "args": ["131072"], "gpu": "hardware"});
     let mut client = Client::of(&mut adapter)?.begin("launch", configuration)?;
-    client.set_lines(&program, json!([{"line": program.line("HERE")?}]))?;
+    client.ask("setFunctionBreakpoints", json!({"breakpoints": [{"name": "needle"}]}))?;
     client.start()?;
     let waves = client.typed("info threads")?.matches("AMDGPU Wave").count();
     let threads = client.ask("threads", json!({}))?["threads"].take();
@@ -115,7 +116,9 @@ fn thousands_of_waves_are_a_few_threads() -> Result<()> {
         Some((_, more)) => 1 + more.trim_end_matches(" more waves").parse::<usize>().unwrap_or(0),
         None => name.contains(" lane ").into(),
     };
-    assert!(waves > 1000 && threads.len() < 20, "{waves} waves as {threads:?}");
+    // The runtime's control stack has room for a few less than all 2,048.
+    assert!((2000..2048).contains(&waves), "{waves}");
+    assert!(threads.len() < 20, "{threads:?}");
     assert_eq!(
         threads.iter().filter_map(|it| it["name"].as_str()).map(stands_for).sum::<usize>(),
         waves
