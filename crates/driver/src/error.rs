@@ -30,11 +30,11 @@ pub enum LaunchError {
     )]
     NotBuiltFor { path: PathBuf, requested: Target, built_for: Vec<String> },
     #[error(
-        "the program's system calls are already answered by another supervisor, such as an outer \
-         wavebreak or a container's; Linux allows only one"
+        "the program's opens or GPU ioctls are already answered by another supervisor, such as an \
+         outer wavebreak or a container's, and Linux would not let them reach this one"
     )]
     AlreadySupervised,
-    #[error("seccomp user notification, which needs Linux 5.19, is not available")]
+    #[error("a seccomp filter cannot be installed, which needs Linux 4.18")]
     Seccomp(#[source] io::Error),
     #[error(
         "cannot trace the program ({0}); another debugger or the system's policy may forbid ptrace"

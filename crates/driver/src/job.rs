@@ -1,8 +1,6 @@
 //! A program and all its descendants, running on the virtual driver.
 
-use std::io::ErrorKind;
-use std::net::Shutdown;
-use std::os::unix::net::UnixStream;
+use std::io::{self, ErrorKind};
 use std::path::PathBuf;
 use std::process::ExitStatus;
 use std::sync::Arc;
@@ -14,8 +12,8 @@ use parking_lot::Mutex;
 use wavebreak_gpu::Gpu;
 
 use crate::device::{self, Machine};
-use crate::intercept::Server;
-use crate::launch::{self, Driver, PidFd};
+use crate::intercept::{Calls, Follower, Interception, Relay, Server};
+use crate::launch::{self, Driver, KeeperLine};
 use crate::{Inventory, LaunchError, Problem, Program};
 
 /// Why the program runs, which decides what it is shown and how its run-time kernels are built.
@@ -40,11 +38,21 @@ pub enum Event {
     Problem(Problem),
 }
 
+/// What a debugger needs of the driver.
+pub struct Tether {
+    /// Ends with `EINTR` each wait that the driver holds, since a thread cannot be stopped in one.
+    /// The runtimes ask again.
+    pub hand_back_waits: Box<dyn Fn() + Send>,
+    /// Only where calls are caught by tracing.
+    pub relay: Option<Relay>,
+}
+
 /// Dropping a job kills it.
 pub struct Job {
     pid: Pid,
-    program: PidFd,
-    keeper_socket: UnixStream,
+    keeper_line: KeeperLine,
+    /// Outlives the processes, which cannot end without it.
+    _follower: Option<Arc<Follower>>,
     server: Mutex<Option<JoinHandle<()>>>,
 }
 
@@ -58,26 +66,31 @@ impl Job {
         inventory: Arc<Inventory>,
         on_event: impl Fn(Event) + Send + Sync + 'static,
     ) -> Result<Job, LaunchError> {
-        Self::serve(gpu, purpose, inventory, on_event, |_| {
-            launch::start(program, (purpose, Driver::Virtual), None)
-        })
+        let mut follower = None;
+        let mut job = Self::serve(gpu, purpose, inventory.clone(), on_event, |driver, tether| {
+            let Some(relay) = tether.relay else {
+                return launch::start(program, (purpose, driver), None);
+            };
+            launch::start_traced(program, (purpose, driver), |pid| {
+                inventory.set_follower(follower.insert(Follower::seize(pid, relay)?.into()));
+                Ok(())
+            })
+        })?;
+        job._follower = follower;
+        Ok(job)
     }
 
-    /// The same for a debugger. Before the program runs, `attach` gets its process id and a function
-    /// that ends with `EINTR` each wait that the driver holds, since a thread cannot be stopped in
-    /// one. The runtimes ask again.
+    /// The same for a debugger. Before the program runs, `attach` gets its process id.
     pub fn launch_traced(
         program: &Program,
         gpu: Arc<Gpu>,
         purpose: Purpose,
         inventory: Arc<Inventory>,
         on_event: impl Fn(Event) + Send + Sync + 'static,
-        attach: impl FnOnce(i32, Box<dyn Fn() + Send>) -> std::io::Result<()> + Send,
+        attach: impl FnOnce(i32, Tether) -> io::Result<()> + Send,
     ) -> Result<Job, LaunchError> {
-        Self::serve(gpu, purpose, inventory, on_event, |hand_back| {
-            launch::start_traced(program, (purpose, Driver::Virtual), |pid| {
-                attach(pid, Box::new(move || _ = hand_back.write(1)))
-            })
+        Self::serve(gpu, purpose, inventory, on_event, |driver, tether| {
+            launch::start_traced(program, (purpose, driver), |pid| attach(pid, tether))
         })
     }
 
@@ -86,25 +99,25 @@ impl Job {
         purpose: Purpose,
         inventory: Arc<Inventory>,
         on_event: impl Fn(Event) + Send + Sync + 'static,
-        start: impl FnOnce(Arc<EventFd>) -> Result<launch::Started, LaunchError>,
+        start: impl FnOnce(Driver, Tether) -> Result<launch::Started, LaunchError>,
     ) -> Result<Job, LaunchError> {
         device::check_file_size(device::FIXED_SIZE)?;
         let machine =
             Arc::new(Machine::new(gpu, purpose == Purpose::Run, inventory, Box::new(on_event))?);
         let flags = EfdFlags::EFD_CLOEXEC | EfdFlags::EFD_NONBLOCK;
-        let hand_back = Arc::new(EventFd::from_flags(flags).map_err(std::io::Error::from)?);
-        let started = start(hand_back.clone())?;
-        let keeper_socket = started.keeper.socket().try_clone()?;
-        let listener =
-            started.listener.ok_or(LaunchError::Seccomp(ErrorKind::Unsupported.into()))?;
-        let server = Server::new(machine, listener, started.keeper, hand_back);
+        let hand_back = Arc::new(EventFd::from_flags(flags).map_err(io::Error::from)?);
+        let (interception, button) = (Interception::choose()?, hand_back.clone());
+        let is_traced = interception != Interception::Notification;
+        let (relay, inbox) = is_traced.then(Relay::new).transpose()?.unzip();
+        let tether = Tether { hand_back_waits: Box::new(move || _ = button.write(1)), relay };
+        let launch::Started { pid, listener, keeper } =
+            start(Driver::Virtual(interception), tether)?;
+        let calls = listener.map(Calls::Notified).or(inbox.map(Calls::Relayed));
+        let calls = calls.ok_or(LaunchError::Seccomp(ErrorKind::Unsupported.into()))?;
+        let keeper_line = keeper.line()?;
+        let server = Server::new(machine, calls, keeper, hand_back);
         let server = std::thread::Builder::new().name("driver".into()).spawn(|| server.run())?;
-        Ok(Job {
-            pid: started.pid,
-            program: started.program,
-            keeper_socket,
-            server: Mutex::new(Some(server)),
-        })
+        Ok(Job { pid, keeper_line, _follower: None, server: Mutex::new(Some(server)) })
     }
 
     /// The same on the kernel's own driver, where the only events are those of its end.
@@ -112,15 +125,15 @@ impl Job {
         program: &Program,
         on_event: impl Fn(Event) + Send + 'static,
     ) -> Result<Job, LaunchError> {
-        let launch::Started { pid, program, keeper, .. } =
-            launch::start(program, (Purpose::Run, launch::Driver::Kernel), None)?;
-        let keeper_socket = keeper.socket().try_clone()?;
+        let launch::Started { pid, keeper, .. } =
+            launch::start(program, (Purpose::Run, Driver::Kernel), None)?;
+        let keeper_line = keeper.line()?;
         let wait = move || {
             std::iter::from_fn(|| keeper.receive()).map(Event::Exited).for_each(&on_event);
             on_event(Event::Ended);
         };
         let server = Mutex::new(Some(std::thread::Builder::new().name("job".into()).spawn(wait)?));
-        Ok(Job { pid, program, keeper_socket, server })
+        Ok(Job { pid, keeper_line, _follower: None, server })
     }
 
     pub fn pid(&self) -> i32 {
@@ -129,12 +142,12 @@ impl Job {
 
     /// Sends a signal to the program itself, if it has not ended.
     pub fn signal(&self, signal: i32) {
-        self.program.signal(signal);
+        self.keeper_line.signal(signal);
     }
 
     /// Kills every process, and returns when all are gone and [`Event::Ended`] has been sent.
     pub fn kill(&self) {
-        let _ = self.keeper_socket.shutdown(Shutdown::Write);
+        self.keeper_line.kill_all();
         if let Some(server) = self.server.lock().take() {
             let _ = server.join();
         }

@@ -1,15 +1,13 @@
 //! A program and all its descendants, running on the kernel's own driver.
 
-use std::io::{self, Write};
-use std::net::Shutdown;
-use std::os::unix::net::UnixStream;
+use std::io;
 use std::process::ExitStatus;
 use std::sync::Arc;
 use std::thread::JoinHandle;
 
 use parking_lot::Mutex;
 
-use crate::launch::{self, Driver};
+use crate::launch::{self, Driver, KeeperLine};
 use crate::{LaunchError, Program, Purpose};
 
 type OnEnd = Box<dyn FnOnce(ExitStatus) + Send>;
@@ -17,7 +15,7 @@ type OnEnd = Box<dyn FnOnce(ExitStatus) + Send>;
 /// None of its system calls come to us. Dropping it kills it.
 pub struct NativeJob {
     pid: i32,
-    keeper_socket: UnixStream,
+    keeper_line: KeeperLine,
     on_end: Arc<Mutex<Option<OnEnd>>>,
     /// None once the job has been released.
     waiter: Option<JoinHandle<()>>,
@@ -35,13 +33,13 @@ impl NativeJob {
         let started = launch::start_traced(program, (purpose, Driver::Kernel), attach)?;
         let on_end = Arc::new(Mutex::new(Some(Box::new(on_end) as OnEnd)));
         let (keeper, own_on_end) = (started.keeper, on_end.clone());
-        let keeper_socket = keeper.socket().try_clone()?;
+        let keeper_line = keeper.line()?;
         let wait = move || {
             let status = std::iter::from_fn(|| keeper.receive()).last().unwrap_or_default();
             own_on_end.lock().take().into_iter().for_each(|on_end| on_end(status));
         };
         let waiter = Some(std::thread::Builder::new().name("job".into()).spawn(wait)?);
-        Ok(Self { pid: started.pid.as_raw(), keeper_socket, on_end, waiter })
+        Ok(Self { pid: started.pid.as_raw(), keeper_line, on_end, waiter })
     }
 
     pub fn pid(&self) -> i32 {
@@ -51,15 +49,14 @@ impl NativeJob {
     /// Leaves it to run on, even when we are gone. Nobody hears of its end.
     pub fn release(mut self) {
         (*self.on_end.lock(), self.waiter) = (None, None);
-        // If that fails, the keeper and all its processes have ended.
-        let _ = self.keeper_socket.write_all(&[0]);
+        self.keeper_line.release();
     }
 }
 
 impl Drop for NativeJob {
     fn drop(&mut self) {
         if let Some(waiter) = self.waiter.take() {
-            let _ = self.keeper_socket.shutdown(Shutdown::Write);
+            self.keeper_line.kill_all();
             let _ = waiter.join();
         }
     }

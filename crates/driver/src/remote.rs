@@ -34,6 +34,12 @@ impl Remote {
         self.write(address, bytemuck::bytes_of(value))
     }
 
+    /// False once the thread has ended, or has given up its memory on the way.
+    pub fn exists(self) -> bool {
+        let anywhere = [RemoteIoVec { base: 0, len: 1 }];
+        process_vm_readv(self.0, &mut [IoSliceMut::new(&mut [0])], &anywhere) != Err(Errno::ESRCH)
+    }
+
     /// Our way to a path that the process has named.
     pub fn resolve(self, path: &Path) -> PathBuf {
         Path::new(&format!("/proc/{}/cwd", self.0)).join(path)

@@ -14,7 +14,6 @@ mod sharing;
 use std::collections::HashSet;
 use std::fs::File;
 use std::io;
-use std::os::fd::{AsFd, BorrowedFd};
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -33,7 +32,6 @@ use sharing::Exports;
 use wavebreak_gpu::Gpu;
 
 use crate::intercept::Call;
-use crate::launch::PidFd;
 use crate::{Event, Inventory, Problem, Process};
 
 /// What the processes of a job share.
@@ -71,7 +69,6 @@ impl Machine {
 pub struct Device {
     machine: Arc<Machine>,
     process: Arc<Process>,
-    pidfd: PidFd,
     queues: Queues,
     events: Arc<Events>,
     fixed_part: Arc<FixedPart>,
@@ -88,7 +85,6 @@ pub struct Device {
 
 impl Device {
     pub fn new(pid: Pid, machine: Arc<Machine>) -> io::Result<Self> {
-        let pidfd = PidFd::open(pid)?;
         let fixed_part = Arc::new(FixedPart::new()?);
         let process = Arc::new(Process::new(pid, fixed_part.clone())?);
         let events = Arc::new(Events::new(process.space().clone()));
@@ -100,7 +96,6 @@ impl Device {
         Ok(Self {
             machine,
             process,
-            pidfd,
             queues,
             events,
             fixed_part,
@@ -115,11 +110,6 @@ impl Device {
 
     pub fn process(&self) -> &Process {
         &self.process
-    }
-
-    /// Readable once the process has ended.
-    pub fn process_end(&self) -> BorrowedFd<'_> {
-        self.pidfd.0.as_fd()
     }
 
     /// Ends the held calls whose time has come, and returns when the next one's will.

@@ -1,7 +1,7 @@
 //! Memory that a process exports, to another process or to its own render node.
 //!
 //! A dma-buf is an empty in-memory file that stands for a block. We do not hear of a `close`, so
-//! the program's copy holds a lock, which ends with the last descriptor in any process.
+//! the program has it open to write: Linux grants no lease on it while any process still does.
 
 use std::collections::HashMap;
 use std::fs::File;
@@ -34,16 +34,18 @@ pub struct Exports {
 impl Exports {
     /// Lets go of what nobody can ask for any more.
     pub fn sweep(&mut self) {
-        self.dma_bufs.retain(|_, (own, _)| own.try_lock().is_err());
+        // SAFETY: the request takes a number.
+        let lease =
+            |file: &File| unsafe { libc::fcntl(file.as_raw_fd(), libc::F_SETLEASE, libc::F_RDLCK) };
+        self.dma_bufs.retain(|_, (own, _)| lease(own) != 0);
     }
 
     /// The program's copy cannot be read or mapped, since it would show none of the block.
     fn add_dma_buf(&mut self, block: Arc<Block>) -> io::Result<File> {
         self.sweep();
-        let own = unshrinkable_file(c"wavebreak-dma-buf", block.buffer.size())?;
-        let given =
-            File::options().write(true).open(format!("/proc/self/fd/{}", own.as_raw_fd()))?;
-        given.lock()?;
+        let new = unshrinkable_file(c"wavebreak-dma-buf", block.buffer.size())?;
+        let path = format!("/proc/self/fd/{}", new.as_raw_fd());
+        let (own, given) = (File::open(&path)?, File::options().write(true).open(&path)?);
         self.dma_bufs.insert(FileId::of(&own.metadata()?), (own, block));
         Ok(given)
     }

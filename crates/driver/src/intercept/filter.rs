@@ -12,6 +12,8 @@ use libc::{seccomp_data, sock_filter};
 use nix::errno::Errno;
 use wavebreak_kfd::Request;
 
+use super::Interception;
+
 const AUDIT_ARCH_X86_64: u32 = 0xc000_003e;
 
 /// None of our files is opened with any of these.
@@ -22,7 +24,6 @@ const FOREIGN_OPEN_FLAGS: i32 = libc::O_WRONLY | libc::O_CREAT | libc::O_PATH;
 const ADDRESS_BITS: u32 = u32::MAX << 12;
 
 const ALLOW: sock_filter = statement(BPF_RET, libc::SECCOMP_RET_ALLOW);
-const NOTIFY: sock_filter = statement(BPF_RET, libc::SECCOMP_RET_USER_NOTIF);
 
 const fn statement(code: u32, k: u32) -> sock_filter {
     sock_filter { code: code as u16, jt: 0, jf: 0, k }
@@ -42,12 +43,12 @@ fn when(test: u32, operand: u32, body: &[sock_filter]) -> Vec<sock_filter> {
     [&[sock_filter { jf: body.len() as u8, ..statement(BPF_JMP | test, operand) }], body].concat()
 }
 
-fn program() -> Vec<sock_filter> {
+fn program(catch: sock_filter) -> Vec<sock_filter> {
     let open = |flags| {
         let foreign = when(BPF_JSET, FOREIGN_OPEN_FLAGS as u32, &[ALLOW]);
-        [vec![load_argument(flags)], foreign, vec![NOTIFY]].concat()
+        [vec![load_argument(flags)], foreign, vec![catch]].concat()
     };
-    let of_type = |kind: u8| when(BPF_JEQ, u32::from(kind) << 8, &[NOTIFY]);
+    let of_type = |kind: u8| when(BPF_JEQ, u32::from(kind) << 8, &[catch]);
     // The console's ioctls have type `K` too, but no direction.
     let directed = [
         vec![statement(BPF_ALU | BPF_AND, Request::TYPE_MASK)],
@@ -58,13 +59,13 @@ fn program() -> Vec<sock_filter> {
     let directed = when(BPF_JSET, Request::DIRECTION_MASK, &directed.concat());
     let ioctl = [vec![load_argument(1)], directed, vec![ALLOW]].concat();
     let high_offset = load(offset_of!(seccomp_data, args) + 8 * 3 + 4);
-    let write = [vec![high_offset], when(BPF_JSET, ADDRESS_BITS, &[NOTIFY]), vec![ALLOW]].concat();
+    let write = [vec![high_offset], when(BPF_JSET, ADDRESS_BITS, &[catch]), vec![ALLOW]].concat();
     let native = [
         vec![load(offset_of!(seccomp_data, nr))],
         when(BPF_JEQ, libc::SYS_ioctl as u32, &ioctl),
         when(BPF_JEQ, libc::SYS_openat as u32, &open(2)),
         when(BPF_JEQ, libc::SYS_open as u32, &open(1)),
-        when(BPF_JEQ, libc::SYS_openat2 as u32, &[NOTIFY]),
+        when(BPF_JEQ, libc::SYS_openat2 as u32, &[catch]),
         when(BPF_JEQ, libc::SYS_pwrite64 as u32, &write),
         vec![ALLOW],
     ];
@@ -72,19 +73,35 @@ fn program() -> Vec<sock_filter> {
     [vec![load(offset_of!(seccomp_data, arch))], native, vec![ALLOW]].concat()
 }
 
-/// Puts the calling process and its future descendants under the filter. Returns its listener.
-pub fn install_filter() -> nix::Result<OwnedFd> {
-    nix::sys::prctl::set_no_new_privs()?;
-    let mut program = program();
-    let header = libc::sock_fprog { len: program.len() as u16, filter: program.as_mut_ptr() };
-    // Without WAIT_KILLABLE_RECV, a signal restarts an ioctl that we have already carried out.
-    // SPEC_ALLOW keeps the kernel from slowing the program as it would a sandbox.
-    let flags = libc::SECCOMP_FILTER_FLAG_NEW_LISTENER
-        | libc::SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV
-        | libc::SECCOMP_FILTER_FLAG_SPEC_ALLOW;
-    // SAFETY: the header describes `program`, which outlives the call.
-    let listener =
-        unsafe { libc::syscall(libc::SYS_seccomp, libc::SECCOMP_SET_MODE_FILTER, flags, &header) };
-    // SAFETY: the descriptor is new.
-    Errno::result(listener).map(|listener| unsafe { OwnedFd::from_raw_fd(listener as RawFd) })
+pub struct Filter {
+    program: Vec<sock_filter>,
+    notifies: bool,
+}
+
+impl Filter {
+    pub fn new(interception: Interception) -> Self {
+        let notifies = interception == Interception::Notification;
+        let action = if notifies { libc::SECCOMP_RET_USER_NOTIF } else { libc::SECCOMP_RET_TRACE };
+        Self { program: program(statement(BPF_RET, action)), notifies }
+    }
+
+    /// Puts the calling thread and its future descendants under it. Returns its listener, if it has one.
+    pub fn install(&self) -> nix::Result<Option<OwnedFd>> {
+        nix::sys::prctl::set_no_new_privs()?;
+        let (len, filter) = (self.program.len() as u16, self.program.as_ptr().cast_mut());
+        // It keeps the kernel from slowing the program as it would a sandbox.
+        let mut flags = libc::SECCOMP_FILTER_FLAG_SPEC_ALLOW;
+        if self.notifies {
+            // Without WAIT_KILLABLE_RECV, a signal restarts an ioctl that we have already carried out.
+            flags |= libc::SECCOMP_FILTER_FLAG_NEW_LISTENER
+                | libc::SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV;
+        }
+        let header = libc::sock_fprog { len, filter };
+        // SAFETY: the header describes the program, which the call only reads.
+        let listener = Errno::result(unsafe {
+            libc::syscall(libc::SYS_seccomp, libc::SECCOMP_SET_MODE_FILTER, flags, &header)
+        })?;
+        // SAFETY: the descriptor is new.
+        Ok(self.notifies.then(|| unsafe { OwnedFd::from_raw_fd(listener as RawFd) }))
+    }
 }

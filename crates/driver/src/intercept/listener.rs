@@ -1,4 +1,4 @@
-//! The kernel's interface for receiving and answering another process's system calls.
+//! Catching calls by seccomp user notification, which lets any of our threads answer them.
 
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 use std::sync::Arc;
@@ -6,7 +6,7 @@ use std::sync::Arc;
 use nix::errno::Errno;
 use nix::unistd::Pid;
 
-use crate::remote::Remote;
+use super::call::{Call, Caller};
 
 const SYNCHRONOUS_WAKE_UP: usize = 1;
 
@@ -39,8 +39,7 @@ impl Listener {
         // SAFETY: the argument has the request's type.
         unsafe { self.ioctl(libc::SECCOMP_IOCTL_NOTIF_RECV, &mut notice) }.ok()?;
         Some(Call {
-            listener: self.clone(),
-            id: notice.id,
+            caller: Box::new(Notice { listener: self.clone(), id: notice.id }),
             thread: Pid::from_raw(notice.pid as i32),
             number: notice.data.nr.into(),
             arguments: notice.data.args,
@@ -61,48 +60,18 @@ impl Listener {
     }
 }
 
-/// A system call whose thread sleeps until we answer, which any of our threads may do.
-#[must_use]
-pub struct Call {
+struct Notice {
     listener: Listener,
     id: u64,
-    pub thread: Pid,
-    pub number: i64,
-    pub arguments: [u64; 6],
 }
 
-impl Call {
-    pub fn memory(&self) -> Remote {
-        Remote(self.thread)
-    }
-
-    /// False once the thread has been killed, when its id may come to mean another.
-    pub fn is_waiting(&self) -> bool {
+impl Caller for Notice {
+    fn is_waiting(&self) -> bool {
         // SAFETY: the argument has the request's type.
         unsafe { self.listener.ioctl(libc::SECCOMP_IOCTL_NOTIF_ID_VALID, &mut { self.id }) }.is_ok()
     }
 
-    /// Lets the kernel carry out the call after all.
-    pub fn pass_through(self) {
-        self.send(0, 0, libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32);
-    }
-
-    pub fn finish(self, result: nix::Result<()>) {
-        self.finish_with_value(result.map(|()| 0));
-    }
-
-    pub fn finish_with_value(self, result: nix::Result<usize>) {
-        self.send(result.unwrap_or(0) as i64, result.err().map_or(0, |errno| -(errno as i32)), 0);
-    }
-
-    /// Ends an open by giving the caller a copy of `file`.
-    pub fn finish_with_file(self, file: BorrowedFd, close_on_exec: bool) {
-        let descriptor = self.give_file(file, close_on_exec);
-        self.finish_with_value(descriptor.map(|descriptor| descriptor as usize));
-    }
-
-    /// Returns the caller's new descriptor.
-    pub fn give_file(&self, file: BorrowedFd, close_on_exec: bool) -> nix::Result<i32> {
+    fn give_file(&self, file: BorrowedFd, close_on_exec: bool) -> nix::Result<i32> {
         let mut addition = libc::seccomp_notif_addfd {
             id: self.id,
             flags: 0,
@@ -114,7 +83,12 @@ impl Call {
         unsafe { self.listener.ioctl(libc::SECCOMP_IOCTL_NOTIF_ADDFD, &mut addition) }
     }
 
-    fn send(self, val: i64, error: i32, flags: u32) {
+    fn release(&self, result: Option<nix::Result<usize>>) {
+        let (val, error, flags) = match result {
+            Some(Ok(value)) => (value as i64, 0, 0),
+            Some(Err(errno)) => (0, -(errno as i32), 0),
+            None => (0, 0, libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32),
+        };
         let mut response = libc::seccomp_notif_resp { id: self.id, val, error, flags };
         // It fails only if the thread is gone.
         // SAFETY: the argument has the request's type.

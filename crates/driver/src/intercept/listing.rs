@@ -10,8 +10,9 @@ use std::os::fd::IntoRawFd;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{Sender, channel};
 
-use nix::errno::Errno;
 use nix::sys::eventfd::EventFd;
+
+use crate::descriptors::start_empty_table;
 
 pub struct Listing {
     path: PathBuf,
@@ -37,10 +38,8 @@ impl Listing {
 
 /// Gives the calling thread a table of exactly `count` descriptors, and returns its folder.
 fn own_descriptors(count: usize) -> io::Result<PathBuf> {
-    // SAFETY: only this thread's new copy of the table is emptied, and the thread owns no file.
-    Errno::result(unsafe {
-        libc::syscall(libc::SYS_close_range, 0, u32::MAX, libc::CLOSE_RANGE_UNSHARE)
-    })?;
+    // SAFETY: the thread is new.
+    unsafe { start_empty_table() }?;
     for _ in 0..count {
         let _ = std::os::fd::OwnedFd::from(EventFd::new()?).into_raw_fd();
     }

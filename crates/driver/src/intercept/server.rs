@@ -18,11 +18,12 @@ use nix::unistd::Pid;
 use wavebreak_kfd::{Command, Request};
 use wavebreak_object::{Error, MappedFile, targets};
 
+use super::call::News;
 use super::files::{VirtualFiles, file_holding};
-use super::{Call, Listener};
+use super::{Call, Calls};
 use crate::device::{Device, FileId, Machine};
 use crate::inventory::has_extension;
-use crate::launch::Keeper;
+use crate::launch::{Keeper, PidFd};
 use crate::remote::Remote;
 use crate::{Event, Problem};
 
@@ -30,23 +31,26 @@ const CODE_EXTENSIONS: [&str; 5] = ["co", "hsaco", "hipfb", "fatbin", "code"];
 
 pub struct Server {
     machine: Arc<Machine>,
-    listener: Listener,
+    calls: Calls,
     keeper: Keeper,
     hand_back: Arc<EventFd>,
     files: VirtualFiles,
     /// One for each process that has opened the GPU.
     pub(super) devices: BTreeMap<Pid, Device>,
+    /// Of the same processes, unless a tracer tells us of their ends.
+    ends: BTreeMap<Pid, PidFd>,
 }
 
 impl Server {
     pub fn new(
         machine: Arc<Machine>,
-        listener: Listener,
+        calls: Calls,
         keeper: Keeper,
         hand_back: Arc<EventFd>,
     ) -> Self {
         let files = VirtualFiles::new(&machine.model);
-        Self { machine, listener, keeper, hand_back, files, devices: BTreeMap::new() }
+        let (devices, ends) = Default::default();
+        Self { machine, calls, keeper, hand_back, files, devices, ends }
     }
 
     pub fn run(mut self) {
@@ -66,12 +70,14 @@ impl Server {
 
     fn serve_until_keeper_speaks(&mut self) -> Option<ExitStatus> {
         loop {
-            let [listener, keeper, hand_back] = self.sleep();
-            if listener.contains(PollFlags::POLLIN) {
-                if let Some(call) = self.listener.receive() {
-                    self.answer(call);
+            let [calls, keeper, hand_back] = self.sleep();
+            if calls.contains(PollFlags::POLLIN) {
+                match self.calls.receive() {
+                    Some(News::Call(call)) => self.answer(call),
+                    Some(News::Ended(thread)) => self.forget(thread),
+                    None => {}
                 }
-            } else if listener.contains(PollFlags::POLLHUP) {
+            } else if calls.contains(PollFlags::POLLHUP) {
                 // No process is left, and the keeper is about to say so.
                 return self.keeper.receive();
             }
@@ -89,16 +95,16 @@ impl Server {
         let next = self.devices.values_mut().filter_map(Device::end_due_calls).min();
         let timeout = next.map(|next| next.saturating_duration_since(Instant::now()).into());
         let mut watched: Vec<_> =
-            [self.listener.as_fd(), self.keeper.socket().as_fd(), self.hand_back.as_fd()]
+            [self.calls.as_fd(), self.keeper.socket().as_fd(), self.hand_back.as_fd()]
                 .into_iter()
-                .chain(self.devices.values().map(Device::process_end))
+                .chain(self.ends.values().map(PidFd::as_fd))
                 .map(|file| PollFd::new(file, PollFlags::POLLIN))
                 .collect();
         // An interruption leaves nothing ready, and we come round again.
         let _ = ppoll(&mut watched, timeout, None);
         let ready: Vec<_> =
             watched.iter().map(|file| file.revents().unwrap_or(PollFlags::empty())).collect();
-        let ended = self.devices.keys().zip(&ready[3..]).filter(|(_, flags)| !flags.is_empty());
+        let ended = self.ends.keys().zip(&ready[3..]).filter(|(_, flags)| !flags.is_empty());
         for pid in ended.map(|(&pid, _)| pid).collect::<Vec<_>>() {
             self.forget(pid);
         }
@@ -112,11 +118,13 @@ impl Server {
             libc::SYS_pwrite64 => self.write_to_process(call),
             libc::SYS_open => self.open(call, first, second),
             libc::SYS_openat => self.open(call, second, third),
-            // openat2, whose flags come first in a structure.
-            _ => match call.memory().read_pod(third) {
+            // Its flags come first in a structure.
+            libc::SYS_openat2 => match call.memory().read_pod(third) {
                 Ok(flags) => self.open(call, second, flags),
                 Err(_) => call.pass_through(),
             },
+            // A filter of the program's own has asked for a tracer, and gets what it would without one.
+            _ => call.finish(Err(Errno::ENOSYS)),
         }
     }
 
@@ -189,6 +197,9 @@ impl Server {
         let pid = status_id(thread, "Tgid")?;
         self.forget_if_replaced(pid);
         if !self.devices.contains_key(&pid) {
+            if let Calls::Notified(_) = self.calls {
+                self.ends.insert(pid, PidFd::open(pid)?);
+            }
             self.devices.insert(pid, Device::new(pid, self.machine.clone())?);
         }
         self.devices[&pid].file().try_clone()
@@ -203,6 +214,7 @@ impl Server {
     /// Lets go of a process, and of those that it was debugging.
     fn forget(&mut self, pid: Pid) {
         self.devices.remove(&pid);
+        self.ends.remove(&pid);
         let debugged = self.devices.values_mut().filter(|device| device.debugger() == Some(pid));
         debugged.for_each(Device::end_debugging);
     }

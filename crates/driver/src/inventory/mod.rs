@@ -14,8 +14,8 @@ mod variables;
 mod waits;
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Arc, Weak};
 
 pub use self::process::RUNTIME_KERNEL_PREFIX;
 pub use activity::Stack;
@@ -32,6 +32,7 @@ pub use sources::has_extension;
 pub use waits::HostWait;
 use wavebreak_gpu::SpaceId;
 
+use crate::Follower;
 use crate::remote::Remote;
 
 /// Made before the GPU, so that the GPU's observer can hold it. Any thread may ask it anything.
@@ -42,6 +43,7 @@ pub struct Inventory {
     program_dispatches: AtomicU64,
     is_guarding: AtomicBool,
     before_teardown: Option<Box<dyn Fn() + Send + Sync>>,
+    follower: Mutex<Weak<Follower>>,
 }
 
 impl Inventory {
@@ -81,6 +83,15 @@ impl Inventory {
     /// A file that the program has lately read, and that holds just this text.
     pub fn original(&self, text: &[u8]) -> Option<PathBuf> {
         self.sources.lock().original(text)
+    }
+
+    /// The driver's own tracer, if it has one. No other can then attach to the processes.
+    pub fn follower(&self) -> Option<Arc<Follower>> {
+        self.follower.lock().upgrade()
+    }
+
+    pub(crate) fn set_follower(&self, follower: &Arc<Follower>) {
+        *self.follower.lock() = Arc::downgrade(follower);
     }
 
     pub(crate) fn add(&self, process: Arc<Process>) {

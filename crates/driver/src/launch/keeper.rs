@@ -18,6 +18,11 @@ use nix::sys::signal::{SigHandler, SigSet, SigmaskHow, Signal, kill, signal};
 use nix::sys::signalfd::{SfdFlags, SignalFd};
 use nix::unistd::{ForkResult, Pid, fork, setpgid};
 
+use crate::descriptors::close_all_but;
+
+/// Any other order is a signal's number.
+const RELEASE: u8 = 0;
+
 /// Our side of the keeper. Dropping it kills whatever is left, and waits for that.
 pub struct Keeper {
     child: Child,
@@ -29,10 +34,13 @@ impl Keeper {
         Self { child, socket }
     }
 
-    /// Readable when [`Keeper::receive`] has an answer. Shutting it down kills every process,
-    /// unless a byte has first been written to it.
+    /// Readable when [`Keeper::receive`] has an answer.
     pub fn socket(&self) -> &UnixStream {
         &self.socket
+    }
+
+    pub fn line(&self) -> io::Result<KeeperLine> {
+        self.socket.try_clone().map(KeeperLine)
     }
 
     /// First the program's status; then `None`, when no process is left.
@@ -47,6 +55,29 @@ impl Drop for Keeper {
     fn drop(&mut self) {
         let _ = self.socket.shutdown(Shutdown::Write);
         let _ = self.child.wait();
+    }
+}
+
+/// For giving the keeper orders. They fail only if it and all its processes have ended.
+pub struct KeeperLine(UnixStream);
+
+impl KeeperLine {
+    /// To the program itself, if it has not ended. Only its parent can be sure that the id is still its own.
+    pub fn signal(&self, signal: i32) {
+        self.order(signal as u8);
+    }
+
+    /// Leaves every process to run on, even when we are gone.
+    pub fn release(&self) {
+        self.order(RELEASE);
+    }
+
+    pub fn kill_all(&self) {
+        let _ = self.0.shutdown(Shutdown::Write);
+    }
+
+    fn order(&self, order: u8) {
+        let _ = (&self.0).write_all(&[order]);
     }
 }
 
@@ -73,8 +104,11 @@ fn keep(program: Pid, mut socket: &UnixStream, child_signals: &SignalFd) -> ! {
     // A kill aimed at our name or our process group must leave the keeper to tidy up.
     let _ = prctl::set_name(c"gpu-job-keeper");
     let _ = setpgid(Pid::from_raw(0), Pid::from_raw(0));
-    close_all_but([socket.as_raw_fd() as u32, child_signals.as_raw_fd() as u32]);
-    let (mut killing, mut is_released) = (false, false);
+    // SAFETY: the keeper never returns to the descriptors' owners.
+    let is_alone =
+        unsafe { close_all_but(&[socket.as_raw_fd(), child_signals.as_raw_fd()]) }.is_ok();
+    // With the launcher's other descriptors still open, it would wait for us for ever.
+    let (mut killing, mut is_released, mut has_ended) = (!is_alone, false, false);
     loop {
         if killing {
             for child in children(Pid::this()) {
@@ -93,28 +127,24 @@ fn keep(program: Pid, mut socket: &UnixStream, child_signals: &SignalFd) -> ! {
                     .map(|file| PollFd::new(file, PollFlags::POLLIN));
                 let _ = poll(&mut watched, PollTimeout::NONE);
                 if watched[0].any() == Some(true) {
-                    is_released = socket.read_exact(&mut [0]).is_ok();
-                    killing = !is_released;
+                    let mut order = [0];
+                    match socket.read_exact(&mut order).map(|()| order[0]) {
+                        Err(_) => killing = true,
+                        Ok(RELEASE) => is_released = true,
+                        Ok(_) if has_ended => {}
+                        Ok(number) => _ = kill(program, Signal::try_from(i32::from(number)).ok()),
+                    }
                 }
                 if watched[1].any() == Some(true) {
                     let _ = child_signals.read_signal();
                 }
             }
-            ended if ended == program.as_raw() => drop(socket.write_all(&status.to_ne_bytes())),
+            ended if ended == program.as_raw() => {
+                has_ended = true;
+                let _ = socket.write_all(&status.to_ne_bytes());
+            }
             _ => {}
         }
-    }
-}
-
-fn close_all_but(mut kept: [u32; 2]) {
-    kept.sort_unstable();
-    let mut first = 0;
-    for next in kept.into_iter().chain([u32::MAX]) {
-        if first < next {
-            // SAFETY: the keeper never returns to the owners of these descriptors.
-            unsafe { libc::syscall(libc::SYS_close_range, first, next - 1, 0) };
-        }
-        first = next.wrapping_add(1);
     }
 }
 

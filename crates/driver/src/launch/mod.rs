@@ -14,27 +14,27 @@ use std::os::unix::process::CommandExt;
 use std::process::Command;
 
 pub use environment::{PROBE_PATH, served_library, with_words_first};
-pub use keeper::Keeper;
+pub use keeper::{Keeper, KeeperLine};
+use nix::sys::personality::{self, Persona};
 use nix::sys::socket::{ControlMessage, ControlMessageOwned, MsgFlags, recvmsg, sendmsg};
 use nix::unistd::Pid;
 pub use pidfd::PidFd;
 pub use program::Program;
 pub use target::{DEFAULT_TARGET, TargetChoice};
 
-use crate::intercept::{self, Listener};
+use crate::intercept::{Filter, Interception, Listener};
 use crate::{LaunchError, Purpose};
 
 /// Who answers the program's calls to the GPU driver.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Driver {
-    Virtual,
+    Virtual(Interception),
     Kernel,
 }
 
 pub struct Started {
     pub pid: Pid,
-    pub program: PidFd,
-    /// Only for the virtual driver.
+    /// Only where calls are caught by notification.
     pub listener: Option<Listener>,
     pub keeper: Keeper,
 }
@@ -75,66 +75,77 @@ pub fn start(
         command.current_dir(folder);
     }
     environment::ask_for_debug_information(&mut command, purpose);
-    if driver == Driver::Virtual {
+    let mut filter = None;
+    if let Driver::Virtual(interception) = driver {
         environment::prepare_for_virtual_driver(&mut command);
+        filter = Some(Filter::new(interception));
     }
     let (socket, far_end) = UnixStream::pair()?;
+    let near_end = socket.as_raw_fd();
+    let hook = move || {
+        // If we are killed before the `exec`, the keeper must see it.
+        nix::unistd::close(near_end)?;
+        before_exec(&far_end, purpose, gate.as_ref(), filter.as_ref())
+    };
     // SAFETY: the hook takes no lock but the allocator's, which libc's `fork` leaves usable.
-    unsafe { command.pre_exec(move || before_exec(&far_end, gate.as_ref(), driver)) };
+    unsafe { command.pre_exec(hook) };
     let spawned = command.spawn();
     // With our copy of the far end closed, a child that failed early reads as end of file.
     drop(command);
     match (spawned, receive_handles(&socket)) {
         (Ok(child), received) => {
             let keeper = Keeper::new(child, socket);
-            let (pid, program, listener) = received?;
-            Ok(Started { pid, program, listener, keeper })
+            let (pid, listener) = received?;
+            Ok(Started { pid, listener, keeper })
         }
         (Err(source), Ok(_)) => Err(match source.kind() {
             io::ErrorKind::NotFound => LaunchError::InterpreterNotFound(program.path.clone()),
             _ => LaunchError::NotExecutable { path: program.path.clone(), source },
         }),
-        (Err(error), Err(_)) => Err(match error.raw_os_error() {
-            Some(libc::EBUSY) => LaunchError::AlreadySupervised,
-            Some(libc::EINVAL | libc::ENOSYS | libc::EPERM | libc::EACCES) => {
-                LaunchError::Seccomp(error)
-            }
-            _ => LaunchError::System(error),
-        }),
+        (Err(error), Err(_)) => Err(LaunchError::System(error)),
     }
 }
 
 /// Runs in our child, and returns only in the grandchild that becomes the program.
-fn before_exec(socket: &UnixStream, gate: Option<&UnixStream>, driver: Driver) -> io::Result<()> {
+fn before_exec(
+    socket: &UnixStream,
+    purpose: Purpose,
+    gate: Option<&UnixStream>,
+    filter: Option<&Filter>,
+) -> io::Result<()> {
     keeper::fork_program(socket)?;
+    if let Purpose::Debug { .. } = purpose {
+        // Addresses then stay the same from run to run. Some containers forbid this, which does no harm.
+        let _ =
+            personality::get().and_then(|own| personality::set(own | Persona::ADDR_NO_RANDOMIZE));
+    }
     gate.map_or(Ok(()), gate::wait)?;
-    let pid = Pid::this();
-    let program = PidFd::open(pid)?;
-    let listener = (driver == Driver::Virtual).then(intercept::install_filter).transpose()?;
-    let files = [Some(program.0.as_raw_fd()), listener.as_ref().map(AsRawFd::as_raw_fd)];
+    let listener = filter.map_or(Ok(None), Filter::install)?;
     sendmsg::<()>(
         socket.as_raw_fd(),
-        &[IoSlice::new(&pid.as_raw().to_ne_bytes())],
-        &[ControlMessage::ScmRights(&Vec::from_iter(files.into_iter().flatten()))],
+        &[IoSlice::new(&(-Pid::this().as_raw()).to_ne_bytes())],
+        &[ControlMessage::ScmRights(listener.as_ref().map(AsRawFd::as_raw_fd).as_slice())],
         MsgFlags::empty(),
         None,
     )?;
     Ok(())
 }
 
-fn receive_handles(socket: &UnixStream) -> io::Result<(Pid, PidFd, Option<Listener>)> {
+fn receive_handles(socket: &UnixStream) -> io::Result<(Pid, Option<Listener>)> {
     let mut pid = [0; 4];
     let mut data = [IoSliceMut::new(&mut pid)];
-    let mut control = nix::cmsg_space!([RawFd; 2]);
+    let mut control = nix::cmsg_space!(RawFd);
     let flags = MsgFlags::MSG_CMSG_CLOEXEC | MsgFlags::MSG_DONTWAIT;
     let message = recvmsg::<()>(socket.as_raw_fd(), &mut data, Some(&mut control), flags)?;
-    if let Some(ControlMessageOwned::ScmRights(files)) = message.cmsgs()?.next() {
-        // SAFETY: the kernel has just made these descriptors for us.
-        let mut files = files.into_iter().map(|file| unsafe { OwnedFd::from_raw_fd(file) });
-        if let Some(program) = files.next().map(PidFd) {
-            let pid = Pid::from_raw(i32::from_ne_bytes(pid));
-            return Ok((pid, program, files.next().map(Into::into)));
-        }
+    let listener = match message.cmsgs()?.next() {
+        Some(ControlMessageOwned::ScmRights(files)) => files.first().copied(),
+        _ => None,
+    };
+    // SAFETY: the kernel has just made this descriptor for us.
+    let listener = listener.map(|file| unsafe { OwnedFd::from_raw_fd(file) }.into());
+    // The id is negated, to tell it from the keeper's report of a child that never sent one.
+    match i32::from_ne_bytes(pid) {
+        negated @ ..0 => Ok((Pid::from_raw(-negated), listener)),
+        _ => Err(io::ErrorKind::UnexpectedEof.into()),
     }
-    Err(io::ErrorKind::UnexpectedEof.into())
 }

@@ -1,12 +1,12 @@
 //! A handle on a process that, unlike its id, never comes to mean another.
 
-use std::os::fd::{AsRawFd, FromRawFd, OwnedFd, RawFd};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, FromRawFd, OwnedFd, RawFd};
 
 use nix::errno::Errno;
 use nix::unistd::Pid;
 
-/// Readable once the process has ended.
-pub struct PidFd(pub OwnedFd);
+/// Readable once the process has ended. Only what needs a later Linux than 5.6 anyway may use one.
+pub struct PidFd(OwnedFd);
 
 impl PidFd {
     pub fn open(pid: Pid) -> nix::Result<Self> {
@@ -24,11 +24,10 @@ impl PidFd {
         // SAFETY: the descriptor is new.
         Errno::result(copy).map(|copy| unsafe { OwnedFd::from_raw_fd(copy as RawFd) })
     }
+}
 
-    pub fn signal(&self, signal: i32) {
-        // SAFETY: the only pointer is null, which the call allows.
-        unsafe {
-            libc::syscall(libc::SYS_pidfd_send_signal, self.0.as_raw_fd(), signal, 0usize, 0)
-        };
+impl AsFd for PidFd {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.0.as_fd()
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::mpsc::channel;
 
 use anyhow::{Result, bail};
-use wavebreak_driver::{Event, Job, LaunchError, Program, Purpose};
+use wavebreak_driver::{Event, Interception, Job, LaunchError, Program, Purpose};
 use wavebreak_gpu::{Config, Gpu, Schedule};
 use wavebreak_isa::Target;
 
@@ -18,7 +18,16 @@ pub fn checks() -> Vec<Check> {
         Ok(()) => Check::fine(format!("it can start programs, and can be {targets}")),
         Err(error) => Check::problem(format!("it cannot start programs: {error:#}"), cure(&error)),
     };
-    [launch].into_iter().chain(tracing()).collect()
+    [launch].into_iter().chain(interception()).chain(tracing()).collect()
+}
+
+fn interception() -> Option<Check> {
+    Some(match Interception::choose().ok()? {
+        Interception::Notification => Check::fine("it catches their calls by seccomp notification"),
+        Interception::Tracing(obstacle) => Check::note(format!(
+            "it catches their calls by tracing them, as {obstacle}; gdb, strace and LeakSanitizer do not work beneath it"
+        )),
+    })
 }
 
 /// The shell succeeds only if it can open the virtual driver.
@@ -48,7 +57,7 @@ fn cure(error: &anyhow::Error) -> &'static str {
     match error.downcast_ref() {
         Some(LaunchError::AlreadySupervised) => "run wavebreak outside that supervisor",
         Some(LaunchError::Seccomp(_)) => {
-            "install Linux 5.19 or later; in a container, pass --security-opt seccomp=unconfined"
+            "install Linux 4.18 or later; in a container, pass --security-opt seccomp=unconfined"
         }
         Some(LaunchError::FileSize(_)) => "ulimit -f unlimited",
         _ => "remove that cause; in a container, try --cap-add=SYS_PTRACE",

@@ -132,7 +132,7 @@ impl Backend for HardwareGpu {
         let (program, execs_to_come) = invocation.apply(&self.program);
         let session =
             host::Session { execs_to_come, ..host::Session::on_hardware(reports.clone()) };
-        let attach = |pid| self.tracer.attach(pid, session, is_interrupted);
+        let attach = |pid| self.tracer.attach(pid, session, None, is_interrupted);
         // Launches are not seen, but without a runtime there can have been none.
         let on_end = move |status| {
             let ran_kernels = saw_runtime.load(Ordering::Relaxed);

@@ -19,7 +19,7 @@ const PERIOD: Duration = Duration::from_millis(1);
 impl Tracees {
     fn seize_all_of(&mut self, pid: Tid) -> io::Result<()> {
         let (memory, loader) = (Memory::open(pid), Loader::inspect(pid).unwrap_or_default());
-        ptrace::seize(pid, false)?;
+        ptrace::seize(pid)?;
         let space = memory.ok().map(|memory| self.new_space(pid, memory, loader));
         self.add(pid, pid, space.clone(), true);
         // Until it is seized, a thread can start others unseen.
@@ -30,7 +30,7 @@ impl Tracees {
             if new.is_empty() {
                 return Ok(());
             }
-            for tid in new.into_iter().filter(|tid| ptrace::seize(*tid, false).is_ok()) {
+            for tid in new.into_iter().filter(|tid| ptrace::seize(*tid).is_ok()) {
                 self.add(pid, tid, space.clone(), true);
             }
         }

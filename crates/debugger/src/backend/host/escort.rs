@@ -6,7 +6,7 @@ use std::thread::{self, JoinHandle};
 
 use wavebreak_hardware::Carrier;
 
-use super::ptrace::{self, Go, Status, Tid};
+use super::ptrace::{self, Status, Tid};
 
 type Call = Box<dyn FnOnce() + Send>;
 
@@ -37,17 +37,13 @@ impl Escort {
         let own_calls = calls.clone();
         let follow = move || loop {
             ptrace::await_news(tid);
-            let (how, signal) = match ask(&own_calls, move || ptrace::wait_for(tid))? {
+            let status = ask(&own_calls, move || ptrace::wait_for(tid))?;
+            match status {
                 Status::Gone(_) => return None,
-                Status::Signal(signal) => {
-                    before_signal(signal);
-                    (Go::Freely, signal)
-                }
-                // Job control has stopped the process.
-                Status::Event { signal, .. } if signal != libc::SIGTRAP => (Go::WhenContinued, 0),
-                _ => (Go::Freely, 0),
-            };
-            ask(&own_calls, move || ptrace::restart(tid, how, signal))?;
+                Status::Signal(signal) => before_signal(signal),
+                _ => {}
+            }
+            ask(&own_calls, move || ptrace::let_pass(tid, status))?;
         };
         Ok(Self { calls, follower: thread::Builder::new().name("follower".into()).spawn(follow)? })
     }

@@ -17,8 +17,17 @@ use crate::backend::{CallFailure, Report, Thread};
 use crate::data::{FollowFork, Signal};
 
 impl Tracees {
-    /// Leaves the thread stopped, with all that it needs to go on.
+    /// Leaves the thread stopped, with all that it needs to go on, unless it is calling the driver.
     pub fn absorb(&mut self, tid: Tid, status: Status) {
+        if let Some((relay, bell)) = self.relay.as_mut().zip(self.bell.as_ref())
+            && relay.claim(tid, status, bell)
+        {
+            // The driver's stop has taken the place of ours.
+            if self.threads.get(&tid).is_some_and(|thread| thread.is_asked_to_stop) {
+                ptrace::interrupt(tid);
+            }
+            return;
+        }
         let (event, signal) = match status {
             Status::Gone(status) => {
                 if self.session.as_ref().is_some_and(|session| session.root == Some(tid)) {
@@ -44,6 +53,7 @@ impl Tracees {
             return;
         };
         (thread.state, thread.registers) = (State::Stopped, Registers::read(tid));
+        thread.is_asked_to_stop = false;
         thread.is_lending_memory = event == libc::PTRACE_EVENT_VFORK;
         match event {
             0 => {

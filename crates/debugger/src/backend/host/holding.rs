@@ -40,27 +40,28 @@ fn stop_all(pid: Tid) -> BTreeMap<Tid, i32> {
     }
 }
 
-/// Stops the thread that an escort traces, until the sender is dropped. The stop is left for the escort
-/// to hear of, which then lets the thread go on.
-fn hold_escorted(tid: Tid, escort: &Carrier) -> Option<(Registers, Sender<()>)> {
+/// Stops the threads that an escort traces, until the sender is dropped. The stops are left for the
+/// escort to hear of, which then lets the threads go on.
+fn hold_escorted(pid: Tid, escort: &Carrier) -> Option<(BTreeMap<Tid, Registers>, Sender<()>)> {
     let ((sender, registers), (hold, released)) = (channel(), channel());
     escort(Box::new(move || {
-        ptrace::interrupt(tid);
-        let deadline = Instant::now() + PATIENCE;
-        while ptrace::registers(tid).is_none() {
-            if Instant::now() > deadline {
-                return;
-            }
+        // One that is started meanwhile waits for its tracer.
+        let mut own = threads_of(pid);
+        own.retain(|tid| ptrace::interrupt(*tid));
+        let (deadline, is_stopped) =
+            (Instant::now() + PATIENCE, |tid: &Tid| ptrace::registers(*tid).is_some());
+        while !own.iter().all(is_stopped) && Instant::now() < deadline {
             thread::sleep(POLL_PERIOD);
         }
-        let _ = sender.send(Registers::read(tid));
+        let stopped = threads_of(pid).into_iter().filter(is_stopped);
+        let _ = sender.send(stopped.map(|tid| (tid, Registers::read(tid))).collect());
         let _ = released.recv();
     }));
     Some((registers.recv().ok()?, hold))
 }
 
-/// `act` gets the threads' registers. `escort` leads to the main thread's [`super::Escort`], if it
-/// has one. Of a thread that something else traces, little is known.
+/// `act` gets the threads' registers. `escort` leads to a tracer of ours that already has some of
+/// them. Of a thread that something else traces, little is known.
 pub(super) fn while_held<T>(
     pid: Tid,
     escort: Option<&Carrier>,
@@ -72,8 +73,8 @@ pub(super) fn while_held<T>(
         // When a tracer's thread ends, Linux lets go of the threads that it is still waiting for.
         thread::Builder::new().name("holder".into()).spawn_scoped(scope, move || {
             let stopped = stop_all(pid);
-            let read = |tid| match escorted.filter(|_| tid == pid) {
-                Some(registers) => (tid, registers),
+            let read = |tid| match escorted.as_ref().and_then(|all| all.get(&tid)) {
+                Some(registers) => (tid, *registers),
                 None if stopped.contains_key(&tid) => (tid, Registers::read(tid)),
                 None => (tid, Registers::of_blocked_thread(tid)),
             };

@@ -12,7 +12,6 @@ mod events;
 mod holding;
 mod loader;
 mod memory;
-mod ptrace;
 mod readable;
 mod registers;
 mod stepping;
@@ -20,24 +19,20 @@ mod thread;
 mod tracees;
 mod watches;
 
-use std::io::{self, Read, Write};
-use std::os::unix::net::UnixStream;
+use std::io;
 use std::sync::atomic::AtomicBool;
 use std::sync::mpsc::{Receiver, Sender, TryRecvError, channel};
 use std::sync::{Arc, OnceLock};
-use std::time::Duration;
 
-use nix::sys::signal::{SigSet, Signal as SignalName};
 use parking_lot::Mutex;
-use signal_hook::SigId;
-use signal_hook::low_level::{pipe, unregister};
+use wavebreak_driver::ptrace::{self, SignalInfo};
+use wavebreak_driver::{Bell, Relay};
 use wavebreak_symbols::location::Register;
 
 pub(super) use self::dump::dump_untraced;
 pub use self::escort::Escort;
 pub(super) use self::loader::{Library, Loader, symbol_addresses};
 pub(super) use self::memory::Memory;
-use self::ptrace::SignalInfo;
 pub(super) use self::readable::Readable;
 pub(super) use self::registers::Registers;
 use self::thread::HostThread;
@@ -48,36 +43,6 @@ use crate::data::{HostRules, Signal};
 
 type Request = Box<dyn FnOnce(&mut Tracees) + Send>;
 
-/// Wakes the tracer's thread. The kernel rings it too, with a `SIGCHLD` for each stop.
-struct Bell {
-    button: UnixStream,
-    chime: UnixStream,
-    handler: SigId,
-}
-
-impl Bell {
-    fn new() -> io::Result<Self> {
-        let (button, chime) = UnixStream::pair()?;
-        button.set_nonblocking(true)?;
-        Ok(Self { handler: pipe::register(libc::SIGCHLD, button.try_clone()?)?, button, chime })
-    }
-
-    fn ring(&self) {
-        // If it is full, it is ringing already.
-        let _ = (&self.button).write(&[0]);
-    }
-
-    fn wait(&self, limit: Option<Duration>) {
-        let _ = self.chime.set_read_timeout(limit).and_then(|()| (&self.chime).read(&mut [0; 256]));
-    }
-}
-
-impl Drop for Bell {
-    fn drop(&mut self) {
-        unregister(self.handler);
-    }
-}
-
 #[derive(Default)]
 pub(super) struct Tracer {
     tracees: Arc<Mutex<Tracees>>,
@@ -87,8 +52,7 @@ pub(super) struct Tracer {
 }
 
 fn serve(tracees: &Mutex<Tracees>, requests: &Receiver<Request>, bell: &Bell) {
-    // Whoever started us may have blocked it.
-    let _ = SigSet::from(SignalName::SIGCHLD).thread_unblock();
+    bell.listen();
     loop {
         let mut tracees = tracees.lock();
         // Stopping threads uses up rings, so look for more work after any.
@@ -144,10 +108,12 @@ impl Tracer {
         &self,
         pid: i32,
         session: Session,
+        relay: Option<Relay>,
         is_interrupted: Arc<AtomicBool>,
     ) -> io::Result<()> {
         self.begin(session, is_interrupted, move |tracees| {
-            ptrace::seize(pid, true)?;
+            ptrace::seize_new(pid, relay.is_some())?;
+            tracees.relay = relay;
             tracees.add(pid, pid, None, true);
             tracees.mode = Mode::All;
             Ok(())

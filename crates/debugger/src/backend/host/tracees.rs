@@ -10,8 +10,8 @@ use std::sync::mpsc::Sender;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
+use wavebreak_driver::{Bell, Relay};
 
-use super::Bell;
 use super::calls::CallInProgress;
 use super::loader::Loader;
 use super::memory::Memory;
@@ -67,6 +67,8 @@ pub(super) struct Tracee {
     pub space: Option<Arc<Space>>,
     pub is_followed: bool,
     pub state: State,
+    /// Whether a request to stop is yet to be met.
+    pub is_asked_to_stop: bool,
     pub registers: Registers,
     /// The number of the report that it waits for the debugger to read.
     pub held_for: Option<u64>,
@@ -124,6 +126,8 @@ pub(super) struct Tracees {
     pub mode: Mode,
     pub rules: HostRules,
     pub session: Option<Session>,
+    /// Only where the driver catches calls by tracing.
+    pub relay: Option<Relay>,
     pub reports_sent: u64,
     pub breakpoints: Option<Arc<dyn Breakpoints>>,
     /// Whether the breakpoints that are wanted may differ from those in memory.
@@ -216,6 +220,7 @@ impl Tracees {
             space,
             is_followed,
             state: State::Running,
+            is_asked_to_stop: false,
             registers: Registers::unknown(),
             held_for: None,
             passes: None,
@@ -253,7 +258,9 @@ impl Tracees {
     }
 
     pub fn absorb_all(&mut self) {
-        while let Some((tid, status)) = ptrace::poll() {
+        loop {
+            self.relay.iter_mut().for_each(Relay::answer_calls);
+            let Some((tid, status)) = ptrace::poll() else { return };
             self.absorb(tid, status);
         }
     }
@@ -261,10 +268,9 @@ impl Tracees {
     /// Stops the chosen threads, and hears whatever they have to say on the way.
     pub fn stop(&mut self, is_chosen: impl Fn(&Tracee) -> bool) {
         let is_awaited = |thread: &&mut Tracee| thread.state == State::Running && is_chosen(thread);
-        self.threads
-            .values_mut()
-            .filter(is_awaited)
-            .for_each(|thread| ptrace::interrupt(thread.tid));
+        for thread in self.threads.values_mut().filter(is_awaited) {
+            thread.is_asked_to_stop = ptrace::interrupt(thread.tid);
+        }
         let deadline = Instant::now() + STOP_PATIENCE;
         loop {
             self.absorb_all();

@@ -5,6 +5,7 @@ use std::path::Path;
 use wavebreak_corefile::notes::CoreState;
 use wavebreak_driver::{Inventory, Process};
 use wavebreak_gpu::{Paused, SpaceId, WaveState, WaveView};
+use wavebreak_hardware::Carrier;
 
 use super::onlooker::built_source;
 use super::watcher::describe;
@@ -75,7 +76,9 @@ impl SoftwareGpu {
             Highlight::of_wave(thread, lanes, fault)
         });
         let state = save_waves(paused, process)?;
-        dump_untraced(process.pid(), None, |dump| {
+        let follower =
+            inventory.follower().map(|it| Box::new(move |call| it.carry(call)) as Carrier);
+        dump_untraced(process.pid(), follower.as_ref(), |dump| {
             with_gpu(dump, state, paused, inventory, process)?.write(path, highlight, || false)
         })
     }

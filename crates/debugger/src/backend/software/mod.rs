@@ -15,7 +15,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::mpsc::Sender;
 
 use parking_lot::{Mutex, MutexGuard};
-use wavebreak_driver::{Event, Inventory, Job, Program, Purpose, Selection};
+use wavebreak_driver::{Event, Inventory, Job, Program, Purpose, Selection, Tether};
 use wavebreak_gpu::{
     DEBUG_TRAP, Fault, Gpu, Observer, Paused, SpaceId, Step, WaveId, WaveState, WaveView,
 };
@@ -81,6 +81,10 @@ impl SoftwareGpu {
         self
     }
 
+    pub fn gpu_and_inventory(&self) -> (&Arc<Gpu>, &Arc<Inventory>) {
+        (&self.gpu, &self.inventory)
+    }
+
     fn sources(&self) -> Sources<'_> {
         Sources { watcher: &self.watcher, inventory: &self.inventory, notes: &self.notes }
     }
@@ -137,7 +141,7 @@ impl Backend for SoftwareGpu {
             program.prepare_for_checking();
         }
         let on_event = self.forward_events(reports.clone());
-        let attach = |pid, hand_back_waits| {
+        let attach = |pid, Tether { hand_back_waits, relay }| {
             self.tracer.attach(
                 pid,
                 Session {
@@ -147,6 +151,7 @@ impl Backend for SoftwareGpu {
                     root: None,
                     holds_new_spaces: false,
                 },
+                relay,
                 is_interrupted,
             )
         };

@@ -25,6 +25,7 @@ use super::dump::DumpOptions;
 use super::supervisor::{Message, Supervisor};
 use super::{Arguments, conclude};
 use crate::notify;
+use crate::progress::{Meter, StatusLine};
 
 /// What the threads share. A witness is locked before the journal or the core.
 struct Shared {
@@ -44,6 +45,7 @@ impl Shared {
 }
 
 pub fn run(arguments: &Arguments, mut program: Program, target: Target) -> Result<ExitCode> {
+    let _meter = Meter::new(StatusLine::open())?;
     let report = Report::new(target.name(), None);
     let shared = Arc::new(Shared {
         witnesses: Mutex::default(),

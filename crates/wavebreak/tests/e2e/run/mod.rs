@@ -6,6 +6,7 @@ mod devices;
 mod faults;
 mod processes;
 mod runtimes;
+mod tracing;
 
 use std::ffi::OsStr;
 use std::path::PathBuf;

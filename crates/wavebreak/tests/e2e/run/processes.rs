@@ -86,3 +86,12 @@ fn signals_neither_repeat_an_ioctl_nor_spoil_a_wait() -> Result<()> {
     let done = run(Stack::B, program("ioctls.c").build(Stack::B)?)?.arg("signals").run()?;
     says(&done.success()?, &[NO_KERNEL])
 }
+
+#[test]
+fn job_control_stops_a_process_until_it_is_continued() -> Result<()> {
+    let script = r#"set -m; sh -c 'kill -STOP $$; echo resumed' & wait $!; echo $?
+        sleep 0.1; echo continuing; kill -CONT $!; wait -f $!"#;
+    let done = run(Stack::A, "bash")?.args(["-c", script]).run()?.success()?;
+    assert_eq!(done.stdout, format!("{}\ncontinuing\nresumed\n", 128 + libc::SIGSTOP));
+    Ok(())
+}

@@ -8,7 +8,7 @@ use libc::{c_uint, siginfo_t, user_fpregs_struct, user_regs_struct};
 use nix::errno::Errno;
 
 /// The kernel's id of a thread.
-pub(super) type Tid = i32;
+pub type Tid = i32;
 
 /// Every register that a function may change, vector registers of any width among them.
 const NT_X86_XSTATE: usize = 0x202;
@@ -23,12 +23,12 @@ const OPTIONS: i32 = libc::PTRACE_O_TRACECLONE
     | libc::PTRACE_O_TRACESYSGOOD;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Status {
+pub enum Status {
     /// With the status that `wait` gives.
     Gone(i32),
     /// It is about to receive this signal.
     Signal(i32),
-    /// It has entered a system call.
+    /// It has entered a system call, or is leaving one.
     SystemCall,
     Event {
         event: i32,
@@ -38,7 +38,7 @@ pub(super) enum Status {
 
 /// What a signal says about its origin.
 #[derive(Clone, Copy)]
-pub(super) struct SignalInfo(siginfo_t);
+pub struct SignalInfo(siginfo_t);
 
 // SAFETY: its pointers are addresses in another process, and are never followed.
 unsafe impl Send for SignalInfo {}
@@ -90,24 +90,32 @@ unsafe fn set<T>(request: c_uint, tid: Tid, address: usize, value: &T) -> bool {
     unsafe { libc::ptrace(request, tid, address, std::ptr::from_ref(value)) == 0 }
 }
 
-pub(super) fn seize(tid: Tid, dies_with_us: bool) -> io::Result<()> {
-    let options = if dies_with_us { OPTIONS | libc::PTRACE_O_EXITKILL } else { OPTIONS };
+/// Its new threads and children are followed, and it outlives us.
+pub fn seize(tid: Tid) -> io::Result<()> {
+    Ok(request(libc::PTRACE_SEIZE, tid, 0, OPTIONS as usize)?)
+}
+
+/// For a process of our own, which dies with the calling thread. One that has a
+/// [`Relay`](crate::Relay) also stops where its filter says.
+pub fn seize_new(tid: Tid, has_relay: bool) -> io::Result<()> {
+    let filter_stops = if has_relay { libc::PTRACE_O_TRACESECCOMP } else { 0 };
+    let options = OPTIONS | libc::PTRACE_O_EXITKILL | filter_stops;
     Ok(request(libc::PTRACE_SEIZE, tid, 0, options as usize)?)
 }
 
 /// Its new threads and children are not followed, and it outlives us.
-pub(super) fn seize_alone(tid: Tid) -> io::Result<()> {
+pub fn seize_alone(tid: Tid) -> io::Result<()> {
     Ok(request(libc::PTRACE_SEIZE, tid, 0, 0)?)
 }
 
 /// Also asks it to stop. False if it may not be traced.
-pub(super) fn seize_briefly(tid: Tid) -> bool {
-    seize_alone(tid).map(|()| interrupt(tid)).is_ok()
+pub fn seize_briefly(tid: Tid) -> bool {
+    seize_alone(tid).is_ok() && interrupt(tid)
 }
 
 /// How a stopped thread is to go on.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Go {
+pub enum Go {
     Freely,
     OneInstruction,
     IntoSystemCall,
@@ -116,7 +124,7 @@ pub(super) enum Go {
     Untraced,
 }
 
-pub(super) fn restart(tid: Tid, how: Go, signal: i32) {
+pub fn restart(tid: Tid, how: Go, signal: i32) {
     let code = match how {
         Go::Freely => libc::PTRACE_CONT,
         Go::OneInstruction => libc::PTRACE_SINGLESTEP,
@@ -127,11 +135,26 @@ pub(super) fn restart(tid: Tid, how: Go, signal: i32) {
     let _ = request(code, tid, 0, signal as usize);
 }
 
-pub(super) fn interrupt(tid: Tid) {
-    let _ = request(libc::PTRACE_INTERRUPT, tid, 0, 0);
+/// Lets a thread go on as it would have without a tracer.
+pub fn let_pass(tid: Tid, status: Status) {
+    match status {
+        Status::Gone(_) => {}
+        Status::Signal(signal) => restart(tid, Go::Freely, signal),
+        // Job control has stopped the process.
+        Status::Event { signal, .. } if signal != libc::SIGTRAP => {
+            restart(tid, Go::WhenContinued, 0)
+        }
+        _ => restart(tid, Go::Freely, 0),
+    }
 }
 
-pub(super) fn send(pid: Tid, tid: Tid, signal: i32) {
+/// Asks a thread to stop. Any other stop that begins first takes the place of that one. False if
+/// the calling thread does not trace it.
+pub fn interrupt(tid: Tid) -> bool {
+    request(libc::PTRACE_INTERRUPT, tid, 0, 0).is_ok()
+}
+
+pub fn send(pid: Tid, tid: Tid, signal: i32) {
     // SAFETY: the call takes no pointer.
     unsafe { libc::syscall(libc::SYS_tgkill, pid, tid, signal) };
 }
@@ -156,12 +179,12 @@ fn wait_with(tid: Tid, flags: i32) -> Option<(Tid, Status)> {
     (found > 0).then_some((found, status))
 }
 
-pub(super) fn wait_for(tid: Tid) -> Status {
+pub fn wait_for(tid: Tid) -> Status {
     wait_with(tid, 0).map_or(Status::Gone(0), |(_, status)| status)
 }
 
 /// Returns when [`wait_for`] would not have to wait. Any of our threads may call it.
-pub(super) fn await_news(tid: Tid) {
+pub fn await_news(tid: Tid) {
     let flags = libc::WEXITED | libc::WSTOPPED | libc::WNOWAIT | libc::__WALL;
     let mut info = SignalInfo::plain(0);
     // SAFETY: the pointer is to a local.
@@ -169,28 +192,28 @@ pub(super) fn await_news(tid: Tid) {
     while Errno::result(wait()) == Err(Errno::EINTR) {}
 }
 
-pub(super) fn poll() -> Option<(Tid, Status)> {
+pub fn poll() -> Option<(Tid, Status)> {
     wait_with(-1, libc::WNOHANG)
 }
 
 /// The id of a new thread, or the former one of a thread that called `exec`.
-pub(super) fn event_thread(tid: Tid) -> Option<Tid> {
+pub fn event_thread(tid: Tid) -> Option<Tid> {
     // SAFETY: the request gives an unsigned long.
     unsafe { get::<u64>(libc::PTRACE_GETEVENTMSG, tid, 0) }.map(|message| message as Tid)
 }
 
-pub(super) fn signal_info(tid: Tid) -> Option<SignalInfo> {
+pub fn signal_info(tid: Tid) -> Option<SignalInfo> {
     // SAFETY: that is the request's type.
     unsafe { get::<siginfo_t>(libc::PTRACE_GETSIGINFO, tid, 0) }.map(SignalInfo)
 }
 
-pub(super) fn set_signal_info(tid: Tid, info: &SignalInfo) {
+pub fn set_signal_info(tid: Tid, info: &SignalInfo) {
     // SAFETY: that is the request's type.
     unsafe { set(libc::PTRACE_SETSIGINFO, tid, 0, &info.0) };
 }
 
 /// Sets the signals that a thread blocks, and gives those that it did.
-pub(super) fn swap_signal_mask(tid: Tid, mask: u64) -> Option<u64> {
+pub fn swap_signal_mask(tid: Tid, mask: u64) -> Option<u64> {
     // SAFETY: both requests are told the size.
     unsafe {
         let old = get::<u64>(libc::PTRACE_GETSIGMASK, tid, size_of::<u64>())?;
@@ -198,20 +221,32 @@ pub(super) fn swap_signal_mask(tid: Tid, mask: u64) -> Option<u64> {
     }
 }
 
-pub(super) fn registers(tid: Tid) -> Option<(user_regs_struct, user_fpregs_struct)> {
-    // SAFETY: those are the requests' types.
-    unsafe { Some((get(libc::PTRACE_GETREGS, tid, 0)?, get(libc::PTRACE_GETFPREGS, tid, 0)?)) }
+pub fn general_registers(tid: Tid) -> Option<user_regs_struct> {
+    // SAFETY: that is the request's type.
+    unsafe { get(libc::PTRACE_GETREGS, tid, 0) }
 }
 
-pub(super) fn set_registers(
-    tid: Tid,
-    general: &user_regs_struct,
-    float: &user_fpregs_struct,
-) -> bool {
-    // SAFETY: those are the requests' types.
-    unsafe {
-        set(libc::PTRACE_SETREGS, tid, 0, general) && set(libc::PTRACE_SETFPREGS, tid, 0, float)
-    }
+pub fn set_general_registers(tid: Tid, general: &user_regs_struct) -> bool {
+    // SAFETY: that is the request's type.
+    unsafe { set(libc::PTRACE_SETREGS, tid, 0, general) }
+}
+
+pub fn registers(tid: Tid) -> Option<(user_regs_struct, user_fpregs_struct)> {
+    // SAFETY: that is the request's type.
+    Some((general_registers(tid)?, unsafe { get(libc::PTRACE_GETFPREGS, tid, 0) }?))
+}
+
+pub fn set_registers(tid: Tid, general: &user_regs_struct, float: &user_fpregs_struct) -> bool {
+    // SAFETY: that is the request's type.
+    set_general_registers(tid, general) && unsafe { set(libc::PTRACE_SETFPREGS, tid, 0, float) }
+}
+
+/// Unlike `process_vm_writev`, it makes a stack grow.
+pub fn write_words(tid: Tid, address: u64, words: &[u64]) -> nix::Result<()> {
+    words.iter().enumerate().try_for_each(|(index, word)| {
+        let place = (address as usize).wrapping_add(index * size_of::<u64>());
+        request(libc::PTRACE_POKEDATA, tid, place, *word as usize)
+    })
 }
 
 fn transfer_extended_state(request: c_uint, tid: Tid, bytes: &mut [u8]) -> Option<usize> {
@@ -221,14 +256,14 @@ fn transfer_extended_state(request: c_uint, tid: Tid, bytes: &mut [u8]) -> Optio
     (result == 0).then_some(vector.iov_len)
 }
 
-pub(super) fn extended_state(tid: Tid) -> Vec<u8> {
+pub fn extended_state(tid: Tid) -> Vec<u8> {
     let mut bytes = vec![0; MAX_XSTATE_BYTES];
     let length = transfer_extended_state(libc::PTRACE_GETREGSET, tid, &mut bytes);
     bytes.truncate(length.unwrap_or(0));
     bytes
 }
 
-pub(super) fn set_extended_state(tid: Tid, mut bytes: Vec<u8>) {
+pub fn set_extended_state(tid: Tid, mut bytes: Vec<u8>) {
     transfer_extended_state(libc::PTRACE_SETREGSET, tid, &mut bytes);
 }
 
@@ -236,24 +271,24 @@ fn debug_register_offset(number: usize) -> usize {
     std::mem::offset_of!(libc::user, u_debugreg) + 8 * number
 }
 
-pub(super) fn debug_register(tid: Tid, number: usize) -> u64 {
+pub fn debug_register(tid: Tid, number: usize) -> u64 {
     // SAFETY: the C library gives the word as its result, and takes no pointer.
     let word =
         unsafe { libc::ptrace(libc::PTRACE_PEEKUSER, tid, debug_register_offset(number), 0usize) };
     word.max(0) as u64
 }
 
-pub(super) fn set_debug_register(tid: Tid, number: usize, value: u64) -> bool {
+pub fn set_debug_register(tid: Tid, number: usize, value: u64) -> bool {
     request(libc::PTRACE_POKEUSER, tid, debug_register_offset(number), value as usize).is_ok()
 }
 
-pub(super) fn threads_of(pid: Tid) -> Vec<Tid> {
+pub fn threads_of(pid: Tid) -> Vec<Tid> {
     let tasks = std::fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten();
     tasks.filter_map(|task| task.file_name().to_str()?.parse().ok()).collect()
 }
 
 /// Whether a signal waits in the queue of a thread or of its process.
-pub(super) fn is_pending(tid: Tid, signal: i32) -> bool {
+pub fn is_pending(tid: Tid, signal: i32) -> bool {
     let status = std::fs::read(format!("/proc/{tid}/status")).unwrap_or_default();
     String::from_utf8_lossy(&status)
         .lines()
