@@ -2,14 +2,13 @@
 
 use std::fs::File;
 use std::io;
-use std::os::unix::fs::{FileExt, OpenOptionsExt};
+use std::os::unix::fs::FileExt;
 use std::path::Path;
 
-use atomic_write_file::AtomicWriteFile;
-use atomic_write_file::unix::OpenOptionsExt as _;
 use nix::sys::resource::{Resource, getrlimit};
 use object::elf::{self, FileHeader64, ProgramHeader64, SectionHeader64};
 use object::{LittleEndian, Pod, bytes_of, bytes_of_slice};
+use wavebreak_output::Draft;
 
 use crate::notes::Notes;
 use crate::{PAGE_SIZE, WriteError};
@@ -34,7 +33,7 @@ pub struct Segment {
 }
 
 /// A core in the making. It has no name until it is whole.
-pub struct Destination(AtomicWriteFile);
+pub struct Destination(Draft);
 
 fn zeroed<T: Pod + Copy>() -> T {
     // SAFETY: any bytes are a valid `Pod`.
@@ -97,9 +96,7 @@ impl Destination {
         if path.metadata().is_ok_and(|existing| !existing.is_file()) {
             return Err(WriteError::NotRegular);
         }
-        // A symbolic link stays one.
-        let path = path.canonicalize().unwrap_or_else(|_| path.into());
-        Ok(Self(AtomicWriteFile::options().mode(0o600).preserve_mode(false).open(path)?))
+        Ok(Self(Draft::create(path, 0o600)?))
     }
 
     /// `read` gives how much it could read. A segment ends where that falls short.
@@ -109,13 +106,13 @@ impl Destination {
         mut segments: Vec<Segment>,
         mut read: impl FnMut(u64, &mut [u8]) -> io::Result<usize>,
     ) -> Result<(), WriteError> {
-        let (file, encoded) = (self.0.as_file(), notes.encode()?);
+        let (file, encoded) = (self.0.file(), notes.encode()?);
         let notes_offset =
             (TABLE_OFFSET + (1 + segments.len()) * size_of::<ProgramHeader>()) as u64;
         let mut offset = (notes_offset + encoded.len() as u64).next_multiple_of(PAGE_SIZE);
         let room = |segment: &Segment| segment.stored.next_multiple_of(PAGE_SIZE);
         let needed = segments.iter().map(room).fold(offset, u64::saturating_add);
-        // Passing the limit would kill us with `SIGXFSZ`.
+        // Inside another program, passing the limit would kill it with `SIGXFSZ`.
         let (limit, _) = getrlimit(Resource::RLIMIT_FSIZE).map_err(io::Error::from)?;
         if needed > limit {
             return Err(WriteError::OverLimit { needed, limit });

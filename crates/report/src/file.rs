@@ -1,20 +1,19 @@
 //! Reports as files.
 
 use std::ffi::OsString;
-use std::fs::{File, Permissions};
+use std::fs::File;
 use std::io::{self, Read, Write};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::{env, process};
 
 use serde::Deserialize;
+use wavebreak_output::is_stream;
 
 use crate::Report;
 use crate::report::VERSION;
 
 const MAX_FILE_SIZE: u64 = 256 << 20;
-const DESCRIPTOR_PATHS: [&str; 4] = ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc/self/fd"];
 
 /// A launcher may run inside a Slurm job, whose number for it is not its processes' rank.
 const RANK_VARIABLES: [&str; 5] =
@@ -62,12 +61,6 @@ pub fn expand_path(pattern: &Path) -> Result<PathBuf, FileError> {
     Ok(numbered.with_added_extension(path.extension().unwrap_or_default()))
 }
 
-/// Whether it is a pipe, a device or an open descriptor: one that can be added to, but not replaced.
-pub fn is_stream(path: &Path) -> bool {
-    DESCRIPTOR_PATHS.iter().any(|start| path.starts_with(start))
-        || path.metadata().is_ok_and(|existing| !existing.is_file() && !existing.is_dir())
-}
-
 impl Report {
     pub fn read(path: &Path) -> Result<Self, FileError> {
         let mut text = String::new();
@@ -97,18 +90,6 @@ impl Report {
 
     /// A reader of the file sees the old report or the new one, never a part.
     pub fn write(&self, path: &Path) -> Result<(), FileError> {
-        let json = self.to_json()?;
-        if is_stream(path) {
-            return Ok(File::options().append(true).open(path)?.write_all(json.as_bytes())?);
-        }
-        // A symbolic link stays one.
-        let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
-        let mut file = tempfile::Builder::new()
-            .permissions(Permissions::from_mode(0o666))
-            .tempfile_in(path.parent().unwrap_or(&path))
-            .map_err(|error| io::Error::from(error.kind()))?;
-        file.write_all(json.as_bytes())?;
-        file.persist(path).map_err(io::Error::from)?;
-        Ok(())
+        Ok(wavebreak_output::write(path, &[self.to_json()?.as_bytes()])?)
     }
 }

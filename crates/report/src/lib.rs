@@ -13,7 +13,7 @@ mod text;
 
 pub use disassembly::{Disassembly, DisassemblyLine};
 pub use dump::{WaveDump, WaveLaunch};
-pub use file::{FileError, expand_path, is_stream, rank};
+pub use file::{FileError, expand_path, rank};
 pub use finding::{Argument, Finding, Frame, Instruction, Kind, Place, Related, SourceLine};
 pub use report::Report;
 pub use text::{counted, one_line, printable, screen};

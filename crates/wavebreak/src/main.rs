@@ -1,13 +1,17 @@
 //! A debugger for AMD GPU programs that needs no GPU.
 
 mod check;
+mod completions;
 mod dap;
 mod debug;
 mod disasm;
 mod doctor;
+mod limits;
+mod man_pages;
 mod merge;
 mod options;
 mod picture;
+mod progress;
 mod pump;
 mod run;
 mod tui;
@@ -31,7 +35,7 @@ struct CommandLine {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Debug a program's host and GPU code, on the software GPU
+    /// Debug a program's host and GPU code together
     Debug(debug::Arguments),
     /// Run a program on the software GPU at full speed, and explain a GPU fault, trap or hang
     Run(run::Arguments),
@@ -45,9 +49,14 @@ enum Command {
     Merge(merge::Arguments),
     /// Print the GPU code in a program, library, offload bundle or code object
     Disasm(disasm::Arguments),
+    /// Print a script that completes wavebreak's command line in a shell
+    Completions(completions::Arguments),
+    /// Write wavebreak's man pages
+    ManPages(man_pages::Arguments),
 }
 
 fn main() -> ExitCode {
+    limits::catch_signals();
     let words = debug::accept_gdb_spellings(std::env::args_os().collect());
     let command_line = match CommandLine::try_parse_from(words) {
         Ok(command_line) => command_line,
@@ -56,6 +65,9 @@ fn main() -> ExitCode {
             return ExitCode::from(if error.use_stderr() { OWN_FAILURE } else { 0 });
         }
     };
+    if let Command::Debug(_) | Command::Run(_) | Command::Check(_) = command_line.command {
+        limits::warn_of_little_memory();
+    }
     let result = match command_line.command {
         Command::Debug(arguments) if arguments.tui => tui::main(arguments),
         Command::Debug(arguments) => debug::main(arguments),
@@ -65,6 +77,8 @@ fn main() -> ExitCode {
         Command::Doctor(arguments) => doctor::main(arguments),
         Command::Merge(arguments) => merge::main(arguments),
         Command::Disasm(arguments) => disasm::main(arguments),
+        Command::Completions(arguments) => completions::main(arguments),
+        Command::ManPages(arguments) => man_pages::main(arguments),
     };
     result.unwrap_or_else(|error| {
         notify(format_args!("{error:#}"));

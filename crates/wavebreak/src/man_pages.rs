@@ -45,7 +45,7 @@ fn write_page(command: &Command, folder: &Path) -> Result<()> {
     man.render(&mut page)?;
     closing_sections(command).to_writer(&mut page)?;
     let path = folder.join(man.get_filename());
-    fs::write(&path, page).with_context(|| format!("cannot write {path:?}"))
+    wavebreak_output::write(&path, &[&page]).with_context(|| format!("cannot write {path:?}"))
 }
 
 fn closing_sections(command: &Command) -> Roff {

@@ -115,7 +115,7 @@ pub fn save_code_objects(
         let Contents::Gpu(bytes) = object.contents else { continue };
         let uri = object.name.replace(|it: char| !it.is_ascii_alphanumeric() && it != '.', "_");
         let uri = &uri[uri.len().saturating_sub(MAX_URI_IN_NAME)..];
-        fs::write(folder.join(format!("{pid}_{number}_{uri}.co")), bytes)?;
+        wavebreak_output::write(&folder.join(format!("{pid}_{number}_{uri}.co")), &[&bytes])?;
         count += 1;
     }
     Ok(count)

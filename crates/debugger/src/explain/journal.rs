@@ -2,7 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use wavebreak_report::{FileError, Finding, Kind, Report, expand_path, is_stream, rank, screen};
+use wavebreak_output::is_stream;
+use wavebreak_report::{FileError, Finding, Kind, Report, expand_path, rank, screen};
 
 #[derive(Debug, thiserror::Error)]
 #[error("cannot write {path:?}")]

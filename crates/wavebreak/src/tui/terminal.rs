@@ -8,10 +8,11 @@ use std::sync::Arc;
 use nix::sys::termios::{LocalFlags, SetArg, Termios, cfmakeraw, tcgetattr, tcsetattr};
 use nix::unistd::{dup2_stderr, dup2_stdout};
 use parking_lot::Mutex;
-use signal_hook::consts::{SIGABRT, SIGTSTP};
-use signal_hook::low_level::{emulate_default_handler, register};
+use signal_hook::consts::SIGTSTP;
+use signal_hook::low_level::emulate_default_handler;
 
 use crate::debug::before_termination;
+use crate::limits::before_abort;
 
 /// The alternate screen, clicks and the wheel in SGR's encoding, and bracketed paste.
 const ENTER: &str = "\x1b[?1049h\x1b[?1000h\x1b[?1006h\x1b[?2004h";
@@ -67,12 +68,8 @@ impl Screen {
             panicked.give_back();
             report(panic);
         }));
-        let abort = move || {
-            aborted.leave();
-            let _ = emulate_default_handler(SIGABRT);
-        };
         // SAFETY: it only makes system calls that a signal's handler may make.
-        unsafe { register(SIGABRT, abort) }?;
+        unsafe { before_abort(move || aborted.leave()) };
         screen.0.enter()?;
         Ok(screen)
     }

@@ -1,6 +1,6 @@
 //! Writing the session's output, and the program's memory, to files.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::Write;
 use std::path::PathBuf;
 
@@ -101,5 +101,5 @@ fn dump(console: &mut Console, arguments: &str) -> Result<()> {
     );
     // The file is left alone unless all of the memory can be read.
     let bytes = console.debugger.read_whole(start, (end.offset - start.offset) as usize)?;
-    fs::write(path(name), bytes).map_err(|error| anyhow!("{name}: {error}"))
+    wavebreak_output::write(&path(name), &[&bytes]).map_err(|error| anyhow!("{name}: {error}"))
 }

@@ -1,7 +1,5 @@
 //! Arrays as pictures, and the panes of the full screen.
 
-use std::fs::File;
-use std::io::Write;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
@@ -83,10 +81,7 @@ fn plot(console: &mut Console, mut text: &str) -> Result<()> {
 
 fn save(console: &mut Console, name: &str, array: &NumberArray, map: &HeatMap) -> Result<()> {
     let path = path(name);
-    let write = |parts: &[&[u8]]| {
-        let mut file = File::create(&path)?;
-        parts.iter().try_for_each(|part| file.write_all(part))
-    };
+    let write = |parts: &[&[u8]]| wavebreak_output::write(&path, parts);
     let ending = path.extension().unwrap_or_default().to_ascii_lowercase();
     let (written, note) = if ending == "npy" {
         let (header, data) = files::npy(array);

@@ -73,7 +73,7 @@ fn a_report_replaces_the_file_in_one_step_or_is_refused_before_the_run() -> Resu
     let run = |path| within(folder.path(), &["run", "--report", path, "echo", "ran"])?.run();
     let piped = run("/dev/stdout")?.success()?.stdout;
     assert_eq!(serde_json::from_str::<Value>(piped.trim_start_matches("ran"))?["version"], 1);
-    for (path, cause) in [("no/such.json", "not found"), ("50%.json", "followed by p, r or %")] {
+    for (path, cause) in [("no/such.json", "No such file"), ("50%.json", "followed by p, r or %")] {
         let done = run(path)?.exited_with(125)?;
         assert_eq!(done.stdout, "");
         says(&done, &["cannot write", path, cause])?;
