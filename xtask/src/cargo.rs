@@ -14,7 +14,7 @@ pub fn run(arguments: &str) -> Result<()> {
 /// The same, with more environment variables.
 pub fn run_with(variables: &[(&str, &str)], arguments: &str) -> Result<()> {
     let settings: String =
-        variables.iter().map(|(name, value)| format!("{name}={value} ")).collect();
+        variables.iter().map(|(name, value)| format!("{name}={value:?} ")).collect();
     eprintln!("$ {settings}cargo {arguments}");
     let mut cargo = Command::new(env!("CARGO"));
     cargo.envs(variables.iter().copied());
@@ -54,11 +54,15 @@ impl Profile {
 
 /// Builds some packages and gives the profile's folder.
 pub fn build(packages: &[&str], profile: Profile) -> Result<PathBuf> {
-    let name = match profile {
-        Profile::Development => "dev",
-        Profile::Release => "release",
-    };
-    run(&format!("build --package {} --profile {name}", packages.join(" --package ")))?;
+    let build = format!("build --package {}", packages.join(" --package "));
+    match profile {
+        Profile::Development => run(&build)?,
+        // The benchmark and the suites get what is shipped.
+        Profile::Release => {
+            let flags = crate::dist::portable::rust_flags()?;
+            run_with(&[("CARGO_ENCODED_RUSTFLAGS", &flags)], &format!("{build} --release"))?;
+        }
+    }
     profile.folder()
 }
 

@@ -2,6 +2,7 @@
 
 mod frameworks;
 mod gdb;
+mod install;
 mod libraries;
 
 use std::fs;
@@ -38,6 +39,8 @@ pub struct Arguments {
 enum Suite {
     /// gdb's own tests of AMD GPUs, with gdb built on our librocm-dbgapi
     Gdb,
+    /// The tarball, the .deb and `cargo install`, as an ordinary user
+    Install,
     /// Programs in Triton, tinygrad and OpenMP, run and debugged
     Frameworks,
     /// rocRAND's tests
@@ -86,6 +89,7 @@ impl Suite {
         println!("== {self}");
         match self {
             Self::Gdb => gdb::run(setting),
+            Self::Install => install::run(setting),
             Self::Frameworks => frameworks::run(setting),
             Self::Rocrand => libraries::run(setting, LibraryTests::Rocrand, Mode::Run),
             Self::Piglit => libraries::run(setting, LibraryTests::Piglit, Mode::Run),

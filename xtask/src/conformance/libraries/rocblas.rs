@@ -58,7 +58,7 @@ impl Harness for Gemm {
 
     /// A process takes many seconds to load the library's kernels.
     fn batch_size(&self) -> usize {
-        1000
+        4000
     }
 
     fn start(&self, tests: &[String], command: &mut Command, scratch: &Path) -> Result<()> {
@@ -72,18 +72,19 @@ impl Harness for Gemm {
             record[NAME..][..name.len()].copy_from_slice(name.as_bytes());
             data.extend(record);
         }
-        let file = scratch.join("tests.data");
-        fs::write(&file, data)?;
-        command.arg(&self.program).arg("--data").arg(file).env("ROCBLAS_TEST_TIMEOUT", "0");
+        // The program looks for the file beside itself.
+        fs::write(scratch.join("rocblas_gtest.data"), data)?;
+        let program = scratch.join("rocblas-test");
+        fs::copy(&self.program, &program)?;
+        command.arg(program).arg("--gtest_filter=-*known_bug*").env("ROCBLAS_TEST_TIMEOUT", "0");
         Ok(())
     }
 
     fn read(&self, test: &str, output: &str) -> Option<Outcome> {
         let name = format!("_record{}_", number(test)?);
-        // It makes no case of a record whose types it was not built for.
-        let unmade = || Outcome { skipped: 1, ..Outcome::default() };
+        // A record makes no case if rocBLAS has no GEMM for its types, or lists it as a known bug.
         googletest::read(output, |case| case.contains(&name))
-            .or_else(|| output.contains("[  PASSED  ]").then(unmade))
+            .or_else(|| output.contains("[  PASSED  ]").then(Outcome::default))
     }
 }
 

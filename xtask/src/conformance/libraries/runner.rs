@@ -8,13 +8,14 @@ use std::{fs, thread};
 use anyhow::Result;
 use wavebreak_testbed::{LibraryTests, Run};
 
-use super::record::Record;
+use super::record::{Outcome, Record};
 use super::{Harness, Mode, Setting};
 
 /// It is there to end a hang.
 const LIMIT: Duration = Duration::from_secs(4 * 3600);
 /// The case that fails if the process does, and no case of the test's own explains it.
 const PROCESS: &str = "the process failed";
+const NO_START: &str = "no test started";
 
 /// Tests that share a process.
 pub struct Batch<'a> {
@@ -78,14 +79,16 @@ impl Runner<'_> {
             }
         }
         let is_explained = outcomes.iter().any(|(_, outcome)| !outcome.failures.is_empty());
-        if outcomes.is_empty() || !(succeeded || is_explained) {
+        if outcomes.is_empty() {
+            outcomes.extend(tests.iter().map(|test| (test, Outcome::default())));
+            outcomes.iter_mut().for_each(|(_, outcome)| outcome.fail(NO_START, 1));
+            unreached.clear();
+        } else if !succeeded && !is_explained {
             if tests.len() > 1 {
                 let (first, second) = tests.split_at(tests.len() / 2);
                 return self.run(gpu, first).and_then(|()| self.run(gpu, second));
             }
-            outcomes.resize_with(1, || (&tests[0], Default::default()));
             outcomes[0].1.fail(PROCESS, 1);
-            unreached.clear();
         }
 
         let seconds = cpu_time.as_secs_f64() / outcomes.len() as f64;
