@@ -53,6 +53,21 @@ impl Program {
         self
     }
 
+    /// Links it with the librocm-dbgapi that is in a folder of `prefix`.
+    pub fn with_dbgapi(self, prefix: &Path, folder: &str) -> Result<Self> {
+        let (include, lib) = (prefix.join("include"), prefix.join(folder));
+        // A changed header must not find the old program in the cache.
+        let mut header = DefaultHasher::new();
+        header.write(&fs::read(include.join("amd-dbgapi/amd-dbgapi.h"))?);
+        Ok(self.flags(&[
+            &format!("-I{}", include.display()),
+            &format!("-Wl,-rpath,{}", lib.display()),
+            &format!("-L{}", lib.display()),
+            "-Wl,--no-as-needed,-lrocm-dbgapi,--as-needed",
+            &format!("-DHEADER_HASH={}", header.finish()),
+        ]))
+    }
+
     pub fn source(&self) -> &Path {
         &self.source
     }

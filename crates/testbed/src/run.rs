@@ -65,7 +65,7 @@ impl Run for Command {
 
         let pid = Pid::from_raw(child.id().try_into()?);
         let (sender, end) = mpsc::channel();
-        thread::spawn(move || sender.send(wait(pid)));
+        thread::spawn(move || drop(sender.send(wait(pid))));
         let mark = format!("{MARK}={mark}");
         Ok(Running { command, pid, mark, stdin: child.stdin.take(), stdout, stderr, end })
     }

@@ -2,7 +2,9 @@
 
 mod checkers;
 mod debugger;
+mod editor;
 mod history;
+mod scale;
 mod table;
 mod transfers;
 
@@ -13,7 +15,7 @@ use std::{fs, thread};
 use anyhow::{Context, Result, ensure};
 use wavebreak_testbed::{Device, Measurement, Stack, Workload, install_while};
 
-use crate::cargo::{self, Profile};
+use crate::dist::Build;
 use table::{Row, Table};
 
 /// About how long one launch on Oclgrind should take, for its fixed costs not to count.
@@ -22,7 +24,7 @@ const OCLGRIND_SECONDS: f64 = 0.5;
 /// Set WAVEBREAK_SIMD to time a vector path other than the best that this CPU has.
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Kernels, folders of kernels, `debugger`, `transfers`, or `check` or `history` to time them under the checkers or recorded [default: all]
+    /// Kernels, folders of kernels, `debugger`, `transfers`, `scale`, or `check` or `history` to time them under the checkers or recorded [default: all]
     kernels: Vec<String>,
     /// The GPUs to time
     #[arg(long, value_delimiter = ',', default_value = "gfx90a,gfx1100")]
@@ -30,6 +32,8 @@ pub struct Arguments {
     /// Leave out Oclgrind, which takes most of the time
     #[arg(long)]
     no_oclgrind: bool,
+    #[command(flatten)]
+    build: Build,
     /// The size of the debugger's workload
     #[arg(long, default_value_t = 1 << 20)]
     work_items: u32,
@@ -42,13 +46,14 @@ pub fn run(arguments: Arguments) -> Result<()> {
     let has_debugger = has(debugger::NAME);
     let mut stacks =
         Vec::from_iter((has_debugger || has(history::NAME)).then_some(debugger::STACK));
+    stacks.extend(has(scale::NAME).then_some(scale::STACK));
     if has(transfers::NAME) {
         stacks.extend(Stack::ROCM);
     }
     if !workloads.is_empty() {
         stacks.extend([Stack::B, Stack::Pocl]);
     }
-    let binary = install_while(&stacks, || cargo::build_wavebreak(Profile::Release))?;
+    let binary = install_while(&stacks, || arguments.build.run())?.join("wavebreak");
     let cores = u32::try_from(thread::available_parallelism().map_or(1, NonZero::get))?;
     print!("\n{}", crate::describe_wavebreak(&binary)?);
     println!("CPU: {}, {cores} cores", cpu_name()?);
@@ -58,6 +63,9 @@ pub fn run(arguments: Arguments) -> Result<()> {
     }
     if has(transfers::NAME) {
         transfers::run(&binary)?;
+    }
+    if has(scale::NAME) {
+        scale::run(&binary)?;
     }
     if workloads.is_empty() {
         return Ok(());
@@ -124,8 +132,9 @@ fn choose(names: &[String]) -> Result<Vec<Workload>> {
     let names = Vec::from_iter(names.iter().filter(|name| !is_way_of_running(name)).cloned());
     let matches =
         |workload: &Workload, name: &String| [&workload.name, &workload.set].contains(&name);
-    for name in
-        names.iter().filter(|name| ![debugger::NAME, transfers::NAME].contains(&name.as_str()))
+    for name in names
+        .iter()
+        .filter(|name| ![debugger::NAME, transfers::NAME, scale::NAME].contains(&name.as_str()))
     {
         let known = workloads.iter().any(|workload| matches(workload, name));
         ensure!(known, "bench/workloads has no kernel or folder called {name:?}");

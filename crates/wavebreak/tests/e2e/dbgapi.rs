@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::hash::{DefaultHasher, Hasher};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -46,14 +45,8 @@ fn build(source: &str, maker: Maker) -> Result<PathBuf> {
         Maker::Amd => (amd_dbgapi()?, "lib/x86_64-linux-gnu"),
         Maker::Wavebreak => (Library::Dbgapi.prefix()?, "lib"),
     };
-    let (include, lib) = (prefix.join("include"), prefix.join(folder));
-    // A changed header must not find the old program in the cache.
-    let mut header = DefaultHasher::new();
-    header.write(&fs::read(include.join("amd-dbgapi/amd-dbgapi.h"))?);
     Program::new(Path::new("tests/programs/dbgapi").join(source))
-        .flags(&[&format!("-I{}", include.display()), &format!("-Wl,-rpath,{}", lib.display())])
-        .flags(&[&format!("-L{}", lib.display()), "-Wl,--no-as-needed,-lrocm-dbgapi,--as-needed"])
-        .flags(&[&format!("-DHEADER_HASH={}", header.finish())])
+        .with_dbgapi(&prefix, folder)?
         .build(Stack::B)
 }
 
