@@ -9,6 +9,7 @@ mod debug_file;
 mod dialect;
 mod dwarf;
 mod elf;
+mod indexing;
 pub mod lanes;
 pub mod location;
 mod module;
@@ -22,5 +23,6 @@ pub use dwarf::{
     name_matches,
 };
 pub use elf::Symbol;
+pub use indexing::{Indexing, indexing};
 pub use module::{Module, ParseError, SourceFrame};
 pub use source::{Position, SourceFile};

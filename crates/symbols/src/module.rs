@@ -10,6 +10,7 @@ use crate::call_frames::{CallFrames, HostCaller, HostFrame};
 use crate::dialect::{DialectChooser, Standard};
 use crate::dwarf::{DebugInfo, Image};
 use crate::elf::{self, Segment, Symbol};
+use crate::indexing::Indexing;
 use crate::source::{Position, SourceFile};
 use crate::types::Type;
 use crate::{Function, LineRow, Scope, Variable, amdgpu};
@@ -65,7 +66,9 @@ impl Module {
             symbols: OnceLock::new(),
             call_frames: OnceLock::new(),
             debug_file: debug_file.clone(),
-            debug_info: LazyLock::new(Box::new(move || DebugInfo::load(debug_file, dialect))),
+            debug_info: LazyLock::new(Box::new(move || {
+                Indexing::WHOLE.during(|| DebugInfo::load(debug_file, dialect))
+            })),
             image: image.clone(),
         })
     }
@@ -192,7 +195,7 @@ impl Module {
 
     /// In order of address.
     pub fn symbols(&self) -> &[Symbol] {
-        self.symbols.get_or_init(|| elf::symbols(self.files()))
+        self.symbols.get_or_init(|| Indexing::WHOLE.during(|| elf::symbols(self.files())))
     }
 
     pub fn symbol_at(&self, address: u64) -> Option<&Symbol> {

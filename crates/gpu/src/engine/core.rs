@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use wavebreak_lanes::Simd;
 
@@ -57,14 +58,17 @@ impl Core {
         self.drop_ended_dispatches();
         self.keep_recorder_up();
         // Another worker may have halted the GPU for a dispatch that was just joined.
-        let is_halted = engine.halted.load(std::sync::atomic::Ordering::SeqCst);
+        let is_halted = engine.halted.load(Ordering::SeqCst);
         let Some(next) = self.shares.iter_mut().position(|share| !is_halted && share.can_run())
         else {
             return Quantum::Idle;
         };
         self.shares.rotate_left(next);
         let share = &mut self.shares[0];
-        match share.run(&mut self.code, &*engine.config.observer) {
+        let finished = share.finished;
+        let turn = share.run(&mut self.code, &*engine.config.observer);
+        share.progress.tally.fetch_add(share.finished - finished, Ordering::Relaxed);
+        match turn {
             Turn::Stopped => return Quantum::Stopped,
             Turn::Yielded { slept, .. } => {
                 self.shares.rotate_left(1);

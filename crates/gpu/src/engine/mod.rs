@@ -127,6 +127,14 @@ impl Gpu {
         self.engine.alarm.wake_poller();
     }
 
+    /// Each running dispatch, oldest first, and how many of its work-groups have finished. A halted
+    /// GPU runs none. It holds no worker up.
+    pub fn headway(&self) -> Vec<(crate::Dispatch, u64)> {
+        let is_halted = self.engine.halted.load(Ordering::SeqCst);
+        let running = self.engine.queues.launched_after(0).into_iter().filter(|_| !is_halted);
+        running.map(|it| (it.dispatch.clone(), it.tally.load(Ordering::Relaxed))).collect()
+    }
+
     /// Halts the GPU, if it runs, and gives access to its waves.
     pub fn pause(&self) -> Paused<'_> {
         Paused::new(&self.engine)

@@ -18,6 +18,8 @@ pub(super) struct Progress {
     workers: u64,
     claimed: AtomicU64,
     finished: AtomicU64,
+    /// Finished too, but brought up to date after each quantum, for onlookers.
+    pub tally: AtomicU64,
     /// Places for resident groups. Each has its own part of the scratch memory.
     free_slots: Mutex<Vec<u32>>,
     ended: AtomicBool,
@@ -35,6 +37,7 @@ impl Progress {
             workers: workers as u64,
             claimed: AtomicU64::new(0),
             finished: AtomicU64::new(0),
+            tally: AtomicU64::new(0),
             free_slots: Mutex::new((0..slots).rev().collect()),
             ended: AtomicBool::new(false),
             remains: Mutex::default(),

@@ -29,6 +29,7 @@ use self::index::Index;
 use self::lines::LineTable;
 pub(crate) use self::variables::StaticVariable;
 use crate::dialect::{Dialect, DialectChooser};
+use crate::indexing::Indexing;
 use crate::types::{Declarations, Member, Type};
 
 /// Borrows from a [`DebugInfo`], whatever its lifetime says, and so must never leave one.
@@ -65,6 +66,7 @@ pub(crate) struct DebugInfo {
 
 pub(crate) struct Unit {
     raw: gimli::Unit<Reader>,
+    position: Indexing,
     dialect: &'static dyn Dialect,
     index: OnceLock<Index>,
     lines: OnceLock<LineTable>,
@@ -110,7 +112,8 @@ impl DebugInfo {
             let producer = root.attr_value(gimli::DW_AT_producer);
             let producer = producer.and_then(|value| self.dwarf.attr_string(&raw, value).ok());
             let dialect = (self.dialect)(&producer.map_or("".into(), |p| p.to_string_lossy()));
-            Some(Unit { raw, dialect, index: OnceLock::new(), lines: OnceLock::new() })
+            let position = Indexing { unit: number, units: self.units.len() };
+            Some(Unit { raw, position, dialect, index: OnceLock::new(), lines: OnceLock::new() })
         };
         unit.get_or_init(parse).as_ref()
     }
@@ -133,11 +136,12 @@ impl DebugInfo {
     }
 
     fn index<'a>(&self, unit: &'a Unit) -> &'a Index {
-        unit.index.get_or_init(|| Index::build(self, unit))
+        unit.index.get_or_init(|| unit.position.during(|| Index::build(self, unit)))
     }
 
     fn lines<'a>(&self, unit: &'a Unit) -> &'a LineTable {
-        unit.lines.get_or_init(|| LineTable::read(unit.raw.unit_ref(&self.dwarf)))
+        let read = || LineTable::read(unit.raw.unit_ref(&self.dwarf));
+        unit.lines.get_or_init(|| unit.position.during(read))
     }
 
     pub fn lines_at(&self, address: u64) -> Option<&LineTable> {

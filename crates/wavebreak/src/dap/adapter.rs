@@ -13,12 +13,14 @@ use wavebreak_debugger::data::{Event, StopReason};
 use wavebreak_debugger::{Debugger, Error};
 
 use super::inbox::{DISCONNECT, Inbox};
+use super::progress::ProgressEvents;
 use super::requests::{self, Context, NotStopped, Sequel};
 use super::session::{Phase, Session};
 use super::stops::Halt;
 use super::streams::Redirection;
 use super::wire::{Outbox, Request};
 use crate::debug::{Console, FrontEnd, render};
+use crate::progress::Gauge;
 
 /// A command that prints more is answered, and the rest follows as events.
 const MAX_ANSWER_BYTES: usize = 1 << 20;
@@ -135,6 +137,7 @@ impl Adapter {
             Sequel::Selected | Sequel::Changed => {}
         }
         self.inbox.finish_work();
+        console.meter.rest();
         self.redirection.drain();
         self.settle(console, has_moved);
     }
@@ -267,6 +270,11 @@ impl FrontEnd for Adapter {
 
     fn write_error(&self, text: &str) {
         self.outbox.output("stderr", &render::finished(text, false));
+    }
+
+    fn gauge(&self) -> io::Result<Option<Box<dyn Gauge>>> {
+        let is_wanted = self.session.borrow().editor.supports_progress_reporting;
+        Ok(is_wanted.then(|| Box::new(ProgressEvents::new(self.outbox.clone())) as _))
     }
 
     fn on_resume(&self, console: &Console) {

@@ -7,6 +7,7 @@
 mod adapter;
 mod handles;
 mod inbox;
+mod progress;
 mod requests;
 mod session;
 mod stops;

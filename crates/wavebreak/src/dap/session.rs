@@ -21,6 +21,7 @@ pub struct Editor {
     columns_start_at1: Option<bool>,
     pub path_format: Option<String>,
     pub supports_invalidated_event: bool,
+    pub supports_progress_reporting: bool,
 }
 
 impl Editor {

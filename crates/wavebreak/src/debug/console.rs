@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Display;
+use std::io::ErrorKind::{FileTooLarge, QuotaExceeded, StorageFull};
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -14,6 +15,8 @@ use super::commands::{self, Definition, Examining, Log, Settings};
 use super::front_end::FrontEnd;
 use super::input::Input;
 use super::render;
+use crate::progress::Meter;
+use crate::{OWN_FAILURE, notify};
 
 /// The status with which a shell reports a death by `SIGPIPE`.
 const NOBODY_READS: u8 = 141;
@@ -26,6 +29,7 @@ pub type MakeBackend = Box<dyn Fn(&Program) -> Result<Arc<dyn Backend>>>;
 pub struct Console {
     pub debugger: Debugger,
     pub front_end: Rc<dyn FrontEnd>,
+    pub meter: Rc<Meter>,
     pub program: Program,
     pub live_backend: MakeBackend,
     pub core_search: CoreSearch,
@@ -56,6 +60,7 @@ impl Console {
         Self {
             debugger,
             front_end,
+            meter: Rc::default(),
             program,
             live_backend,
             core_search: CoreSearch { program: given, ..CoreSearch::default() },
@@ -137,8 +142,14 @@ impl Console {
         if self.log.write(&render::finished(text, false)) {
             return;
         }
-        if self.front_end.write(text, self.settings.has_colour).is_err() {
-            self.exit_code = Some(NOBODY_READS);
+        match self.front_end.write(text, self.settings.has_colour) {
+            Ok(()) => {}
+            Err(error) if matches!(error.kind(), StorageFull | FileTooLarge | QuotaExceeded) => {
+                if self.exit_code.replace(OWN_FAILURE).is_none() {
+                    notify(format_args!("cannot write the output: {error}"));
+                }
+            }
+            Err(_) => self.exit_code = Some(NOBODY_READS),
         }
     }
 }

@@ -30,6 +30,8 @@ impl Console {
         self.following.stopped_at.clear();
         let front_end = self.front_end.clone();
         front_end.on_resume(self);
+        let is_travelling = self.debugger.is_travelling();
+        let task = is_travelling.then(|| self.meter.begin("going through the history"));
         while let Some(event) = self.debugger.next_event() {
             let is_printed = front_end.on_event(self, &event);
             match &event {
@@ -52,6 +54,7 @@ impl Console {
                 _ => {}
             }
         }
+        drop(task);
         self.following.has_resumed = self.following.is_in_commands;
         let result = self.run_breakpoint_commands();
         self.report(result);

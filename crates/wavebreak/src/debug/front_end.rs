@@ -7,8 +7,9 @@ use ratatui::layout::Size;
 use wavebreak_debugger::data::Event;
 
 use super::console::Console;
-use super::render;
+use super::{before_termination, render};
 use crate::picture::{HeatMap, Palette, to_ansi};
+use crate::progress::{Gauge, StatusLine};
 
 /// Text comes with its marks, which [`render::finished`] turns into colours or removes.
 pub trait FrontEnd {
@@ -16,6 +17,9 @@ pub trait FrontEnd {
     fn write(&self, text: &str, has_colour: bool) -> io::Result<()>;
 
     fn write_error(&self, text: &str);
+
+    /// Where long work is to show, if anywhere.
+    fn gauge(&self) -> io::Result<Option<Box<dyn Gauge>>>;
 
     /// The program has been set going.
     fn on_resume(&self, _console: &Console) {}
@@ -66,6 +70,11 @@ impl FrontEnd for StandardStreams {
     fn write(&self, text: &str, has_colour: bool) -> io::Result<()> {
         let mut out = io::stdout().lock();
         out.write_all(render::finished(text, has_colour).as_bytes()).and_then(|()| out.flush())
+    }
+
+    fn gauge(&self) -> io::Result<Option<Box<dyn Gauge>>> {
+        let guarded = |line| before_termination(StatusLine::give_back).and(Ok(line));
+        StatusLine::open().map(guarded).transpose()
     }
 
     fn show_picture(&self, map: &Arc<HeatMap>, palette: Palette) -> bool {

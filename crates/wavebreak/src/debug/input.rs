@@ -119,13 +119,14 @@ impl Console {
         Ok(())
     }
 
-    /// Reads from standard input. Text that was pasted may hold several lines.
     fn prompt(&self) -> String {
         let mark = if self.debugger.is_in_past() { "[past] " } else { "" };
         format!("{mark}{}", self.settings.prompt)
     }
 
+    /// Reads from standard input. Text that was pasted may hold several lines.
     fn ask(&mut self, prompt: &str) -> Result<Option<String>> {
+        self.meter.rest();
         if let Some(editor) = self.front_end.clone().editor() {
             return editor.read_line(self, prompt);
         }

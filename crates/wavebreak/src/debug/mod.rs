@@ -33,6 +33,7 @@ use self::front_end::StandardStreams;
 pub use self::front_end::{Arrangement, CodeLayout, FrontEnd, LineEditor};
 pub use self::input::BLOCK_PROMPT;
 pub use self::terminal::{HISTORY_LINES, history_file};
+use crate::progress::Meter;
 
 const DEFAULT_SEED: u64 = 0;
 
@@ -57,6 +58,8 @@ pub fn hold_session(mut console: Console, is_batch: bool) -> Result<ExitCode> {
 pub fn open(arguments: Arguments, front_end: Rc<dyn FrontEnd>) -> Result<Console> {
     let recorded = arguments.recorded.selection();
     let Arguments { gpu, keep_optimized, .. } = arguments;
+    let meter = Rc::new(Meter::new(front_end.gauge()?)?);
+    let watcher = meter.clone();
     let live_backend: MakeBackend = Box::new(move |program| {
         if let Some(target) = gpu.hardware_target(program)? {
             let purpose = Purpose::Debug { keep_optimized };
@@ -64,10 +67,10 @@ pub fn open(arguments: Arguments, front_end: Rc<dyn FrontEnd>) -> Result<Console
         }
         let target = gpu.choose_target(program)?;
         let start_gpu = |observer| gpu.start_gpu(target, Some(DEFAULT_SEED), observer);
-        Ok(Arc::new(
-            SoftwareGpu::new(program.clone(), keep_optimized, start_gpu)?
-                .recording_only(recorded.clone()),
-        ))
+        let backend = SoftwareGpu::new(program.clone(), keep_optimized, start_gpu)?;
+        let (gpu, inventory) = backend.gpu_and_inventory();
+        watcher.watch(gpu, inventory);
+        Ok(Arc::new(backend.recording_only(recorded.clone())))
     });
     let mut console = if let Some(pid) = arguments.pid {
         let program = attach::program_of(pid)?;
@@ -90,6 +93,7 @@ pub fn open(arguments: Arguments, front_end: Rc<dyn FrontEnd>) -> Result<Console
             front_end,
         )?
     };
+    console.meter = meter;
     forward_interrupts(console.debugger.interrupter())?;
 
     console.queue(arguments.startup.0);

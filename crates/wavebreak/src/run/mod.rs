@@ -30,6 +30,7 @@ use self::reporter::Reporter;
 use self::supervisor::{Ending, Message, Supervisor, signal_name};
 use self::watcher::Watcher;
 use crate::options::{GpuOptions, ProgramArguments};
+use crate::progress::{Meter, StatusLine};
 use crate::{OWN_FAILURE, check, notify};
 
 /// The exit status for a hang, as `timeout` has it.
@@ -86,6 +87,8 @@ pub fn on_software_gpu(arguments: &Arguments, plan: Option<check::Plan>) -> Resu
     }
     let watcher = Arc::new(Watcher::new(inventory.clone(), sender.clone(), session));
     let gpu = arguments.gpu.start_gpu(target, None, watcher.clone())?;
+    let meter = Meter::new(StatusLine::open())?;
+    meter.watch(&gpu, &inventory);
     let mut reporter = Reporter::new(gpu.clone(), inventory.clone(), watcher.clone(), arguments)?;
     let events = sender.clone();
     let job = Job::launch(&program, gpu, purpose, inventory.clone(), move |event| {

@@ -48,6 +48,7 @@ pub struct App {
     pub selection: Vec<String>,
     is_selecting: bool,
     pub activity: Activity,
+    pub progress: Option<String>,
     pub prompt: String,
     pub scene: Scene,
     pub palette: Palette,
@@ -79,6 +80,7 @@ impl App {
             selection: Vec::new(),
             is_selecting: false,
             activity: Activity::Busy,
+            progress: None,
             prompt: String::new(),
             scene: Scene::default(),
             palette: Palette::None,
@@ -141,6 +143,7 @@ impl App {
             Update::Failed(text) => self.commands.add(&text, true),
             Update::Printed(text) => self.output.add(&without_marks(&text), false),
             Update::Resumed => self.activity = Activity::Running,
+            Update::Progress(text) => self.progress = text,
             Update::Scene(scene) => self.show(*scene),
             Update::Selected(scene) => {
                 self.is_selecting = false;

@@ -157,6 +157,7 @@ impl App {
             _ => ("no process", Color::Blue),
         };
         let mut bar = Line::from(format!(" {state} ").fg(colour).reversed());
+        bar.extend(self.progress.as_deref().map(|work| format!(" {}", text::plain(work)).into()));
         let keys =
             if self.activity == Activity::Running { &[("Ctrl-C", "interrupt")][..] } else { &KEYS };
         for (key, does) in keys {
@@ -165,7 +166,7 @@ impl App {
                 bar.extend(spans);
             }
         }
-        frame.render_widget(bar, area);
+        frame.render_widget(text::cut_line(bar, area.width), area);
     }
 }
 

@@ -23,6 +23,8 @@ pub enum Update {
     /// By the program, or a shell command.
     Printed(String),
     Resumed,
+    /// Long work in words, or none once it is over.
+    Progress(Option<String>),
     Scene(Box<Scene>),
     /// The scene after a [`Request::Select`].
     Selected(Box<Scene>),

@@ -31,6 +31,7 @@ use self::app::App;
 use self::messages::Update;
 use self::session::Session;
 use self::terminal::Screen;
+pub use self::text::cut;
 use crate::debug::{self, Arguments};
 
 /// Whatever prints faster than the screen can take it waits once so many updates do.

@@ -11,6 +11,7 @@ use super::messages::{Request, Update};
 use super::scene::{self, Scene};
 use crate::debug::{Arrangement, Console, FrontEnd, LineEditor, complete};
 use crate::picture::{HeatMap, Palette};
+use crate::progress::{Gauge, Work};
 
 pub struct Session {
     pub updates: SyncSender<Update>,
@@ -30,6 +31,16 @@ impl Session {
     }
 }
 
+impl Gauge for SyncSender<Update> {
+    fn show(&mut self, work: &Work) {
+        let _ = self.send(Update::Progress(Some(work.to_string())));
+    }
+
+    fn hide(&mut self) {
+        let _ = self.send(Update::Progress(None));
+    }
+}
+
 impl FrontEnd for Session {
     fn write(&self, text: &str, _: bool) -> io::Result<()> {
         self.updates.send(Update::Said(text.into())).map_err(|_| io::ErrorKind::BrokenPipe.into())
@@ -37,6 +48,10 @@ impl FrontEnd for Session {
 
     fn write_error(&self, text: &str) {
         self.tell(Update::Failed(text.into()));
+    }
+
+    fn gauge(&self) -> io::Result<Option<Box<dyn Gauge>>> {
+        Ok(Some(Box::new(self.updates.clone())))
     }
 
     fn on_resume(&self, _: &Console) {

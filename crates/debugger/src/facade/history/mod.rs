@@ -65,6 +65,11 @@ impl Debugger {
         self.run.as_ref().is_some_and(|run| run.travels.departure.is_some())
     }
 
+    /// Whether it has set out for another moment, and has yet to arrive.
+    pub fn is_travelling(&self) -> bool {
+        self.run.as_ref().is_some_and(|run| matches!(run.activity, Activity::Travelling(_)))
+    }
+
     /// Turning it off forgets the history. It holds for later runs too.
     pub fn set_recording(&mut self, is_on: bool) -> Result<()> {
         self.require_present()?;

@@ -68,6 +68,7 @@ fn finish(console: &mut Console, _: &str) -> Result<()> {
 }
 
 fn origin(console: &mut Console, text: &str) -> Result<()> {
+    let _task = console.meter.begin("searching the history");
     let origin = console.debugger.origin(required(text, "expression to trace")?)?;
     console.say(render::origin(text, &origin));
     Ok(())

@@ -13,6 +13,8 @@ mod history;
 mod machine;
 mod pictures;
 mod program;
+#[cfg(test)]
+mod reference;
 mod running;
 mod scripts;
 mod search;

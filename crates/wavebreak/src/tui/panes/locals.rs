@@ -26,9 +26,11 @@ pub struct Locals {
     columns: Vec<(usize, Range<usize>)>,
 }
 
-/// The value that all lanes have, which is then shown once.
-fn shared(variable: &LaneVariable) -> Option<&Value> {
-    variable.values.first().filter(|first| variable.values.iter().all(|value| value == *first))
+/// The selected lane's value, if no lane is known to have another. It is then shown once.
+fn shared_with(lane: usize, variable: &LaneVariable) -> Option<&Value> {
+    let own = variable.values.get(lane)?;
+    let agrees = |value: &Value| value == own || matches!(value, Value::Unavailable(_));
+    variable.values.iter().all(agrees).then_some(own)
 }
 
 fn spell(value: &Value) -> String {
@@ -61,6 +63,7 @@ impl Locals {
             return Contents::excuse(TITLE, reason, room.width);
         }
         let (all, room_width) = (&scene.variables, usize::from(room.width));
+        let shared = |variable| shared_with(scene.lane(), variable);
         let has_columns = all.iter().any(|variable| shared(variable).is_none());
         let rows =
             self.rows.in_sight(all.len(), room.height.saturating_sub(has_columns.into()).into());
@@ -96,7 +99,7 @@ impl Locals {
                 .collect::<Line>()
                 .bold()
         });
-        let row = |variable: &LaneVariable| {
+        let row = |variable| {
             let name = text::cut(&name(variable), margin);
             let padding = " ".repeat(margin.saturating_sub(width(&name)));
             let mut line = Line::from(vec![name.cyan(), padding.into()]);

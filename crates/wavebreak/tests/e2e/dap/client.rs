@@ -64,7 +64,7 @@ impl Client {
     pub fn begin(mut self, request: &str, configuration: Value) -> Result<Self> {
         self.ask(
             "initialize",
-            json!({"adapterID": "wavebreak", "supportsInvalidatedEvent": true}),
+            json!({"adapterID": "wavebreak", "supportsInvalidatedEvent": true, "supportsProgressReporting": true}),
         )?;
         self.ask(request, configuration)?;
         self.event("initialized")?;

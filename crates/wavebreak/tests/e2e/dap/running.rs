@@ -60,7 +60,10 @@ fn a_running_program_takes_breakpoints_and_can_be_paused_and_left() -> Result<()
     client.adapter.wait_for("spinning")?;
     let thread = client.ask("threads", json!({}))?["threads"][0]["id"].take();
     assert_eq!(client.refusal("stackTrace", json!({"threadId": thread}))?, "notStopped");
+    client.adapter.wait_for("): 0 of 1 work-group")?;
+    client.event("progressStart")?;
     client.ask("pause", json!({"threadId": thread}))?;
+    client.event("progressEnd")?;
     assert_eq!(client.stop()?["reason"], "pause");
     assert_eq!(client.frames[0]["name"], "spin");
 

@@ -3,9 +3,10 @@
 use std::fs::File;
 use std::io::{Read, Write};
 use std::os::fd::{AsFd, AsRawFd, OwnedFd};
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
-use nix::poll::{PollFd, PollFlags, poll};
+use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::pty::{Winsize, openpty};
 use nix::sys::termios::{Termios, tcgetattr};
 use tempfile::TempDir;
@@ -14,7 +15,7 @@ use wavebreak_testbed::{Run, Running};
 use crate::debug::transcript::{Debuggee, matches};
 use crate::support::WAVEBREAK;
 
-const PATIENCE_MILLISECONDS: u16 = 60_000;
+const PATIENCE: Duration = Duration::from_secs(60);
 
 pub struct Emulator {
     debuggee: Debuggee,
@@ -71,9 +72,11 @@ impl Emulator {
     }
 
     pub fn wait_until(&mut self, what: &str, holds: impl Fn(&vt100::Screen) -> bool) -> Result<()> {
+        let deadline = Instant::now() + PATIENCE;
         while !holds(self.parser.screen()) {
             let readable = PollFd::new(self.keyboard.as_fd(), PollFlags::POLLIN);
-            let has_output = poll(&mut [readable], PATIENCE_MILLISECONDS)? > 0;
+            let left = deadline.saturating_duration_since(Instant::now());
+            let has_output = poll(&mut [readable], PollTimeout::try_from(left)?)? > 0;
             ensure!(has_output, "no {what:?} in\n{}", text(self.parser.screen()));
             let mut bytes = [0; 1 << 16];
             let count = self.keyboard.read(&mut bytes)?;

@@ -1,6 +1,7 @@
 //! `debug --tui`, and pictures at the plain prompt, as a terminal shows them.
 
 mod emulator;
+mod progress;
 
 use anyhow::{Result, ensure};
 use vt100::{Color, Screen};
