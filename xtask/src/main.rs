@@ -5,6 +5,7 @@ mod cargo;
 mod conformance;
 mod demo;
 mod dist;
+mod fuzz;
 mod hardware;
 mod isa_tables;
 mod on;
@@ -32,9 +33,11 @@ enum Task {
     Bench(bench::Arguments),
     /// Run other projects' test suites
     Conformance(conformance::Arguments),
-    /// Lay out the binary and the C libraries in target/dist
+    /// Look for inputs that make a parser or the software GPU panic or hang
+    Fuzz(fuzz::Arguments),
+    /// Make the installed tree, the tarball and the .deb in target/dist
     Dist(dist::Build),
-    /// Format the Rust, C, HIP and OpenCL sources
+    /// Format the Rust, C, HIP, OpenCL and Python sources
     Format,
     /// Install the stacks that the tests need
     Setup,
@@ -54,6 +57,7 @@ fn main() -> Result<()> {
         Task::Bench(arguments) => bench::run(arguments),
         Task::Conformance(arguments) => conformance::run(&arguments),
         Task::Dist(build) => dist::run(&build),
+        Task::Fuzz(arguments) => fuzz::run(&arguments),
         Task::Format => test::format(),
         Task::Setup => install_while(&Stack::ALL, || Ok(())),
         Task::IsaTables => isa_tables::run(),

@@ -230,6 +230,11 @@ pub struct LocationList(pub(crate) Vec<(Range<u64>, Expression)>);
 pub struct Locator(Expression);
 
 impl LocationList {
+    /// For an expression that refers to nothing else in its module.
+    pub fn of_expression(bytes: &[u8]) -> Self {
+        Self::everywhere(decode(Bytes::new(bytes, gimli::LittleEndian), None))
+    }
+
     pub(crate) fn everywhere(expression: Expression) -> Self {
         Self(vec![(0..u64::MAX, expression)])
     }
@@ -307,16 +312,13 @@ impl Locator {
 
 #[cfg(test)]
 mod tests {
-    use gimli::{DW_OP_consts, DW_OP_stack_value, LittleEndian};
+    use gimli::{DW_OP_consts, DW_OP_stack_value};
 
-    use super::{Bytes, LocationList, decode};
+    use super::LocationList;
 
     #[test]
     fn a_lone_constant_is_no_location() {
-        let is_nowhere = |bytes: &[u8]| {
-            let expression = decode(Bytes::new(bytes, LittleEndian), None);
-            LocationList::everywhere(expression).over(0, 0).is_nowhere()
-        };
+        let is_nowhere = |bytes: &[u8]| LocationList::of_expression(bytes).over(0, 0).is_nowhere();
         assert!(is_nowhere(&[DW_OP_consts.0, 0]));
         assert!(!is_nowhere(&[DW_OP_consts.0, 0, DW_OP_stack_value.0]));
     }
