@@ -116,6 +116,7 @@ impl ScalarDst {
         Self([scalar, SINK])
     }
 
+    #[inline(always)]
     pub const fn pair(first: u8) -> Self {
         Self([first, first + 1])
     }

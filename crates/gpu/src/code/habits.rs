@@ -6,7 +6,7 @@ use wavebreak_lanes::{ActiveLanes, Direction, Element};
 
 use crate::Segment;
 
-const RUN: usize = 8;
+const OCTET: usize = 8;
 /// So many accesses are looked at, and then one in so many of those that compiled code leaves.
 const SAMPLES: u32 = 32;
 const LATER_SAMPLES: u32 = 128;
@@ -17,8 +17,8 @@ pub enum Pattern {
     Wave {
         stride: u8,
     },
-    /// So it is within each run of eight lanes.
-    Runs {
+    /// So it is within each eight lanes.
+    Octets {
         stride: u8,
     },
     Scattered,
@@ -49,8 +49,10 @@ fn strides(
 ) -> &'static [u8] {
     match (element, direction) {
         (Element::Dwords(_), _) if segment == Segment::Private => &[0],
-        (Element::Byte { .. }, Direction::Load) => &[1],
-        (Element::Word { .. }, Direction::Load) => &[2],
+        (Element::Byte { .. }, Direction::Load) => &[1, 0, 2, 3, 4],
+        (Element::Word { .. }, Direction::Load) => &[2, 0, 3, 4],
+        (Element::Byte { .. }, Direction::Store) if !is_masked => &[1],
+        (Element::Word { .. }, Direction::Store) if !is_masked => &[2],
         (Element::Dwords(1), Direction::Load) => &[0, 4],
         (Element::Dwords(2), Direction::Load) => &[0, 4, 8],
         (Element::Dwords(3), Direction::Load) => &[0, 4],
@@ -91,12 +93,14 @@ impl Habits {
             ActiveLanes(exec).all(|lane| start(lane) == start(first.max(lane / width * width)))
         };
         let strides = || strides(segment, direction, element, is_masked).iter().copied();
-        let by_runs = || strides().filter(|_| !is_masked && segment != Segment::Private);
+        let by_octets = || strides().filter(|_| !is_masked && segment != Segment::Private);
         // A few lanes go quicker one by one.
         let pattern = (strides().find(|&stride| active > 2 && fits(addresses.len(), stride)))
             .map(|stride| Pattern::Wave { stride })
             .or_else(|| {
-                by_runs().find(|&stride| fits(RUN, stride)).map(|stride| Pattern::Runs { stride })
+                by_octets()
+                    .find(|&stride| fits(OCTET, stride))
+                    .map(|stride| Pattern::Octets { stride })
             })
             .unwrap_or(Pattern::Scattered);
         if is_masked && pattern == Pattern::Scattered {

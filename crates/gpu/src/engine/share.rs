@@ -164,12 +164,12 @@ impl Share {
                 &mut resident.group,
             );
         }
-        let mut place = self.residents.len();
         if let Some(shuffler) = &mut self.shuffler {
             resident.shuffle(shuffler);
-            place = shuffler.usize(..=place);
+            self.residents.insert(shuffler.usize(..=self.residents.len()), resident);
+        } else {
+            self.residents.push_back(resident);
         }
-        self.residents.insert(place, resident);
         self.turns_without_news = 0;
         true
     }

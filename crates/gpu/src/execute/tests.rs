@@ -137,7 +137,7 @@ impl Generator {
         for (pair, base) in (0..).zip([MEMORY, PRIVATE_APERTURE, LDS_APERTURE]) {
             let first = self.pick(&[0, 0, 4, 8, 2, 24, 60, 0x380, 0x1fc0, 0x3f80]);
             let (stride, odd_one) =
-                (self.pick(&[0, 0, 4, 4, 8, 16, 1, 2, 12]), self.random.usize(..256));
+                (self.pick(&[0, 0, 4, 4, 8, 16, 1, 2, 3, 12]), self.random.usize(..256));
             let width = self.pick(&[64, 64, 16, 4]);
             for lane in 0..registers.lanes() {
                 let address = base

@@ -14,7 +14,7 @@ use super::width::Width;
 use super::{OCTET, SCALARS};
 
 /// AVX-512's mask registers are numbered after its vector registers. K0 cannot select.
-const MASK_REGISTERS: Range<usize> = 32..39;
+pub const MASK_REGISTERS: Range<usize> = 32..39;
 
 pub fn host_register(index: usize) -> Register {
     match index.checked_sub(MASK_REGISTERS.start) {

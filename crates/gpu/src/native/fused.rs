@@ -202,7 +202,7 @@ impl Fused {
         let (runs, length) = (assembler.lanes / width.lanes(), schedule.actions.len().max(1));
         let skips = !all_active && runs * length > WORTH_SKIPPING;
         let longest = if skips { WORTH_SKIPPING } else { INTERLEAVED };
-        let most = (width.registers() / schedule.pressure()).min(longest / length).clamp(1, runs);
+        let most = schedule.room().min(longest / length).clamp(1, runs);
         let together = width.lanes() << most.ilog2();
         let emit_group = |assembler: &mut Assembler, first: usize, is_counted| {
             let group = (first..first + together).step_by(width.lanes());

@@ -109,6 +109,12 @@ impl Graph {
             (AND, Some(a), Some(b)) => self.constant(a & b),
             (XOR, Some(a), Some(b)) => self.constant(a ^ b),
             (_, Some(_), None) if commutes(code) => self.binary(code, b, a),
+            (AND, _, Some(outer))
+                if let Node::Binary(AND, value, inner, _) = self.nodes[a]
+                    && let Some(inner) = self.as_constant(inner) =>
+            {
+                self.with_constant(AND, value, inner & outer)
+            }
             (ADD | SUB | OR | XOR, _, Some(0)) | (AND, _, Some(u32::MAX)) => a,
             (AND | MUL, _, Some(0)) => b,
             _ => self.node(Node::Binary(code, a, b, None)),

@@ -3,6 +3,7 @@
 use iced_x86::Register;
 use wavebreak_lanes::Vector;
 
+use super::allocate::MASK_REGISTERS;
 use super::graph::{Node, Value};
 use super::widen::widen;
 use super::width::Width;
@@ -89,8 +90,14 @@ impl Schedule {
         Self { width, actions, nodes, is_uniform }
     }
 
-    /// The most values of one run that are waiting to be read at any time.
-    pub fn pressure(&self) -> usize {
+    /// How many runs there are registers for.
+    pub fn room(&self) -> usize {
+        let for_flags = if self.width == Width::Avx512 { MASK_REGISTERS.len() } else { usize::MAX };
+        (self.width.registers() / self.pressure(false)).min(for_flags / self.pressure(true))
+    }
+
+    /// The most flags, or the most other values, of one run that are waiting to be read at any time.
+    fn pressure(&self, of_flags: bool) -> usize {
         let mut is_live = vec![false; self.nodes.len()];
         let (mut live, mut most) = (0, 1);
         for action in self.actions.iter().rev() {
@@ -98,7 +105,9 @@ impl Schedule {
                 live -= usize::from(std::mem::take(&mut is_live[value]));
             }
             for value in action.reads(&self.nodes) {
-                let needs_register = !self.is_uniform[value] && !self.nodes[value].is_leaf();
+                let node = self.nodes[value];
+                let needs_register =
+                    !self.is_uniform[value] && !node.is_leaf() && node.is_flags() == of_flags;
                 live +=
                     usize::from(needs_register && !std::mem::replace(&mut is_live[value], true));
             }

@@ -3,7 +3,7 @@
 
 use iced_x86::Code::{self, *};
 
-use super::graph::{AND, AND_NOT, EQUAL, GREATER, Graph, Node, OR, SIGN, Value, XOR};
+use super::graph::{ADD, AND, AND_NOT, EQUAL, GREATER, Graph, Node, OR, SIGN, SUB, Value, XOR};
 use super::schedule::Output;
 
 const TO_VECTOR: Code = EVEX_Vpmovm2d_zmm_kr;
@@ -108,6 +108,11 @@ impl Widening<'_> {
     fn binary(&mut self, code: Code, [a, b]: [Value; 2], immediate: Option<u8>) -> Node {
         let shorter = match (code, logic(code)) {
             (GREATER, _) => self.unsigned_comparison(a, b),
+            (SUB, _) if self.is_flags(b) => {
+                let without = self.vector(a);
+                let with_carry = self.graph.with_constant(ADD, without, 1);
+                Some(Node::Select([without, with_carry, self.new[b]]))
+            }
             (_, Some(logic)) => (self.logic_of_flags(logic, a, b))
                 .or_else(|| self.rotation(a, b).filter(|_| code == OR))
                 .or_else(|| self.logic_of_three(logic, a, b)),

@@ -91,12 +91,17 @@ pub(crate) fn place_in_grid(
     full_size: [u16; 3],
 ) -> ([u32; 3], [u16; 3]) {
     let [columns, rows, _] = groups.map(u64::from);
-    let id = [index % columns, index / columns % rows, index / columns / rows].map(|id| id as u32);
-    let size = [0, 1, 2].map(|axis| {
+    let id = match index < columns {
+        true => [index as u32, 0, 0],
+        false => {
+            [index % columns, index / columns % rows, index / columns / rows].map(|id| id as u32)
+        }
+    };
+    let size = |axis: usize| {
         let full = u32::from(full_size[axis]);
         full.min(grid[axis] - id[axis] * full) as u16
-    });
-    (id, size)
+    };
+    (id, [size(0), size(1), size(2)])
 }
 
 /// The coordinates of a group's `index`th work-item, if it has so many.

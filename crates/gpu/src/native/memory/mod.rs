@@ -4,6 +4,7 @@
 mod batch;
 mod masks;
 mod moves;
+mod narrow;
 mod place;
 mod regular;
 mod scattered;
@@ -103,7 +104,7 @@ impl<'a> Access<'a> {
         match habit.pattern {
             Pattern::Scattered => code.scattered(),
             Pattern::Wave { stride } => code.regular(code.assembler.lanes, stride.into(), finding),
-            Pattern::Runs { stride } => code.regular(super::OCTET, stride.into(), finding),
+            Pattern::Octets { stride } => code.regular(super::OCTET, stride.into(), finding),
         }
     }
 

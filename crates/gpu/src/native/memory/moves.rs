@@ -40,7 +40,11 @@ impl Code<'_> {
 
     /// How many lanes [`Self::move_lanes`] takes at once, if stretches of `stretch` have the stride.
     pub(super) fn lanes_per_move(&self, stretch: usize, stride: usize) -> usize {
-        if stride > 4 { OCTET } else { stretch.min(self.assembler.width.lanes()) }
+        if stride > 4 || self.is_shuffled(stride) {
+            OCTET
+        } else {
+            stretch.min(self.assembler.width.lanes())
+        }
     }
 
     /// `stride` is from lane to lane, and `step` from one dword of an element to the next.
@@ -55,6 +59,7 @@ impl Code<'_> {
         let (first, is_run) = (lanes.start, lanes.len() == self.assembler.width.lanes());
         let width = if is_run { self.assembler.width } else { Width::Avx2 };
         match (stride, self.access.element) {
+            _ if self.is_shuffled(stride) => self.move_shuffled(first, place, stride),
             (8, _) => self.move_pairs(first, place),
             (16, _) => self.move_quads(first, |_, lane| past(place, 16 * lane)),
             (_, element) if loads => {

@@ -85,7 +85,7 @@ impl Code<'_> {
 
         let (scalar_offset, offset) = self.enter_segment();
         let farthest = self.parts.iter().map(|&(distance, _)| distance).max().unwrap_or(0);
-        let extent = farthest + (width - 1) * stride + self.access.element.bytes() as usize;
+        let extent = farthest + (width - 1) * stride + self.last_lanes_bytes(stride);
         emit!(self.assembler, Mov_r32_rm32, EAX, R11D);
         if !is_whole {
             emit!(self.assembler, Sub_r32_rm32, R9D, R11D);
@@ -122,8 +122,10 @@ impl Code<'_> {
         if !is_whole {
             emit!(self.assembler, Sub_r64_rm64, RAX, R11);
         } else if self.habit.segment == Segment::Global && stride != 0 {
+            let is_load = self.access.direction() == Direction::Load;
+            let prefetch = if is_load { Prefetcht0_m8 } else { Prefetchw_m8 };
             for line in (0..lanes * stride).step_by(CACHE_LINE) {
-                emit!(self.assembler, Prefetcht0_m8, at(RAX, farthest + PREFETCH_DISTANCE + line));
+                emit!(self.assembler, (prefetch), at(RAX, farthest + PREFETCH_DISTANCE + line));
             }
         }
         let (run, count) = (self.assembler.width.lanes(), self.lanes_per_move(width, stride));
