@@ -52,7 +52,13 @@ pub fn run(Arguments { subjects, seconds }: &Arguments) -> Result<()> {
         fs::create_dir_all(folder.join("corpus"))?;
         println!("== {subject}");
         let mut fuzzer = Command::new(&program);
-        fuzzer.args(["corpus", "-timeout=10", "-verbosity=0", "-print_final_stats=1"]);
+        fuzzer.args([
+            "corpus",
+            "-timeout=10",
+            "-verbosity=0",
+            "-print_funcs=0",
+            "-print_final_stats=1",
+        ]);
         fuzzer.arg(format!("-max_total_time={seconds}"));
         if !fuzzer.current_dir(&folder).status()?.success() {
             failed.push(folder.display().to_string());

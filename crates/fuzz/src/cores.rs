@@ -67,8 +67,10 @@ fn save_core() -> Result<PathBuf> {
     Ok(path)
 }
 
+/// The host's libraries are not looked for, as reading them would take most of the time.
 fn open(path: &Path) -> Option<Debugger> {
-    let core = Arc::new(CoreFile::open(path, None, &CoreSearch::default()).ok()?);
+    let search = CoreSearch { root: Some(path.into()), ..CoreSearch::default() };
+    let core = Arc::new(CoreFile::open(path, None, &search).ok()?);
     let mut debugger = Debugger::new(core.clone());
     debugger.open_core(core);
     Some(debugger)

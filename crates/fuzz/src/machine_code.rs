@@ -128,6 +128,10 @@ fn try_running(gpu: &Gpu, code: &[u8]) -> Result<bool> {
     let queue = gpu.add_queue(Box::new(OneLaunch { space, launch, has_succeeded }));
     let has_faulted = outcome.recv_timeout(PATIENCE) == Ok(false);
     gpu.remove_queue(queue);
+    // It drops the decoded code, of which ten GPUs would keep more than libFuzzer allows.
+    let mut paused = gpu.pause();
+    paused.breakpoints_changed();
+    paused.resume();
     let mut after = vec![0; page.len()];
     file.read_exact_at(&mut after, CODE)?;
     assert!(after == page, "the code has written to read-only memory");
