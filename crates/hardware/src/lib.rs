@@ -32,7 +32,7 @@ pub use memory::{Memory, ProcessMemory};
 pub use process::{
     Event, Process, Restriction, Resume, RuntimeState, Sharing, WatchKind, Watchpoint,
 };
-pub use queue::{Dispatch, Group, Packet, Packets, Queue, QueueKind};
+pub use queue::{Dispatch, Group, Packets, Queue, QueueKind};
 pub use wave::{
     BREAKPOINT_PC_ADJUST, Register, Space, StopReasons, Wave, WaveState, breakpoint_instruction,
 };

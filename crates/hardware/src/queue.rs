@@ -2,16 +2,15 @@
 
 use std::ops::Range;
 
-use bytemuck::{Pod, Zeroable};
 use wavebreak_isa::Target;
 use wavebreak_kfd::debug::QueueEntry;
-use wavebreak_kfd::queue::{Create, SaveAreaHeader};
+use wavebreak_kfd::queue::{Create, DispatchPacket, SaveAreaHeader};
 use wavebreak_object::KernelDescriptor;
 
 use crate::wave::abort_instruction;
 use crate::{AgentId, DispatchId, Error, GroupId, Memory, QueueId, Result};
 
-const PACKET_SIZE: u64 = size_of::<Packet>() as u64;
+const PACKET_SIZE: u64 = size_of::<DispatchPacket>() as u64;
 /// Room for the longest instruction, and a trap after it.
 const BUFFER_SIZE: u64 = 32;
 
@@ -53,26 +52,6 @@ pub struct Packets {
     pub bytes: Vec<u8>,
 }
 
-/// A kernel dispatch packet, from the HSA specification.
-#[derive(Clone, Copy, Debug, Pod, Zeroable)]
-#[repr(C)]
-pub struct Packet {
-    /// The packet's type, barrier bit and fences.
-    pub header: u16,
-    /// The number of dimensions is in the low two bits.
-    pub setup: u16,
-    pub group_size: [u16; 3],
-    reserved: u16,
-    /// In work-items.
-    pub grid: [u32; 3],
-    pub private_segment_size: u32,
-    pub group_segment_size: u32,
-    pub kernel_object: u64,
-    pub kernarg_address: u64,
-    second_reserved: u64,
-    pub completion_signal: u64,
-}
-
 /// A launch of a kernel, of which some wave has been seen.
 #[derive(Clone, Debug)]
 pub struct Dispatch {
@@ -81,7 +60,7 @@ pub struct Dispatch {
     /// Counts the queue's packets from its first.
     pub packet_index: u64,
     pub packet_address: u64,
-    pub packet: Packet,
+    pub packet: DispatchPacket,
     /// The kernel's first instruction.
     pub entry: u64,
 }
@@ -147,7 +126,7 @@ impl Queue {
             (written.clamp(read, read.saturating_add(self.capacity())), Vec::new());
         for index in read..written {
             bytes.extend(bytemuck::bytes_of(
-                &memory.read_pod::<Packet>(self.packet_address(index))?,
+                &memory.read_pod::<DispatchPacket>(self.packet_address(index))?,
             ));
         }
         Ok(Packets { read, written, bytes })
@@ -168,7 +147,7 @@ impl Queue {
         id: impl FnOnce() -> DispatchId,
     ) -> Result<Dispatch> {
         let packet_address = self.packet_address(packet_index);
-        let packet: Packet = memory.read_pod(packet_address)?;
+        let packet: DispatchPacket = memory.read_pod(packet_address)?;
         let descriptor: KernelDescriptor = memory.read_pod(packet.kernel_object)?;
         let entry = packet.kernel_object.wrapping_add_signed(descriptor.entry_offset);
         Ok(Dispatch { id: id(), queue: self.id, packet_index, packet_address, packet, entry })

@@ -74,3 +74,23 @@ pub struct SaveAreaHeader {
     pub error_event_id: u32,
     reserved: u32,
 }
+
+/// A kernel dispatch packet, from the HSA specification.
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(C)]
+pub struct DispatchPacket {
+    /// The packet's type, barrier bit and fences.
+    pub header: u16,
+    /// The number of dimensions is in the low two bits.
+    pub setup: u16,
+    pub group_size: [u16; 3],
+    reserved: u16,
+    /// In work-items.
+    pub grid: [u32; 3],
+    pub private_segment_size: u32,
+    pub group_segment_size: u32,
+    pub kernel_object: u64,
+    pub kernarg_address: u64,
+    second_reserved: u64,
+    pub completion_signal: u64,
+}

@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use bytemuck::cast;
 use wavebreak_isa::Target;
+use wavebreak_kfd::queue::DispatchPacket;
 use wavebreak_kfd::queue::READ_POINTER_OFFSET;
 use wavebreak_object::KernelDescriptor;
 
@@ -103,7 +104,7 @@ impl AqlQueue {
         Ok(Poll::Idle)
     }
 
-    fn dispatch(&mut self, packet: packet::Dispatch) -> Result<Poll, QueueError> {
+    fn dispatch(&mut self, packet: DispatchPacket) -> Result<Poll, QueueError> {
         let dimensions = packet.setup & 3;
         if dimensions == 0 {
             return Err(QueueError::Dimensions(dimensions));

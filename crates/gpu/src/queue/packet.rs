@@ -29,22 +29,6 @@ pub struct Packet {
 
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 #[repr(C)]
-pub struct Dispatch {
-    header: u16,
-    /// The number of dimensions is in the low two bits.
-    pub setup: u16,
-    pub group_size: [u16; 3],
-    reserved: u16,
-    pub grid: [u32; 3],
-    pub private_segment_size: u32,
-    pub group_segment_size: u32,
-    pub kernel_object: u64,
-    pub kernarg_address: u64,
-    rest: [u64; 2],
-}
-
-#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
-#[repr(C)]
 pub struct Barrier {
     header: u64,
     /// Null handles are left out.

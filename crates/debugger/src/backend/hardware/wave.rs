@@ -26,7 +26,7 @@ pub fn key_of(wave: hardware::Wave) -> ThreadKey {
 
 /// Along each axis.
 pub(super) fn group_counts(dispatch: &hardware::Dispatch) -> [u64; 3] {
-    let hardware::Packet { grid, group_size, .. } = dispatch.packet;
+    let wavebreak_kfd::queue::DispatchPacket { grid, group_size, .. } = dispatch.packet;
     std::array::from_fn(|axis| grid[axis].div_ceil(group_size[axis].max(1).into()).into())
 }
 
