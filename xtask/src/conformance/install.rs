@@ -193,7 +193,7 @@ impl<'a> Suite<'a> {
     fn gives_help(&self) -> Result<()> {
         has(
             &self.shell("man wavebreak check", &[])?,
-            &["WAVEBREAK(1)", "--suppress", "EXIT STATUS"],
+            &["wavebreak-check(1)", "--suppress", "EXIT STATUS"],
         )?;
         let fish = "fish -c 'complete --do-complete \"wavebreak run --gpu gfx94\"'";
         has(&self.shell(fish, &[])?, &["gfx942"])?;
@@ -230,7 +230,7 @@ impl<'a> Suite<'a> {
     /// This builds what is committed, for the host's C library.
     fn installs_with_cargo(&self) -> Result<()> {
         let root = self.setting.folder.join("cargo");
-        let mut cargo = Command::new(env!("CARGO"));
+        let mut cargo = Command::new("cargo");
         cargo.args(["install", "--quiet", "--force", "--locked", "wavebreak", "--git"]);
         cargo.arg(format!("file://{}", checkout().display())).arg("--root").arg(&root);
         cargo.arg("--target-dir").arg(self.setting.folder.join("target"));
