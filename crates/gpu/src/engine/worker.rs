@@ -16,7 +16,11 @@ const SPIN: Duration = Duration::from_micros(300);
 const SLEEP_SHARE: u32 = 16;
 const SHORTEST_SLEEP: Duration = Duration::from_micros(20);
 const LONGEST_SLEEP: Duration = Duration::from_millis(16);
-const SHARED_CORE_MEMORY: Duration = Duration::from_millis(200);
+/// A yield that lasts this long has let another thread run on our core.
+const LONG_YIELD: Duration = Duration::from_micros(50);
+/// Each time that happens again so soon, the core is taken to be shared for twice as long.
+const TRIAL_OF_CORE: Duration = Duration::from_millis(2);
+const LONGEST_SHARING: Duration = Duration::from_millis(200);
 const TIME_SLICE: Duration = Duration::from_micros(100);
 
 /// Wakes parked workers. A wake-up that comes before the parking is not lost.
@@ -93,6 +97,7 @@ fn run_quantum(engine: &Engine, number: usize) -> Option<Quantum> {
 struct Poller {
     /// Until then it sleeps where it would spin.
     core_shared_until: Instant,
+    shared_for: Duration,
 }
 
 impl Poller {
@@ -110,7 +115,7 @@ impl Poller {
                 libc::syscall(libc::SYS_sched_setattr, 0, &attributes, 0);
             }
         }
-        Self { core_shared_until: Instant::now() }
+        Self { core_shared_until: Instant::now(), shared_for: SHORTEST_SLEEP }
     }
 
     /// Waits a little. Returns when the idleness began, or none if someone ended it.
@@ -120,8 +125,13 @@ impl Poller {
         if idle < SPIN && now >= self.core_shared_until {
             thread::yield_now();
             // A host thread that spins on this core keeps it for its whole time slice.
-            if now.elapsed() > SPIN {
-                self.core_shared_until = Instant::now() + SHARED_CORE_MEMORY;
+            if now.elapsed() > LONG_YIELD {
+                let is_again = now < self.core_shared_until + TRIAL_OF_CORE;
+                self.shared_for = match is_again {
+                    true => (2 * self.shared_for).min(LONGEST_SHARING),
+                    false => SHORTEST_SLEEP,
+                };
+                self.core_shared_until = Instant::now() + self.shared_for;
             }
             return Some(idle_since);
         }
