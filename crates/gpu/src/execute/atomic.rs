@@ -124,6 +124,7 @@ impl AtomicFunction {
 impl Machine<'_> {
     #[inline(never)]
     pub(super) fn atomic(&mut self, op: &AtomicOp) -> Result<(), MemoryFault> {
+        self.around.memory.forget_line();
         // Counting is by far the commonest use, so it has loops of its own.
         if op.function == AtomicFunction::Add && !op.wide {
             let olds = match op.address.space {

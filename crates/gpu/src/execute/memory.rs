@@ -24,7 +24,10 @@ impl Machine<'_> {
         if op.habits.wants_sample() {
             self.sample(op, exec);
         }
-        self.around.polls += u32::from(op.coherent);
+        if op.coherent {
+            self.around.polls += 1;
+            self.around.memory.forget_line();
+        }
         let host_of = |buffer: &Buffer| buffer.host_for(access(op.direction));
         if let Some(window) = self.window(op, first_lane, host_of) {
             // SAFETY: the window lies within the group's LDS, or within one region that allows
@@ -146,6 +149,7 @@ impl Machine<'_> {
         };
         let stores = op.direction == Direction::Store;
         if stores {
+            self.around.memory.forget_line();
             for (register, lane, part) in dwords() {
                 staged[part].copy_from_slice(
                     &self.wave.registers.vector(register)[lane].to_le_bytes()[..bytes.min(4)],
@@ -159,7 +163,7 @@ impl Machine<'_> {
                 Place::Global(address) if op.coherent => {
                     self.around.memory.read_afresh(address, part)?;
                 }
-                Place::Global(address) => self.around.memory.read(address, part, Access::Read)?,
+                Place::Global(address) => self.around.memory.read_cached(address, part)?,
                 Place::Lds(offset) => match self.lds.get_mut(offset..offset + part.len()) {
                     Some(lds) if stores => lds.copy_from_slice(part),
                     Some(lds) => part.copy_from_slice(lds),
@@ -241,11 +245,10 @@ impl Machine<'_> {
         let mut values = [0u32; 16];
         let in_range =
             limit.map_or(u64::MAX, |limit| limit.saturating_sub(offset) / 4).min(dst.len() as u64);
-        self.around.memory.read(
-            address,
-            bytemuck::cast_slice_mut(&mut values[..in_range as usize]),
-            Access::Read,
-        )?;
+        if in_range > 0 {
+            let values = bytemuck::cast_slice_mut(&mut values[..in_range as usize]);
+            self.around.memory.read_cached(address, values)?;
+        }
         dst.copy_from_slice(&values[..dst.len()]);
         Ok(())
     }

@@ -399,8 +399,14 @@ impl<'a> Machine<'a> {
             Op::Record(recording) => self.record(recording),
             Op::Diverged(pc) => self.wave.divergence.note(exec, *pc, &registers.scalars),
             Op::Custom(code) => code.0(registers),
-            Op::WaveSync(op) => self.wave_sync(op),
-            Op::Fence => fence(Ordering::SeqCst),
+            Op::WaveSync(op) => {
+                self.around.memory.forget_line();
+                self.wave_sync(op);
+            }
+            Op::Fence => {
+                self.around.memory.forget_line();
+                fence(Ordering::SeqCst);
+            }
             Op::Interrupt => self.around.interrupts.raise(registers.scalars[usize::from(sreg::M0)]),
             Op::Clock { dst, nanoseconds_per_tick } => registers.write(
                 *dst,

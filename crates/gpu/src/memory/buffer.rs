@@ -124,6 +124,11 @@ impl Buffer {
         }
     }
 
+    /// Whether each access takes a system call.
+    pub(crate) fn is_in_process(&self) -> bool {
+        matches!(self.backing, Backing::InProcess { .. })
+    }
+
     /// Whether nothing but the GPU writes it.
     pub fn is_device(&self) -> bool {
         self.storage.is_some()

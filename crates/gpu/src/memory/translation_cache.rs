@@ -4,18 +4,28 @@ use std::cell::Cell;
 use std::sync::Arc;
 
 use super::page_table::{PageTable, Region};
-use super::{Access, AddressSpace};
+use super::{Access, AddressSpace, MemoryFault};
 use crate::record::Tape;
 
 const CAPACITY: usize = 64;
+/// Copying so much from the program costs little more than the system call.
+const LINE_BYTES: usize = 1024;
 
 /// Which entry served an instruction last time. It mostly serves it again.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Hint(Cell<u8>);
+pub(crate) struct Hint {
+    entry: Cell<u8>,
+    /// Where its compiled code last went in the host's memory, from which that guesses the next place.
+    last_place: Cell<usize>,
+}
 
 impl Hint {
     pub fn address(&self) -> usize {
-        self.0.as_ptr().expose_provenance()
+        self.entry.as_ptr().expose_provenance()
+    }
+
+    pub fn address_of_last_place(&self) -> usize {
+        self.last_place.as_ptr().expose_provenance()
     }
 }
 
@@ -47,6 +57,9 @@ pub(crate) struct TranslationCache {
     /// For accesses that bring no hint.
     latest: u8,
     next_evicted: usize,
+    /// Where `line` is a copy of, in the program's own memory.
+    line_start: Option<u64>,
+    line: [u8; LINE_BYTES],
 }
 
 impl TranslationCache {
@@ -60,11 +73,14 @@ impl TranslationCache {
             translations: [Translation::default(); CAPACITY],
             latest: 0,
             next_evicted: 0,
+            line_start: None,
+            line: [0; LINE_BYTES],
         }
     }
 
     /// Forgets everything if anything was unmapped since the last call.
     pub fn refresh(&mut self) {
+        self.forget_line();
         let unmappings = self.space.unmappings();
         if std::mem::replace(&mut self.unmappings, unmappings) != unmappings {
             self.regions.clear();
@@ -72,12 +88,37 @@ impl TranslationCache {
         }
     }
 
+    /// For a plain load, which as on a GPU may find what a cache has kept.
+    pub fn read_cached(&mut self, address: u64, out: &mut [u8]) -> Result<(), MemoryFault> {
+        let within = address as usize % LINE_BYTES;
+        let (start, part) = (address - within as u64, within..within + out.len());
+        let is_remote = self.region(address, Access::Read)?.buffer.is_in_process();
+        if !is_remote || part.end > LINE_BYTES {
+            return self.read(address, out, Access::Read);
+        }
+        if self.line_start != Some(start) {
+            let mut line = [0; LINE_BYTES];
+            if self.read(start, &mut line, Access::Read).is_err() {
+                return self.read(address, out, Access::Read);
+            }
+            (self.line_start, self.line) = (Some(start), line);
+        }
+        out.copy_from_slice(&self.line[part]);
+        Ok(())
+    }
+
+    /// For when a wave may have written to the program's memory, or learnt that another has.
+    #[inline(always)]
+    pub fn forget_line(&mut self) {
+        self.line_start = None;
+    }
+
     #[inline(always)]
     pub fn find_hinted(&mut self, address: u64, hint: &Hint) -> Option<&Region> {
-        if !self.holds(hint.0.get(), address) {
-            hint.0.set(self.search(address)?);
+        if !self.holds(hint.entry.get(), address) {
+            hint.entry.set(self.search(address)?);
         }
-        self.regions.get(usize::from(hint.0.get()))
+        self.regions.get(usize::from(hint.entry.get()))
     }
 
     #[inline(always)]

@@ -22,8 +22,8 @@ use crate::native::assembler::{CACHE_LINE, at, emit};
 use crate::native::{Arguments, frame};
 use crate::wave::layout::ZEROS;
 
-/// How far ahead of a wave's own bytes the next waves' are fetched.
-const PREFETCH_DISTANCE: usize = 1024;
+/// About so many bytes of an access's later runs are on their way from memory.
+const BYTES_IN_FLIGHT: usize = 2048;
 
 /// The address registers whose pattern the code has already looked at. For each, the frame holds the
 /// least and the greatest address that a stretch of lanes starts at, or all ones if it did not fit.
@@ -122,11 +122,7 @@ impl Code<'_> {
         if !is_whole {
             emit!(self.assembler, Sub_r64_rm64, RAX, R11);
         } else if self.habit.segment == Segment::Global && stride != 0 {
-            let is_load = self.access.direction() == Direction::Load;
-            let prefetch = if is_load { Prefetcht0_m8 } else { Prefetchw_m8 };
-            for line in (0..lanes * stride).step_by(CACHE_LINE) {
-                emit!(self.assembler, (prefetch), at(RAX, farthest + PREFETCH_DISTANCE + line));
-            }
+            self.prefetch(farthest..farthest + lanes * stride);
         }
         let (run, count) = (self.assembler.width.lanes(), self.lanes_per_move(width, stride));
         for first in self.assembler.runs() {
@@ -146,6 +142,22 @@ impl Code<'_> {
                     self.move_lanes(lane..lane + count, place, stride, 4);
                 }
             }
+        }
+    }
+
+    /// Fetches these bytes from where RAX will be, if it goes on stepping as it last did. So it does
+    /// from wave to wave, and in a loop that strides over the grid.
+    fn prefetch(&mut self, bytes: Range<usize>) {
+        let Some(hint) = self.access.hint else { return };
+        let is_load = self.access.direction() == Direction::Load;
+        let code = if is_load { Prefetcht0_m8 } else { Prefetchw_m8 };
+        let scale = (BYTES_IN_FLIGHT / bytes.len()).next_power_of_two().clamp(2, 8) as u32;
+        emit!(self.assembler, Mov_r64_imm64, RDX, hint.address_of_last_place() as u64);
+        emit!(self.assembler, Mov_r64_rm64, RCX, RAX);
+        emit!(self.assembler, Sub_r64_rm64, RCX, at(RDX, 0));
+        emit!(self.assembler, Mov_rm64_r64, at(RDX, 0), RAX);
+        for line in bytes.step_by(CACHE_LINE) {
+            emit!(self.assembler, (code), MemoryOperand { index: RCX, scale, ..at(RAX, line) });
         }
     }
 
