@@ -22,7 +22,7 @@ __global__ void numbered(int *cells) {
 
 __global__ void stream(int4 *cells) { cells[(size_t)blockIdx.x * GROUP + threadIdx.x] = {1, 2, 3, 4}; }
 
-__global__ void last(int *cells, bool traps) {
+__global__ __attribute__((optnone)) void last(int *cells, bool traps) {
     int cell = cells[threadIdx.x];
     cells[threadIdx.x] = cell + 1;  // LAST
     if (traps) __builtin_trap();

@@ -22,7 +22,8 @@ pub fn run() -> Result<()> {
         Program::new(workload.source).flags(&["-Wno-unused-parameter"]).build(Stack::C)?;
     }
     cargo::run("test --workspace --no-fail-fast")?;
-    crate::hardware::test_on_virtual_driver()
+    crate::hardware::test_on_virtual_driver()?;
+    crate::conformance::sample()
 }
 
 /// Formats the Rust, C, HIP, OpenCL and Python sources.

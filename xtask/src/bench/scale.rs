@@ -36,7 +36,7 @@ type Session = fn(&Subject) -> Result<()>;
 /// The others are held against the first.
 const SESSIONS: [(&str, Session); 11] = [
     ("run", |it| it.expect("run", &[], "")),
-    ("crash report", |it| it.expect("run", &["trap"], "last at")),
+    ("crash report", |it| it.expect("run", &["trap"], "#0  last (")),
     ("check", |it| it.expect("check", &[], "")),
     ("break, bt", |it| it.debug(&[&it.stop, "run", "bt", "info locals"], "cell = ")),
     ("by name", |it| it.debug(&["break last", "run", "thread apply all bt"], " main (")),
@@ -58,7 +58,7 @@ struct Subject<'a> {
 }
 
 fn source() -> Program {
-    Program::new("bench/workloads/scale.hip").flags(&["-g", "-O0"])
+    Program::new("bench/workloads/scale.hip").flags(&["-std=c++17", "-g", "-O0"])
 }
 
 pub fn run(wavebreak: &Path) -> Result<()> {

@@ -124,7 +124,6 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     Ok(())
 }
 
-#[allow(dead_code)]
 /// What `cargo xtask test` runs: a few tests of the suites that are small downloads.
 pub fn sample() -> Result<()> {
     let top = target_folder()?.join("conformance/sample");

@@ -8,6 +8,9 @@ use wavebreak_testbed::{LibraryTests, Run};
 
 use super::{Harness, Mode, Outcome, programs};
 
+/// Before the name of a case that begins.
+pub const START: &str = "[ RUN      ] ";
+
 /// A test is named `PROGRAM SUITE.CASE`.
 pub struct Programs {
     library: LibraryTests,
@@ -73,7 +76,7 @@ impl Harness for Programs {
 /// The outcome of the wanted cases, if any was started. One that never ended has failed.
 pub fn read(output: &str, is_wanted: impl Fn(&str) -> bool) -> Option<Outcome> {
     let mut outcome = None;
-    for text in output.split("[ RUN      ] ").skip(1) {
+    for text in output.split(START).skip(1) {
         let case = text.split('\n').next().unwrap_or_default();
         if is_wanted(case) {
             let outcome = outcome.get_or_insert_with(Outcome::default);

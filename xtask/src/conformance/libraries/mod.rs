@@ -67,6 +67,11 @@ trait Harness: Sync {
 
     /// Gives nothing if the process never came to the test.
     fn read(&self, test: &str, output: &str) -> Option<Outcome>;
+
+    /// For each test, a part of the output that has all of it. Thousands may share a process.
+    fn parts<'a>(&self, tests: &[String], output: &'a str) -> Vec<&'a str> {
+        vec![output; tests.len()]
+    }
 }
 
 /// What the tests run under.

@@ -3,8 +3,10 @@
 //! Its program makes a case of each record in a data file, which it reads once for every routine.
 //! With the whole file of 740 MB that takes minutes, so each process gets a file of its own.
 
+use std::collections::HashMap;
 use std::fs::{self, File};
 use std::io::{BufReader, Read};
+use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -85,6 +87,23 @@ impl Harness for Gemm {
         // A record makes no case if rocBLAS has no GEMM for its types, or lists it as a known bug.
         googletest::read(output, |case| case.contains(&name))
             .or_else(|| output.contains("[  PASSED  ]").then(Outcome::default))
+    }
+
+    /// A test without cases gets the summary at the end.
+    fn parts<'a>(&self, tests: &[String], output: &'a str) -> Vec<&'a str> {
+        let starts = Vec::from_iter(output.match_indices(googletest::START).map(|(at, _)| at));
+        let ends = starts.iter().copied().skip(1).chain([output.len()]);
+        let mut places = HashMap::<usize, Range<usize>>::new();
+        for (&start, end) in starts.iter().zip(ends) {
+            let digits =
+                output[start..end].split("_record").nth(1).and_then(|it| it.split('_').next());
+            if let Some(Ok(number)) = digits.map(str::parse) {
+                places.entry(number).or_insert(start..end).end = end;
+            }
+        }
+        let summary = &output[starts.last().copied().unwrap_or(0)..];
+        let part = |test: &String| Some(&output[places.get(&number(test)?)?.clone()]);
+        tests.iter().map(|test| part(test).unwrap_or(summary)).collect()
     }
 }
 

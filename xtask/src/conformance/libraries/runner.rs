@@ -72,8 +72,8 @@ impl Runner<'_> {
         fs::write(logs.join(format!("{name:.200}.log")), &output)?;
 
         let (mut outcomes, mut unreached) = (Vec::new(), Vec::new());
-        for test in tests {
-            match self.harness.read(test, &output) {
+        for (test, part) in tests.iter().zip(self.harness.parts(tests, &output)) {
+            match self.harness.read(test, part) {
                 Some(outcome) => outcomes.push((test, outcome)),
                 None => unreached.push(test.clone()),
             }
