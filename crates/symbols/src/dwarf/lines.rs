@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use super::Reader;
 use crate::source::{Position, SourceFile};
@@ -39,8 +39,9 @@ struct Row {
 pub(crate) struct LineTable {
     /// By the number that DWARF gives them.
     files: Vec<Option<Arc<SourceFile>>>,
-    /// By address. Several may start at one address, and then all but the last are empty.
-    rows: Vec<Row>,
+    program: Option<gimli::IncompleteLineProgram<Reader>>,
+    /// Read at first need, since a search by file passes over most units.
+    rows: OnceLock<Vec<Row>>,
 }
 
 impl LineTable {
@@ -50,7 +51,15 @@ impl LineTable {
         let files = (0..=header.file_names().len() as u64)
             .map(|number| source_file(unit, header, header.file(number)?))
             .collect();
+        Self { files, program: Some(program), rows: OnceLock::new() }
+    }
 
+    /// By address. Several may start at one address, and then all but the last are empty.
+    fn rows(&self) -> &[Row] {
+        self.rows.get_or_init(|| self.program.clone().map(Self::run).unwrap_or_default())
+    }
+
+    fn run(program: gimli::IncompleteLineProgram<Reader>) -> Vec<Row> {
         let (mut rows, mut sequence) = (Vec::new(), Vec::<Row>::new());
         let mut program = program.rows();
         while let Ok(Some((_, row))) = program.next_row() {
@@ -72,7 +81,7 @@ impl LineTable {
             });
         }
         rows.sort_by_key(|row| (row.start, row.size));
-        Self { files, rows }
+        rows
     }
 
     pub fn files(&self) -> impl Iterator<Item = &Arc<SourceFile>> {
@@ -94,7 +103,7 @@ impl LineTable {
     }
 
     pub fn row_at(&self, address: u64) -> Option<LineRow> {
-        let before = &self.rows[..self.rows.partition_point(|row| row.start <= address)];
+        let before = &self.rows()[..self.rows().partition_point(|row| row.start <= address)];
         let last = before.last()?;
         let mut row = self.expand(last);
         let mut twins = before.iter().rev().take_while(|twin| twin.start == last.start);
@@ -103,8 +112,8 @@ impl LineTable {
     }
 
     pub fn rows_in(&self, range: Range<u64>) -> Vec<LineRow> {
-        let first = self.rows.partition_point(|row| row.start < range.start);
-        let rows = self.rows[first..].iter().take_while(|row| row.start < range.end);
+        let first = self.rows().partition_point(|row| row.start < range.start);
+        let rows = self.rows()[first..].iter().take_while(|row| row.start < range.end);
         rows.map(|row| self.expand(row)).collect()
     }
 
@@ -114,7 +123,7 @@ impl LineTable {
         if !files.contains(&true) {
             return Vec::new();
         }
-        let candidates = self.rows.iter().filter(|row| {
+        let candidates = self.rows().iter().filter(|row| {
             row.is_statement
                 && row.line >= line.max(1)
                 && files.get(row.file as usize) == Some(&true)

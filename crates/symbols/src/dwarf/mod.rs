@@ -11,8 +11,11 @@ mod types;
 mod variables;
 
 use std::borrow::Cow;
+use std::num::NonZero;
 use std::ops::Range;
-use std::sync::{Arc, OnceLock, Weak};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Once, OnceLock, Weak};
+use std::thread;
 
 use object::{Object, ObjectSection};
 use parking_lot::Mutex;
@@ -56,6 +59,7 @@ pub(crate) struct DebugInfo {
     /// In order of offset.
     units: Vec<(gimli::UnitHeader<Reader>, OnceLock<Option<Unit>>)>,
     unit_ranges: OnceLock<RangeMap<usize>>,
+    all_indexed: Once,
     functions: Mutex<FxHashMap<EntryId, Arc<Function>>>,
     types: Mutex<FxHashMap<EntryId, Type>>,
     members: Mutex<FxHashMap<EntryId, Arc<[Member]>>>,
@@ -96,6 +100,7 @@ impl DebugInfo {
             dialect,
             units,
             unit_ranges: OnceLock::new(),
+            all_indexed: Once::new(),
             functions: Mutex::default(),
             types: Mutex::default(),
             members: Mutex::default(),
@@ -137,6 +142,29 @@ impl DebugInfo {
 
     fn index<'a>(&self, unit: &'a Unit) -> &'a Index {
         unit.index.get_or_init(|| unit.position.during(|| Index::build(self, unit)))
+    }
+
+    /// Shares the work among the cores, for a search that must see every unit.
+    fn index_all(&self) {
+        const UNITS_PER_THREAD: usize = 16;
+        self.all_indexed.call_once(|| {
+            let next = AtomicUsize::new(0);
+            let work = || {
+                let numbers = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
+                let numbers = numbers.take_while(|&number| number < self.units.len());
+                for unit in numbers.filter_map(|number| self.unit(number)) {
+                    self.index(unit);
+                }
+            };
+            let cores = thread::available_parallelism().map_or(1, NonZero::get);
+            thread::scope(|scope| {
+                for _ in 1..cores.min(self.units.len() / UNITS_PER_THREAD) {
+                    // Without the helper, this thread does its share too.
+                    _ = thread::Builder::new().spawn_scoped(scope, work);
+                }
+                work();
+            });
+        });
     }
 
     fn lines<'a>(&self, unit: &'a Unit) -> &'a LineTable {

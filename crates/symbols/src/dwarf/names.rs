@@ -111,6 +111,7 @@ impl DebugInfo {
     }
 
     pub fn functions_named(&self, name: &str) -> Vec<Scope> {
+        self.index_all();
         self.named(name, None)
             .filter_map(|(kind, entry)| match kind {
                 Kind::Function { within } => self.function(within)?.scope_of(entry.id()),

@@ -32,7 +32,7 @@ impl Programs {
             Mode::Check => |program: &str| program.contains("block") || program.contains("scan"),
         };
         // Those left out take 2^30 items and more.
-        Self { library: LibraryTests::Rocprim, folder, filter: "-*Large*", is_wanted }
+        Self { library: LibraryTests::Rocprim, folder, filter: "-*Large*:*Over4G*", is_wanted }
     }
 }
 

@@ -81,9 +81,9 @@ fn the_prompt_and_the_full_screen_show_it_while_the_program_runs() -> Result<()>
     terminal.press("quit\r")?;
     terminal.expect_shell(0)?;
 
-    // Our own file has many units, each of which a line could be in.
+    // Our own file has many units, each of which a function could be in.
     let command =
-        format!("WAVEBREAK_PROGRESS=0 '{WAVEBREAK}' debug -ex 'break none.c:1' '{WAVEBREAK}'");
+        format!("WAVEBREAK_PROGRESS=0 '{WAVEBREAK}' debug -ex 'break nowhere' '{WAVEBREAK}'");
     terminal.check(&[(&format!("{command}\r"), "wavebreak: indexing symbols: … of … units")])?;
     terminal.signal_debugger(libc::SIGTERM)?;
     terminal.expect_shell(128 + libc::SIGTERM)?;
