@@ -12,10 +12,8 @@ constexpr int WIDTH = 32, HEIGHT = 12, TILE = 8, STEPS = 4;
 
 // Beyond an edge, the plate is as warm as at the edge.
 __device__ float at(const float *plate, int x, int y) {
-    int column = x < 0 ? 0 : x < WIDTH ? x
-                                       : WIDTH - 1;
-    int row = y < 0 ? 0 : y < HEIGHT ? y
-                                     : HEIGHT - 1;
+    int column = x < 0 ? 0 : (x < WIDTH ? x : WIDTH - 1);
+    int row = y < 0 ? 0 : (y < HEIGHT ? y : HEIGHT - 1);
     return plate[row * WIDTH + column];
 }
 

@@ -12,7 +12,7 @@ use std::{fmt, thread};
 use anyhow::{Context, Result, bail, ensure};
 use nix::sys::prctl::set_pdeathsig;
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
-use nix::sys::signal::{Signal, kill};
+use nix::sys::signal::{SigHandler, Signal, kill, signal};
 use nix::unistd::Pid;
 use tempfile::NamedTempFile;
 
@@ -57,6 +57,11 @@ impl Run for Command {
         let prepare = || {
             // Many tests crash a program, and neither Linux nor ROCr is to leave a core unasked.
             setrlimit(Resource::RLIMIT_CORE, 0, getrlimit(Resource::RLIMIT_CORE)?.1)?;
+            // A shell starts its background jobs with these ignored, and tests send them.
+            for sent in [Signal::SIGINT, Signal::SIGQUIT] {
+                // SAFETY: the default action runs no code of ours.
+                unsafe { signal(sent, SigHandler::SigDfl) }?;
+            }
             Ok(set_pdeathsig(Signal::SIGKILL)?)
         };
         // SAFETY: the closure only makes system calls.
