@@ -95,6 +95,11 @@ __global__ void churn(int *cells, int count, int launch) {
     for (int i = threadIdx.x * 1024; i < count; i += blockDim.x * 1024) cells[i] += launch; // CHURN
 }
 
+__global__ void count(int *out) {
+    for (int k = 0; k < 1 << 16; k++)
+        out[0] += k; // COUNT
+}
+
 __global__ void wild(int *out, int *nowhere) {
     int *target = threadIdx.x == 3 ? nowhere : out; // CHOOSE
     *target = 1; // FAULT
@@ -145,6 +150,7 @@ int main(int argc, char **argv) {
     if (is("calls")) calls<<<1, 128>>>(out);
     if (is("tiles") || is("race")) tiles<<<2, GROUP>>>(out, is("tiles"));
     if (is("floats")) floats<<<1, 64>>>(allocate<float>(64), allocate<double>(64), 0);
+    if (is("count")) count<<<1, 1>>>(out);
     if (is("wild")) wild<<<1, 16>>>(out, reinterpret_cast<int *>(0x1230));
     for (int launch = 1; is("churn") && launch <= 200; launch++) churn<<<1, 64>>>(out, 1 << 20, launch);
     return hipDeviceSynchronize() != hipSuccess;

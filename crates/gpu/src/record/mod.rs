@@ -53,6 +53,8 @@ pub struct Present {
     mappings: Arc<[journal::Mapping]>,
     simd: Simd,
     pub tick: u64,
+    /// What has been logged since, which takes no tick and so makes no interval.
+    tail: Arc<[interval::Entry]>,
 }
 
 /// How far a recording has come.

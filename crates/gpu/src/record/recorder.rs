@@ -135,7 +135,8 @@ impl Recorder {
         let mut recording = self.0.lock();
         recording.keep_up(running);
         recording.close(running);
-        Present { mappings: recording.journal.mappings(), simd, tick: recording.tick }
+        let tail = recording.draft.iter().flat_map(|it| &it.log.entries).copied().collect();
+        Present { mappings: recording.journal.mappings(), simd, tick: recording.tick, tail }
     }
 
     pub fn progress(&self) -> Progress {

@@ -74,6 +74,8 @@ pub struct Replay {
     digests: Vec<u64>,
     /// The oldest that has been undone.
     oldest_undone: usize,
+    /// It goes on from the last interval's entries.
+    tail: Arc<[Entry]>,
     interval: usize,
     entry: usize,
     /// Of that entry's instructions.
@@ -98,6 +100,7 @@ impl Replay {
             code: CodeCache::new(present.simd),
             digests: vec![0; count],
             oldest_undone: count,
+            tail: present.tail.clone(),
             interval: count - 1,
             done: 0,
             tick: present.tick,
@@ -153,12 +156,12 @@ impl Replay {
                 self.digests[number] = self.memory.digest(interval);
             }
             self.memory.restore(interval.log.overwritten.iter().rev());
-            let entries = &interval.log.entries;
-            let played = if number == self.interval { &entries[..self.entry] } else { entries };
-            let newest = played.iter().rev().find_map(|entry| match entry {
-                Entry::Happened(newest) => Some(*newest as usize + 1),
-                _ => None,
-            });
+            let played = if number == self.interval { self.entry } else { usize::MAX };
+            let newest =
+                interval.log.entries.iter().take(played).rev().find_map(|entry| match entry {
+                    Entry::Happened(newest) => Some(*newest as usize + 1),
+                    _ => None,
+                });
             for happening in interval.log.happenings[..newest.unwrap_or(0)].iter().rev() {
                 match happening {
                     Happening::Mapped { mapping, .. } => self.unmap(mapping),
@@ -229,8 +232,11 @@ impl Replay {
         attention: Attention,
     ) -> Result<Pause, ReplayError> {
         let interval = self.memory.intervals[self.interval].clone();
+        let (entries, is_last) =
+            (&interval.log.entries, self.interval + 1 == self.memory.intervals.len());
         let pause = loop {
-            let Some(&entry) = interval.log.entries.get(self.entry) else {
+            let in_tail = || self.tail.get(self.entry - entries.len()).filter(|_| is_last);
+            let Some(&entry) = entries.get(self.entry).or_else(in_tail) else {
                 break self.verify(&interval).map(|()| Pause::Arrived)?;
             };
             if self.tick >= until && entry.ticks() > 0 {

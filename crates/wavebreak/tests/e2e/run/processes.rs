@@ -90,7 +90,7 @@ fn signals_neither_repeat_an_ioctl_nor_spoil_a_wait() -> Result<()> {
 #[test]
 fn job_control_stops_a_process_until_it_is_continued() -> Result<()> {
     let script = r#"set -m; sh -c 'kill -STOP $$; echo resumed' & wait $!; echo $?
-        sleep 0.1; echo continuing; kill -CONT $!; wait -f $!"#;
+        sleep 0.1; echo continuing; kill -CONT $!; until wait $!; do sleep 0.01; done"#;
     let done = run(Stack::A, "bash")?.args(["-c", script]).run()?.success()?;
     assert_eq!(done.stdout, format!("{}\ncontinuing\nresumed\n", 128 + libc::SIGSTOP));
     Ok(())

@@ -190,6 +190,23 @@ fn clocks_printf_atomics_and_the_hosts_answers_repeat_and_have_no_effect_twice()
     Ok(())
 }
 
+/// After the pause an interval is due, and at some of these distances it ends just at the stop.
+#[test]
+fn the_stop_in_the_present_is_met_again_wherever_the_last_interval_ended() -> Result<()> {
+    let mut dialogue = vec![("break history.hip:@COUNT".to_owned(), "…"), ("run".into(), "…")];
+    let mut k = 0;
+    for distance in (100..1000).step_by(50) {
+        k += distance;
+        let stop = "…hit Breakpoint 1…";
+        dialogue.push((format!("condition 1 k == {k}"), "…"));
+        let there_and_back =
+            [("shell sleep 0.01", ""), ("continue", stop), ("reverse-stepi 3", "…")];
+        dialogue.extend(there_and_back.map(|(line, answer)| (line.into(), answer)));
+        dialogue.push(("continue".into(), stop));
+    }
+    case("count")?.check(&Vec::from_iter(dialogue.iter().map(|(line, answer)| (&**line, *answer))))
+}
+
 #[test]
 fn edits_are_part_of_the_history() -> Result<()> {
     case("tiles")?.check(&[
