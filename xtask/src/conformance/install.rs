@@ -233,7 +233,9 @@ impl<'a> Suite<'a> {
         let mut cargo = Command::new("cargo");
         cargo.args(["install", "--quiet", "--force", "--locked", "wavebreak", "--git"]);
         cargo.arg(format!("file://{}", checkout().display())).arg("--root").arg(&root);
-        cargo.arg("--target-dir").arg(self.setting.folder.join("target"));
+        // In a folder that is kept, Cargo mixes in crates that it built from another commit.
+        let build = tempfile::tempdir_in(&self.setting.folder)?;
+        cargo.arg("--target-dir").arg(build.path());
         ensure!(cargo.current_dir(&self.home).status()?.success(), "Cargo failed");
         self.takes_tour(&self.bring(&root.join("bin/wavebreak"))?)
     }
