@@ -48,6 +48,9 @@ impl Script {
         let mut whole = String::new();
         while let Some(line) = read_line(&mut self.text)? {
             self.lines_read += 1;
+            // Such a file would be one line, and after a `#` a comment.
+            let is_one_line = !line.ends_with('\n') && line.trim_end().contains('\r');
+            ensure!(!is_one_line, "Its lines end in CR alone. Save it with LF or CRLF.");
             match line.trim_end_matches(['\r', '\n']).strip_suffix('\\') {
                 Some(head) if whole.len() as u64 <= MAX_LINE_BYTES => whole += head,
                 _ => return Ok(Some(whole + &line)),

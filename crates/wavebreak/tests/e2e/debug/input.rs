@@ -24,6 +24,9 @@ fn commands_and_files_run_in_order_however_they_were_saved() -> Result<()> {
     assert!(matches(pattern, &done.stdout), "{done}");
 
     debuggee.command(["--batch", "-x", &file])?.run()?.exited_with(1)?;
+    std::fs::write(&path, "# All of it would be a comment.\rprint 1\r")?;
+    let refused = debuggee.command(["--batch", "-x", &file])?.run()?.exited_with(1)?;
+    assert!(refused.to_string().contains("lines end in CR alone"), "{refused}");
     let done = debuggee.command(["--batch", "-x", "/dev/zero"])?.run()?.exited_with(1)?;
     assert_eq!(done.stdout, "/dev/zero: A line is longer than 65536 bytes.\n");
     Ok(())
