@@ -27,7 +27,7 @@ use super::Setting;
 /// The targets, each with N if only one test in N runs on it.
 const TARGETS: [(&str, u32); 4] = [("gfx90a", 1), ("gfx1100", 1), ("gfx900", 10), ("gfx1030", 10)];
 /// The findings that have been shown to be real, each with the reason.
-const KNOWN_FAULTS: &str = "xtask/src/conformance/libraries/rocprim.suppress";
+const KNOWN_FAULTS: &str = "xtask/src/conformance/libraries/known-faults.suppress";
 
 /// Which of a suite's tests to run.
 #[derive(Clone, Default, clap::Args)]
